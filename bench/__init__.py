@@ -1,0 +1,1 @@
+"""Benchmarks of Paddock against its floor and its peers."""

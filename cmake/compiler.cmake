@@ -1,0 +1,24 @@
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+# Contracting a * b + c would make results depend on how a loop was unrolled, and so on the batch.
+add_compile_options(-O2 -ffp-contract=off -Wall -Wextra -Werror -Wno-missing-field-initializers)
+
+if(PADDOCK_SANITIZERS)
+  add_compile_options(-O1 -g1 -fsanitize=${PADDOCK_SANITIZERS} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -Wno-maybe-uninitialized)
+  add_link_options(-fsanitize=${PADDOCK_SANITIZERS})
+endif()
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+find_program(MOLD mold)
+if(MOLD AND LINUX)
+  add_link_options(-fuse-ld=mold)
+endif()

@@ -1,0 +1,46 @@
+# One precompiled header for the product and one for the tests halve the time of a first build.
+set(common_headers <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional>
+    <ranges> <span> <string> <thread> <vector> <fmt/format.h> <nlohmann/json.hpp>)
+
+function(add_header_holder name)
+  file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${CMAKE_BINARY_DIR}/${name}.cpp)
+  target_link_libraries(${name} PRIVATE fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+  target_precompile_headers(${name} PRIVATE ${common_headers} ${ARGN})
+endfunction()
+
+add_header_holder(product_headers)
+add_header_holder(test_headers <gmock/gmock.h> <gtest/gtest.h>)
+target_link_libraries(test_headers PRIVATE GTest::gmock)
+target_compile_options(test_headers PRIVATE -O0)
+
+# paddock_layer(USES folder... LINKS library... TEST_USES folder...)
+#
+# Makes the library paddock_<folder> from the sources of the calling folder, and the program
+# <folder>_test from those of tests/<folder>.
+function(paddock_layer)
+  cmake_parse_arguments(LAYER "" "" "USES;LINKS;TEST_USES" ${ARGN})
+  cmake_path(GET CMAKE_CURRENT_SOURCE_DIR FILENAME name)
+  list(TRANSFORM LAYER_USES PREPEND paddock_)
+  list(TRANSFORM LAYER_TEST_USES PREPEND paddock_)
+
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  add_library(paddock_${name} STATIC EXCLUDE_FROM_ALL ${sources})
+  target_include_directories(paddock_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(paddock_${name} PUBLIC ${LAYER_USES} PRIVATE ${LAYER_LINKS})
+  target_precompile_headers(paddock_${name} REUSE_FROM product_headers)
+
+  file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp)
+  if(tests)
+    add_executable(${name}_test EXCLUDE_FROM_ALL ${tests})
+    set_target_properties(${name}_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR}/tests)
+    target_include_directories(${name}_test PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+    target_compile_options(${name}_test PRIVATE -O0)
+    target_link_libraries(${name}_test PRIVATE paddock_${name} ${LAYER_TEST_USES} ${LAYER_LINKS}
+                          GTest::gmock_main)
+    target_precompile_headers(${name}_test REUSE_FROM test_headers)
+    add_dependencies(unit_tests ${name}_test)
+    add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  endif()
+endfunction()

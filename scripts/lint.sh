@@ -1,0 +1,53 @@
+#!/usr/bin/env bash
+# Runs every formatter and linter; a warning is a failure. With FILEs, runs clang-tidy on those alone.
+set -euo pipefail
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
+# shellcheck source=scripts/toolchain.sh
+source "$root/scripts/toolchain.sh"
+cd "$root"
+use_environment default
+use_environment lint
+
+tidy() {
+  local prefix flags
+  prefix=$(environment_prefix default)
+  flags=(-std=c++23 -Isrc -Itests -isystem "$prefix/include" -isystem "$prefix/include/eigen3"
+    -DSPDLOG_COMPILED_LIB -DSPDLOG_FMT_EXTERNAL '-DPADDOCK_VERSION="0"'
+    -DHWY_COMPILE_ONLY_STATIC)
+  if [[ $(uname) == Linux ]]; then
+    flags+=("--target=$(uname -m)-conda-linux-gnu" "--gcc-toolchain=$prefix"
+      "--sysroot=$prefix/$(uname -m)-conda-linux-gnu/sysroot")
+  fi
+  mkdir -p "$cache/tidy"
+  xargs -0 -P "$(cpu_count)" -I{} scripts/tidy_file.sh {} "$cache/tidy" "${flags[@]}"
+}
+
+if (($# > 0)); then
+  find "$@" -name '*.cpp' -print0 | tidy
+  exit
+fi
+
+failed=()
+check() {
+  local name=$1
+  shift
+  echo "lint: $name"
+  "$@" || failed+=("$name")
+}
+tidy_everything() { find src tests bench -name '*.cpp' -print0 | tidy; }
+
+check layers scripts/check_layers.sh
+check clang-format find src tests bench \( -name '*.h' -o -name '*.cpp' \) \
+  -exec clang-format --dry-run --Werror {} +
+check shellcheck shellcheck --external-sources run .ci/run scripts/*.sh
+check ruff ruff check --quiet .
+check ruff-format ruff format --quiet --check .
+check mypy mypy --no-error-summary bench
+check rustfmt find src -name '*.rs' -exec rustfmt --edition 2024 --check {} +
+check clippy cargo clippy --quiet --manifest-path src/text/bridge/Cargo.toml --all-targets -- -D warnings
+check clang-tidy tidy_everything
+
+if ((${#failed[@]} > 0)); then
+  echo "lint failed: ${failed[*]}. './run format' mends formatting." >&2
+  exit 1
+fi

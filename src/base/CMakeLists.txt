@@ -1,0 +1,7 @@
+paddock_layer(LINKS CURL::libcurl OpenSSL::SSL OpenSSL::Crypto spdlog::spdlog)
+target_link_libraries(paddock_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
+if(LINUX)
+  target_link_libraries(paddock_base PRIVATE anl)
+endif()
+set_source_files_properties(version.cpp PROPERTIES COMPILE_DEFINITIONS
+                            PADDOCK_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,76 @@
+#include "base/text_file.h"
+
+#include <algorithm>
+#include <bit>
+#include <optional>
+
+#include "base/utf8.h"
+
+namespace paddock {
+namespace {
+
+std::optional<std::endian> utf16_order(std::string_view bytes) {
+  if (bytes.size() < 2) return std::nullopt;
+  // Without a mark, the zero half of a first ASCII letter gives it away.
+  if (bytes.starts_with("\xFF\xFE") || (bytes[0] != 0 && bytes[1] == 0)) return std::endian::little;
+  if (bytes.starts_with("\xFE\xFF") || (bytes[0] == 0 && bytes[1] != 0)) return std::endian::big;
+  return std::nullopt;
+}
+
+std::string from_utf16(std::string_view bytes, std::endian order) {
+  const size_t units = bytes.size() / 2;
+  const size_t high = order == std::endian::little ? 1 : 0;
+  const auto unit = [&](size_t i) -> char32_t {
+    return static_cast<unsigned char>(bytes[2 * i + high]) * 256U +
+           static_cast<unsigned char>(bytes[2 * i + 1 - high]);
+  };
+  std::string text;
+  for (size_t i = 0; i < units; ++i) {
+    char32_t character = unit(i);
+    if (character >> 10U == 0x36 && i + 1 < units && unit(i + 1) >> 10U == 0x37) {
+      character = 0x10000 + ((character & 0x3FFU) << 10U) + (unit(++i) & 0x3FFU);
+    }
+    append_utf8(text, character);
+  }
+  return text;
+}
+
+std::string from_windows_1252(std::string_view bytes) {
+  constexpr std::u32string_view kFrom0x80 =
+      U"€\uFFFD‚ƒ„…†‡ˆ‰Š‹Œ\uFFFDŽ\uFFFD\uFFFD‘’“”•–—˜™š›œ\uFFFDžŸ";
+  std::string text;
+  for (const char letter : bytes) {
+    const auto byte = static_cast<unsigned char>(letter);
+    append_utf8(text, byte >= 0x80 && byte < 0xA0 ? kFrom0x80[byte - 0x80] : byte);
+  }
+  return text;
+}
+
+void unify_line_ends(std::string& text) {
+  if (!text.contains('\r')) return;
+  size_t kept = 0;
+  for (size_t i = 0; i < text.size(); ++i) {
+    if (text[i] == '\r' && text[i + 1] == '\n') continue;
+    text[kept++] = text[i] == '\r' ? '\n' : text[i];
+  }
+  text.resize(kept);
+}
+
+}  // namespace
+
+std::string decode_text(std::string_view bytes) {
+  constexpr std::string_view kMark = "\xEF\xBB\xBF";
+  const auto order = utf16_order(bytes);
+  std::string text = order            ? from_utf16(bytes, *order)
+                     : is_utf8(bytes) ? std::string(bytes)
+                                      : from_windows_1252(bytes);
+  if (text.starts_with(kMark)) text.erase(0, kMark.size());
+  unify_line_ends(text);
+  return text;
+}
+
+std::string read_text_file(const Path& path, uint64_t most_bytes) {
+  return decode_text(read_file(path, most_bytes));
+}
+
+}  // namespace paddock

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "base/files.h"
+
+namespace paddock {
+
+// UTF-8 with "\n" line ends, from text however an editor saved it: with or without a byte-order
+// mark, as UTF-8, UTF-16 or Windows-1252, with CRLF or CR.
+std::string decode_text(std::string_view bytes);
+
+std::string read_text_file(const Path& path, uint64_t most_bytes = uint64_t{256} << 20U);
+
+}  // namespace paddock

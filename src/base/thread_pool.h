@@ -1,0 +1,56 @@
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
+#include <exception>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+namespace paddock {
+
+// Runs short parallel loops. Between loops its threads spin briefly, yielding to any other process
+// that wants the CPU, and then sleep. One thread at a time may start a loop, and loops do not nest.
+class ThreadPool {
+ public:
+  // The caller's own thread is one of `threads`.
+  explicit ThreadPool(int threads);
+  ThreadPool(const ThreadPool&) = delete;
+  ThreadPool& operator=(const ThreadPool&) = delete;
+  ~ThreadPool();
+
+  int size() const { return static_cast<int>(helpers_.size()) + 1; }
+
+  // Calls task(index, thread) for each index below `count`, where thread is below size(). Indices
+  // are handed out in order. Returns when all are done, and rethrows the first exception.
+  template <typename Task>
+  void for_each(size_t count, const Task& task) {
+    run(count, &task, [](const void* erased, size_t index, int thread) {
+      (*static_cast<const Task*>(erased))(index, thread);
+    });
+  }
+
+ private:
+  using Call = void (*)(const void* task, size_t index, int thread);
+
+  void run(size_t count, const void* task, Call call);
+  void take_tasks(int thread);
+  void help(int thread);
+
+  // The current loop. Whoever has claimed one of its tasks may read these.
+  const void* task_ = nullptr;
+  Call call_ = nullptr;
+  size_t count_ = 0;
+
+  alignas(64) std::atomic<int64_t> unclaimed_{0};
+  alignas(64) std::atomic<size_t> unfinished_{0};
+  alignas(64) std::atomic<uint32_t> loops_started_{0};
+  std::atomic<bool> stopping_{false};
+
+  std::mutex failure_mutex_;
+  std::exception_ptr failure_;
+  std::vector<std::thread> helpers_;
+};
+
+}  // namespace paddock

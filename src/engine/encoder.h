@@ -1,0 +1,32 @@
+#pragma once
+
+#include <memory>
+#include <span>
+
+#include "base/thread_pool.h"
+#include "engine/decoder.h"
+#include "weights/model.h"
+
+namespace paddock::engine {
+
+struct EncoderInput {
+  std::span<const Token> tokens;
+  std::span<const int> segments;  // the tokenizer's type ids; empty means all 0
+};
+
+// A model that reads a whole text at once, such as BERT. Not thread-safe.
+class Encoder {
+ public:
+  virtual ~Encoder() = default;
+
+  virtual size_t context_length() const = 0;
+
+  // The final hidden state of each input's first token; valid until the next call. Throws Invalid
+  // for an input that is empty or too long, or a token outside the vocabulary.
+  virtual Rows encode(std::span<const EncoderInput> inputs) = 0;
+};
+
+// Copies the weights, so `model` may go; `pool` must stay.
+std::unique_ptr<Encoder> load_native_encoder(const weights::Model& model, ThreadPool& pool);
+
+}  // namespace paddock::engine
