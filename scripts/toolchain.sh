@@ -43,7 +43,9 @@ use_environment() {
   prefix=$(environment_prefix "$1")
   export PATH=$prefix/bin:$PATH
   if [[ $1 == default ]]; then
-    export CMAKE_PREFIX_PATH=$prefix CXX=$prefix/bin/c++
+    export CMAKE_PREFIX_PATH=$prefix
+    # Under this name ccache knows GCC, and shares precompiled headers between checkouts.
+    [[ ! -x $prefix/bin/g++ ]] || export CXX=$prefix/bin/g++
     export CCACHE_BASEDIR=$root CCACHE_NOHASHDIR=1
     export CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime
     export CARGO_TARGET_DIR=${CARGO_TARGET_DIR:-$cache/cargo}
