@@ -1,0 +1,71 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "base/error.h"
+
+// What the job that makes an artifact tells whoever runs it:
+//
+//   paddock quantize -o DIR --events [--profile q4|q8|f16] [--revision R] [--base MODEL]
+//       [--expect chat|classifier] [--max-kl X] [--no-calibration] [--no-quality-check]
+//       [--fix-mistral-regex] [--threads N] [--dry-run] -- MODEL
+//
+// With --events, stdout holds one event a line and nothing else. A hub token comes in HF_TOKEN.
+// The job exits with 0 once DIR is a whole artifact. Otherwise its last event is a JobFailure,
+// unless it was killed, and DIR is as it was. Drafts lie beside DIR; the next job for the same DIR
+// removes any that a killed one left.
+//
+// --dry-run makes every check that needs no weights, sends the JobPlan and stops.
+namespace paddock::protocol {
+
+enum class JobStage { Fetch, Calibrate, Quantize, Quality };
+
+std::string_view to_string(JobStage stage);
+
+// Sent once, before any large download.
+struct JobPlan {
+  std::string revision;      // the pinned commit, or a folder's content hash
+  std::string key;           // artifacts::reuse_key of what the job will make
+  std::string architecture;  // such as "LlamaForCausalLM"
+
+  bool operator==(const JobPlan&) const = default;
+};
+
+// Stages come in the order of the enum, and any may be left out. Each begins with done = 0 and
+// ends with done = total. Fetch counts bytes, Quantize parameters, and the others layers.
+struct JobProgress {
+  JobStage stage = JobStage::Fetch;
+  uint64_t done = 0;
+  uint64_t total = 0;
+
+  bool operator==(const JobProgress&) const = default;
+};
+
+// A line for the submission's log. Warnings are in the manifest too.
+struct JobNote {
+  bool is_warning = false;
+  std::string text;
+
+  bool operator==(const JobNote&) const = default;
+};
+
+struct JobFailure {
+  ErrorKind kind = ErrorKind::Internal;
+  std::string message;
+
+  bool operator==(const JobFailure&) const = default;
+};
+
+using JobEvent = std::variant<JobPlan, JobProgress, JobNote, JobFailure>;
+
+// One line of JSON, without the line end.
+std::string encode_job_event(const JobEvent& event);
+
+// Nothing for a line that is not an event known to this version.
+std::optional<JobEvent> decode_job_event(std::string_view line);
+
+}  // namespace paddock::protocol
