@@ -1,0 +1,53 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/json.h"
+
+namespace paddock::cli {
+
+enum class Style { Plain, Bold, Dim, Good, Warning, Bad, Accent };
+
+// Text as it may go to a terminal: escape sequences, other control characters and the marks that
+// reorder text are spelt out, and broken UTF-8 becomes U+FFFD. Newlines and tabs stay.
+std::string printable(std::string_view text);
+
+// Standard output or standard error. Nothing is buffered, and all text is made printable, so a
+// model's words or a server's cannot drive the terminal. Styles show only on a terminal.
+class Output {
+ public:
+  explicit Output(int descriptor);
+
+  Output& write(std::string_view text, Style style = Style::Plain);
+  Output& line(std::string_view text = "", Style style = Style::Plain);
+
+  // For our own escape sequences, and for JSON.
+  void write_raw(std::string_view bytes);
+
+  bool is_terminal() const { return is_terminal_; }
+  int columns() const;
+
+ private:
+  int descriptor_;
+  bool is_terminal_;
+  bool styled_;
+};
+
+// What a command talks to its user through: results go to `out`, and all else to `err`.
+struct Console {
+  Output out{1};
+  Output err{2};
+  bool json = false;  // the user asked for results as JSON
+
+  // An indented document, or one line of a stream of them.
+  void print_json(const Json& value);
+  void print_json_line(const Json& value);
+
+  void warn(std::string_view message);
+};
+
+// A command line that the user can paste, with the program named as they called it.
+std::string command_line(std::string_view arguments);
+
+}  // namespace paddock::cli
