@@ -1,0 +1,27 @@
+#pragma once
+
+#include <chrono>
+#include <functional>
+#include <string>
+
+#include "base/files.h"
+
+namespace paddock::hub {
+
+struct Settings {
+  std::string endpoint = "https://huggingface.co";
+  Path cache;         // laid out as huggingface_hub lays it out, and shared with it
+  std::string token;  // sent to the endpoint's own host alone
+  bool offline = false;
+
+  std::chrono::milliseconds silence_limit = std::chrono::seconds(30);
+  int attempts = 6;  // in a row without progress
+
+  // Waits before another attempt, in place of sleeping.
+  std::function<void(std::chrono::milliseconds)> wait;
+
+  // From HF_ENDPOINT, HF_HUB_CACHE, HF_HOME, HF_HUB_OFFLINE, HF_TOKEN and the token file.
+  static Settings from_environment();
+};
+
+}  // namespace paddock::hub

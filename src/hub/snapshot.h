@@ -1,0 +1,59 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <stop_token>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+#include "hub/model_source.h"
+#include "hub/settings.h"
+
+namespace paddock::hub {
+
+struct ModelFile {
+  std::string name;  // with "/" between folders; never leads out of the snapshot
+  uint64_t size = 0;
+  std::string hash;  // SHA-256 or Git's blob id; empty where not known
+};
+
+// Hears how many of one file's bytes are here. What it throws ends the fetch and is passed on.
+using Progress = std::function<void(uint64_t done, uint64_t total)>;
+
+// A model's files at one revision. Failures that may pass are retried. What is thrown in the end is
+// NotFound (no such repository, revision or file), Denied (gated, or a bad token) or Unavailable
+// (the network, the disk, or a request to stop). For one thread at a time.
+class Snapshot {
+ public:
+  // Resolves the revision and lists the files; downloads none. A folder is hashed, which reads it.
+  // A commit that has been opened before needs no request.
+  Snapshot(ModelSource source, Settings settings, std::stop_token stop = {});
+  Snapshot(Snapshot&&) noexcept;
+  Snapshot& operator=(Snapshot&&) noexcept;
+  ~Snapshot();
+
+  const ModelSource& source() const;
+
+  // The commit; for a folder, forty digits of a hash of its files' names and contents.
+  const std::string& revision() const;
+
+  // In order of name.
+  const std::vector<ModelFile>& files() const;
+  const ModelFile* find(std::string_view name) const;
+
+  // Where fetched files appear, each under its name.
+  const Path& folder() const;
+
+  // Returns folder() / name once the file is there, whole and verified. An interrupted download
+  // resumes, and processes that want the same file take turns.
+  Path fetch(std::string_view name, const Progress& progress = {});
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace paddock::hub
