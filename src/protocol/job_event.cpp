@@ -1,0 +1,72 @@
+#include "protocol/job_event.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/json.h"
+
+namespace paddock::protocol {
+namespace {
+
+constexpr std::array<std::string_view, 4> kStageNames{"fetch", "calibrate", "quantize", "quality"};
+
+Json json_of(const JobPlan& plan) {
+  return {{"event", "plan"},
+          {"revision", plan.revision},
+          {"key", plan.key},
+          {"architecture", plan.architecture}};
+}
+
+Json json_of(const JobProgress& progress) {
+  return {{"event", "progress"},
+          {"stage", to_string(progress.stage)},
+          {"done", progress.done},
+          {"total", progress.total}};
+}
+
+Json json_of(const JobNote& note) {
+  return {{"event", note.is_warning ? "warning" : "log"}, {"text", note.text}};
+}
+
+Json json_of(const JobFailure& failure) {
+  return {{"event", "error"}, {"kind", to_string(failure.kind)}, {"message", failure.message}};
+}
+
+std::optional<JobEvent> event_of(const Json& json) {
+  const auto text = [&](const char* name) { return json.at(name).get<std::string>(); };
+  const std::string event = text("event");
+  if (event == "plan") return JobPlan{text("revision"), text("key"), text("architecture")};
+  if (event == "log" || event == "warning") return JobNote{event == "warning", text("text")};
+  if (event == "error") {
+    return JobFailure{parse_error_kind(text("kind")).value_or(ErrorKind::Internal),
+                      text("message")};
+  }
+  if (event != "progress") return {};
+  const auto* stage = std::ranges::find(kStageNames, text("stage"));
+  if (stage == kStageNames.end()) return {};
+  return JobProgress{static_cast<JobStage>(stage - kStageNames.begin()),
+                     json.at("done").get<uint64_t>(), json.at("total").get<uint64_t>()};
+}
+
+}  // namespace
+
+std::string_view to_string(JobStage stage) { return kStageNames.at(std::to_underlying(stage)); }
+
+std::string encode_job_event(const JobEvent& event) {
+  return dump_json(std::visit([](const auto& held) { return json_of(held); }, event));
+}
+
+std::optional<JobEvent> decode_job_event(std::string_view line) {
+  try {
+    return event_of(parse_json(line, "an event"));
+  } catch (const Error&) {
+    return {};
+  } catch (const Json::exception&) {
+    return {};
+  }
+}
+
+}  // namespace paddock::protocol
