@@ -1,0 +1,324 @@
+"""Writes Hugging Face checkpoints with random weights, in any family and at any size.
+
+    write_model(folder)                                   a tiny Llama chat model
+    write_model(folder, "gpt2", labels=2)                 a GPT2ForSequenceClassification
+    write_model(folder, "qwen3", head_dim=32, tied=True, config={"rope_theta": 1e6})
+    write_model(folder, **SHAPES["1b"])                   for benchmarks; memory stays small
+
+With a top-k of 40 a language model writes printable ASCII and never ends its reply early, because
+the output rows of all other tokens are nearly zero.
+"""
+
+import json
+import math
+import struct
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tests.support import tiny_tokenizers
+
+Floats = NDArray[np.float32]
+Layout = dict[str, tuple[int, ...]]  # tensor name -> shape
+
+CLASS_PREFIXES = {
+    "llama": "Llama",
+    "mistral": "Mistral",
+    "mistral3": "Mistral3",
+    "qwen2": "Qwen2",
+    "qwen3": "Qwen3",
+    "gpt2": "GPT2",
+    "bert": "Bert",
+    "distilbert": "DistilBert",
+    "roberta": "Roberta",
+}
+DECODERS = ["llama", "mistral", "mistral3", "qwen2", "qwen3", "gpt2"]
+ENCODERS = ["bert", "distilbert", "roberta"]
+
+
+def _shape(*sizes: int, **others: Any) -> dict[str, Any]:
+    names = ["layers", "hidden", "feed_forward", "heads", "kv_heads", "vocabulary", "context"]
+    return dict(zip(names, sizes, strict=True)) | others
+
+
+# SmolLM2-135M, Qwen3-0.6B, Llama-3.2-1B, Mistral-7B and GPT-2.
+SHAPES = {
+    "135m": _shape(30, 576, 1536, 9, 3, 49152, 16384, tied=True),
+    "0.6b": _shape(28, 1024, 3072, 16, 8, 151936, 16384, tied=True, family="qwen3", head_dim=128),
+    "1b": _shape(16, 2048, 8192, 32, 8, 128256, 16384, tied=True),
+    "7b": _shape(32, 4096, 14336, 32, 8, 32768, 16384, family="mistral", shards=3),
+    "gpt2": _shape(12, 768, 3072, 12, 12, 50257, 1024, family="gpt2"),
+}
+
+
+@dataclass
+class Options:
+    family: str = "llama"
+    layers: int = 2
+    hidden: int = 64
+    feed_forward: int = 160
+    heads: int = 4
+    kv_heads: int = 2  # GPT-2 and the encoders ignore this, head_dim and tied
+    head_dim: int | None = None
+    tied: bool = False
+    vocabulary: int = 500
+    context: int = 2048
+    labels: int = 0  # above 0 for a sequence classifier; an encoder has at least 1
+    dtype: str = "bf16"
+    shards: int = 1
+    tokenizer: str | None = None  # a key of tiny_tokenizers.KINDS, if not the family's usual one
+    chat_template: str | None = tiny_tokenizers.CHATML  # an encoder never has one
+    config: dict[str, Any] = field(default_factory=dict)  # goes into config.json last
+    seed: int = 0
+
+
+def _dense(name: str, outputs: int, inputs: int, bias: bool = True) -> Layout:
+    return {f"{name}.weight": (outputs, inputs)} | ({f"{name}.bias": (outputs,)} if bias else {})
+
+
+def _layer_norm(name: str, size: int) -> Layout:
+    return {f"{name}.weight": (size,), f"{name}.bias": (size,)}
+
+
+def _common_config(o: Options) -> dict[str, Any]:
+    return {
+        "num_hidden_layers": o.layers,
+        "hidden_size": o.hidden,
+        "intermediate_size": o.feed_forward,
+        "num_attention_heads": o.heads,
+        "max_position_embeddings": o.context,
+    }
+
+
+def _llama(o: Options) -> tuple[dict[str, Any], Layout]:
+    head = o.head_dim or o.hidden // o.heads
+    config = _common_config(o) | {"num_key_value_heads": o.kv_heads, "tie_word_embeddings": o.tied}
+    config |= {"rms_norm_eps": 1e-5, "rope_theta": 10000.0, "sliding_window": None}
+    if o.head_dim or o.family == "qwen3":
+        config["head_dim"] = head
+    bias, mlp_bias = o.config.get("attention_bias", False), o.config.get("mlp_bias", False)
+    layout: Layout = {"model.embed_tokens.weight": (o.vocabulary, o.hidden)}
+    for layer in (f"model.layers.{index}" for index in range(o.layers)):
+        for name, heads in [("q", o.heads), ("k", o.kv_heads), ("v", o.kv_heads)]:
+            has_bias = bias or o.family == "qwen2"
+            layout |= _dense(f"{layer}.self_attn.{name}_proj", heads * head, o.hidden, has_bias)
+            if o.family == "qwen3" and name != "v":
+                layout[f"{layer}.self_attn.{name}_norm.weight"] = (head,)
+        layout |= _dense(f"{layer}.self_attn.o_proj", o.hidden, o.heads * head, bias)
+        layout |= _dense(f"{layer}.mlp.gate_proj", o.feed_forward, o.hidden, mlp_bias)
+        layout |= _dense(f"{layer}.mlp.up_proj", o.feed_forward, o.hidden, mlp_bias)
+        layout |= _dense(f"{layer}.mlp.down_proj", o.hidden, o.feed_forward, mlp_bias)
+        layout[f"{layer}.input_layernorm.weight"] = (o.hidden,)
+        layout[f"{layer}.post_attention_layernorm.weight"] = (o.hidden,)
+    layout["model.norm.weight"] = (o.hidden,)
+    if o.labels:
+        layout["score.weight"] = (o.labels, o.hidden)
+    elif not o.tied:
+        layout["lm_head.weight"] = (o.vocabulary, o.hidden)
+    return config, layout
+
+
+def _mistral3(o: Options) -> tuple[dict[str, Any], Layout]:
+    """The text half, and a single tensor that stands for the vision half."""
+    text, layout = _llama(o)
+    vision = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
+    config = {
+        "architectures": ["Mistral3ForConditionalGeneration"],
+        "text_config": text | {"model_type": "mistral", "vocab_size": o.vocabulary},
+        "vision_config": vision | {"model_type": "pixtral", "num_hidden_layers": 1},
+        "tie_word_embeddings": o.tied,
+    }
+    layout = {f"language_model.{name}": shape for name, shape in layout.items()}
+    return config, layout | {"vision_tower.ln_pre.weight": (8,)}
+
+
+def _gpt2(o: Options) -> tuple[dict[str, Any], Layout]:
+    config = {"n_layer": o.layers, "n_embd": o.hidden, "n_inner": o.feed_forward}
+    config |= {"n_head": o.heads, "n_positions": o.context}
+    layout: Layout = {"transformer.wte.weight": (o.vocabulary, o.hidden)}
+    layout["transformer.wpe.weight"] = (o.context, o.hidden)
+    for layer in (f"transformer.h.{index}" for index in range(o.layers)):
+        for name, inputs, outputs in [
+            ("attn.c_attn", o.hidden, 3 * o.hidden),
+            ("attn.c_proj", o.hidden, o.hidden),
+            ("mlp.c_fc", o.hidden, o.feed_forward),
+            ("mlp.c_proj", o.feed_forward, o.hidden),
+        ]:
+            layout[f"{layer}.{name}.weight"] = (inputs, outputs)
+            layout[f"{layer}.{name}.bias"] = (outputs,)
+        layout |= _layer_norm(f"{layer}.ln_1", o.hidden) | _layer_norm(f"{layer}.ln_2", o.hidden)
+    layout |= _layer_norm("transformer.ln_f", o.hidden)
+    return config, layout | ({"score.weight": (o.labels, o.hidden)} if o.labels else {})
+
+
+def _encoder(o: Options, positions: int, stack: str, names: list[str]) -> Layout:
+    *attention, up, down, first_norm, second_norm = names
+    layout = _layer_norm(f"{o.family}.embeddings.LayerNorm", o.hidden)
+    layout[f"{o.family}.embeddings.word_embeddings.weight"] = (o.vocabulary, o.hidden)
+    layout[f"{o.family}.embeddings.position_embeddings.weight"] = (positions, o.hidden)
+    for layer in (f"{o.family}.{stack}.layer.{index}" for index in range(o.layers)):
+        for name in attention:
+            layout |= _dense(f"{layer}.attention.{name}", o.hidden, o.hidden)
+        layout |= _dense(f"{layer}.{up}", o.feed_forward, o.hidden)
+        layout |= _dense(f"{layer}.{down}", o.hidden, o.feed_forward)
+        for name in [first_norm, second_norm]:
+            layout |= _layer_norm(f"{layer}.{name}", o.hidden)
+    return layout
+
+
+def _bert(o: Options) -> tuple[dict[str, Any], Layout]:
+    if o.family == "bert":
+        positions, types, pooler, output = o.context, 2, "bert.pooler.dense", "classifier"
+    else:
+        positions, types, pooler, output = (
+            o.context + 2,
+            1,
+            "classifier.dense",
+            "classifier.out_proj",
+        )
+    config = _common_config(o) | {"max_position_embeddings": positions, "type_vocab_size": types}
+    names = ["self.query", "self.key", "self.value", "output.dense", "intermediate.dense"]
+    names += ["output.dense", "attention.output.LayerNorm", "output.LayerNorm"]
+    layout = _encoder(o, positions, "encoder", names)
+    layout[f"{o.family}.embeddings.token_type_embeddings.weight"] = (types, o.hidden)
+    return config, layout | _dense(pooler, o.hidden, o.hidden) | _dense(output, o.labels, o.hidden)
+
+
+def _distilbert(o: Options) -> tuple[dict[str, Any], Layout]:
+    config = {"n_layers": o.layers, "dim": o.hidden, "hidden_dim": o.feed_forward}
+    config |= {"n_heads": o.heads, "max_position_embeddings": o.context}
+    names = ["q_lin", "k_lin", "v_lin", "out_lin", "ffn.lin1", "ffn.lin2"]
+    layout = _encoder(o, o.context, "transformer", [*names, "sa_layer_norm", "output_layer_norm"])
+    layout |= _dense("pre_classifier", o.hidden, o.hidden)
+    return config, layout | _dense("classifier", o.labels, o.hidden)
+
+
+_FAMILIES = dict.fromkeys(["llama", "mistral", "qwen2", "qwen3"], _llama) | {
+    "mistral3": _mistral3,
+    "gpt2": _gpt2,
+    "bert": _bert,
+    "roberta": _bert,
+    "distilbert": _distilbert,
+}
+_USUAL_TOKENIZERS = {"bert": "wordpiece", "distilbert": "wordpiece", "roberta": "roberta"}
+_VOCABULARY_MATRICES = ("embed_tokens.weight", "wte.weight", "lm_head.weight")
+_PIECE = 1 << 20
+
+
+def _encode(values: Floats, dtype: str) -> bytes:
+    if dtype == "bf16":
+        return ((values.view(np.uint32) + 0x8000) >> 16).astype(np.uint16).tobytes()
+    return values.astype({"f16": np.float16, "f32": np.float32}[dtype]).tobytes()
+
+
+def _write_safetensors(path: Path, layout: Layout, dtype: str, data: Iterable[bytes]) -> None:
+    header: dict[str, Any] = {"__metadata__": {"format": "pt"}}
+    end = 0
+    for name, shape in layout.items():
+        start, end = end, end + math.prod(shape) * (4 if dtype == "f32" else 2)
+        header[name] = {"dtype": dtype.upper(), "shape": shape, "data_offsets": [start, end]}
+    text = json.dumps(header).encode()
+    text += b" " * (-len(text) % 8)
+    with path.open("wb") as file:
+        file.write(struct.pack("<Q", len(text)) + text)
+        file.writelines(data)
+
+
+def write_tensors(path: Path, tensors: dict[str, Floats], dtype: str = "f32") -> None:
+    layout = {name: values.shape for name, values in tensors.items()}
+    _write_safetensors(path, layout, dtype, (_encode(each, dtype) for each in tensors.values()))
+
+
+def read_tensors(path: Path) -> dict[str, Floats]:
+    content = path.read_bytes()
+    start = 8 + struct.unpack_from("<Q", content)[0]
+    header = json.loads(content[8:start])
+    header.pop("__metadata__", None)
+    tensors = {}
+    for name, entry in header.items():
+        data = content[start + entry["data_offsets"][0] : start + entry["data_offsets"][1]]
+        stored = {"BF16": "<u2", "F16": "<f2", "F32": "<f4"}[entry["dtype"]]
+        values = np.frombuffer(data, stored).reshape(entry["shape"])
+        if entry["dtype"] == "BF16":
+            values = (values.astype(np.uint32) << 16).view(np.float32)
+        tensors[name] = values.astype(np.float32)
+    return tensors
+
+
+class _RandomWeights:
+    def __init__(self, options: Options, printable: list[bool]) -> None:
+        self.options = options
+        self.random = np.random.default_rng(options.seed)
+        self.row_gains = np.where(printable, 2, 0.1).astype(np.float32)[:, None]
+        self.stock: dict[float, bytes] = {}
+
+    def of(self, name: str, shape: tuple[int, ...]) -> Iterator[bytes]:
+        if len(shape) == 1:
+            values = 0.1 * self.random.standard_normal(shape, np.float32)
+            yield _encode(values + name.endswith(".weight"), self.options.dtype)
+            return
+        spread = shape[1] ** -0.5
+        if name.endswith(_VOCABULARY_MATRICES):
+            # Only the first thousand tokens hold any that are not printable.
+            gains = self.row_gains[:1000]
+            values = self.random.standard_normal((len(gains), shape[1]), np.float32)
+            yield _encode(values * gains * spread, self.options.dtype)
+            yield from self._normal((shape[0] - len(gains)) * shape[1], 2 * spread)
+        else:
+            yield from self._normal(math.prod(shape), spread)
+
+    def _normal(self, count: int, spread: float) -> Iterator[bytes]:
+        dtype = self.options.dtype
+        if count <= _PIECE // 4:
+            yield _encode(spread * self.random.standard_normal(count, np.float32), dtype)
+            return
+        # Drawing billions of numbers takes minutes, so a large tensor is made of slices of a stock.
+        if spread not in self.stock:
+            stock = spread * self.random.standard_normal(2 * _PIECE, np.float32)
+            self.stock[spread] = _encode(stock, dtype)
+        width = 4 if dtype == "f32" else 2
+        for done in range(0, count, _PIECE):
+            start = int(self.random.integers(_PIECE))
+            yield self.stock[spread][start * width : (start + min(_PIECE, count - done)) * width]
+
+
+def _write_weights(folder: Path, layout: Layout, o: Options, printable: list[bool]) -> None:
+    weights = _RandomWeights(o, printable)
+    names, homes = list(layout), {}
+    for shard in range(o.shards):
+        suffix = f"-{shard + 1:05}-of-{o.shards:05}" if o.shards > 1 else ""
+        own = names[len(names) * shard // o.shards : len(names) * (shard + 1) // o.shards]
+        data = (piece for name in own for piece in weights.of(name, layout[name]))
+        path = folder / f"model{suffix}.safetensors"
+        _write_safetensors(path, {name: layout[name] for name in own}, o.dtype, data)
+        homes |= dict.fromkeys(own, path.name)
+    if o.shards > 1:
+        index = {"metadata": {}, "weight_map": homes}
+        (folder / "model.safetensors.index.json").write_text(json.dumps(index))
+
+
+def write_model(folder: Path, family: str = "llama", **settings: Any) -> Path:
+    """Writes a checkpoint into `folder`, which it returns. `settings` are fields of Options."""
+    o = Options(family, **settings)
+    if family in ENCODERS:
+        o.labels, o.chat_template = max(o.labels, 1), None
+    kind = o.tokenizer or _USUAL_TOKENIZERS.get(family, "chatml")
+    tokenizer = tiny_tokenizers.KINDS[kind](o.vocabulary)
+    own_config, layout = _FAMILIES[family](o)
+
+    language_model = "LMHeadModel" if family == "gpt2" else "ForCausalLM"
+    head = "ForSequenceClassification" if o.labels else language_model
+    config: dict[str, Any] = {"architectures": [CLASS_PREFIXES[family] + head]}
+    config |= {"model_type": family, "vocab_size": o.vocabulary, **tokenizer.ids_of_roles()}
+    if o.labels:
+        config["id2label"] = {str(index): f"LABEL_{index}" for index in range(o.labels)}
+
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / "config.json").write_text(json.dumps(config | own_config | o.config, indent=2))
+    tokenizer.write(folder, o.context, o.chat_template)
+    _write_weights(folder, layout, o, tokenizer.printable)
+    return folder
