@@ -1,0 +1,24 @@
+#pragma once
+
+#include <curl/curl.h>
+
+#include <memory>
+
+#include "base/http_client.h"
+#include "base/url.h"
+
+// The inside of http::Client: one exchange through libcurl.
+namespace paddock::http {
+
+// What libcurl needs to keep a connection open between exchanges. One thread at a time uses it.
+struct Line {
+  Line();
+
+  std::unique_ptr<CURLM, CURLMcode (*)(CURLM*)> multi;
+  std::unique_ptr<CURL, void (*)(CURL*)> easy;
+};
+
+// Behaves as Client::stream does. `url` is the request's, parsed.
+Response transfer(Line& line, const Url& url, const Request& request, const Receiver& receiver);
+
+}  // namespace paddock::http
