@@ -1,0 +1,84 @@
+#include "client/worker_client.h"
+
+#include <nlohmann/json.hpp>
+
+#include "protocol/errors.h"
+#include "protocol/event_stream.h"
+#include "protocol/reply_json.h"
+
+namespace paddock::client {
+namespace {
+
+void require_success(const http::Response& response) {
+  if (response.ok()) return;
+  const Error error = protocol::parse_error(response.status, response.body);
+  // Passed on as it is, this would blame the key of our own caller.
+  if (error.kind() == ErrorKind::Unauthenticated) {
+    fail(ErrorKind::Unavailable, "the worker refused the server's key");
+  }
+  throw Error(error);
+}
+
+}  // namespace
+
+WorkerClient::WorkerClient(const http::Client& http, std::string url, std::string key,
+                           Seconds patience)
+    : http_(http), url_(std::move(url)), key_(std::move(key)), patience_(patience) {}
+
+http::Request WorkerClient::post(const protocol::ReplyRequest& request,
+                                 const std::stop_token& stop) const {
+  return {
+      .method = "POST",
+      .url = url_ + "/reply",
+      .headers = {{"Content-Type", "application/json"}, {"Authorization", "Bearer " + key_}},
+      .body = dump_json(protocol::to_json(request)),
+      .silence_timeout = std::chrono::ceil<std::chrono::milliseconds>(patience_),
+      .stop = stop,
+  };
+}
+
+protocol::Reply WorkerClient::reply(protocol::ReplyRequest request,
+                                    const std::stop_token& stop) const {
+  request.stream = false;
+  const http::Response response = http_.send(post(request, stop));
+  require_success(response);
+  try {
+    return protocol::parse_reply(parse_json(response.body, "the worker's reply"));
+  } catch (const Error& error) {
+    throw Error(ErrorKind::Unavailable, error.what());
+  }
+}
+
+std::optional<protocol::Reply> WorkerClient::stream(protocol::ReplyRequest request,
+                                                    const DeltaSink& on_delta,
+                                                    const std::stop_token& stop) const {
+  request.stream = true;
+  protocol::EventParser parser;
+  std::optional<protocol::Reply> reply;
+  bool wanted = true;
+  const auto on_data = [&](std::string_view bytes) {
+    for (const std::string& data : parser.push(bytes)) {
+      if (!wanted || data == protocol::kEndOfStream) break;
+      protocol::ReplyEvent event = protocol::parse_reply_event(data);
+      if (const auto* delta = std::get_if<protocol::Delta>(&event)) {
+        wanted = on_delta(*delta);
+      } else {
+        reply = std::get<protocol::Reply>(std::move(event));
+      }
+    }
+    return wanted;
+  };
+  require_success(http_.stream(post(request, stop), {.on_data = on_data}));
+  if (wanted && !reply) fail(ErrorKind::Unavailable, "the worker's stream ended before its reply");
+  return reply;
+}
+
+bool WorkerClient::is_ready() const {
+  try {
+    return http_.send({.url = url_ + "/readyz", .total_timeout = std::chrono::seconds(2)}).ok();
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+}  // namespace paddock::client
