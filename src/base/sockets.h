@@ -1,0 +1,105 @@
+#pragma once
+
+#include <array>
+#include <chrono>
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "base/files.h"
+
+struct ssl_ctx_st;
+struct ssl_st;
+
+// The listening side of TCP and TLS.
+namespace paddock::net {
+
+using Wait = std::chrono::steady_clock::duration;
+
+// Once rung, it ends every wait that was given it, now and later.
+class Bell {
+ public:
+  Bell();
+  Bell(const Bell&) = delete;
+  Bell& operator=(const Bell&) = delete;
+  ~Bell();
+
+  void ring() const;
+  int descriptor() const { return ends_[0]; }
+
+ private:
+  std::array<int, 2> ends_{};
+};
+
+class TlsIdentity {
+ public:
+  // Throws Invalid if the PEM files cannot be read or do not belong together.
+  TlsIdentity(const Path& certificate, const Path& private_key);
+
+  ssl_ctx_st* context() const { return context_.get(); }
+
+ private:
+  std::unique_ptr<ssl_ctx_st, void (*)(ssl_ctx_st*)> context_;
+};
+
+// One client. It belongs to one thread, but any may call its const methods.
+class Connection {
+ public:
+  Connection(int descriptor, std::string peer);
+  Connection(const Connection&) = delete;
+  Connection& operator=(const Connection&) = delete;
+  ~Connection();
+
+  int descriptor() const { return descriptor_; }
+  const std::string& peer() const { return peer_; }
+
+  bool start_tls(const TlsIdentity& identity, Wait most);
+
+  // Whether there is something to read, or an end of input, before the time is up or the bell rung.
+  bool wait_for_input(Wait most, const Bell& bell);
+
+  // Zero when the client has closed, the connection has broken or the time is up.
+  size_t read(std::span<char> buffer, Wait most);
+
+  // False if the connection has broken, or the client took nothing for `most_stall`.
+  bool write(std::string_view bytes, Wait most_stall);
+
+  bool peer_gone() const;
+
+  // Makes every read and write fail from now on.
+  void cut() const;
+
+  // Closing with unread input resets a connection, and the client may lose the reply. This stops
+  // writing and discards input until the client closes or the time is up.
+  void linger(Wait most);
+
+ private:
+  template <typename Operation>
+  size_t retry(short event, Wait most, const Operation& operation);
+
+  int descriptor_;
+  std::string peer_;
+  std::unique_ptr<ssl_st, void (*)(ssl_st*)> tls_;
+};
+
+class Listener {
+ public:
+  // Throws Unavailable for a port in use, and Invalid for any other bad address.
+  Listener(const std::string& host, int port);
+  Listener(const Listener&) = delete;
+  Listener& operator=(const Listener&) = delete;
+  ~Listener();
+
+  int port() const { return port_; }
+
+  // Waits for a client. Null once the bell has rung.
+  std::unique_ptr<Connection> accept(const Bell& bell) const;
+
+ private:
+  int descriptor_ = -1;
+  int port_ = 0;
+};
+
+}  // namespace paddock::net
