@@ -4,6 +4,7 @@
 #include <map>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <variant>
 #include <vector>
 
@@ -58,6 +59,10 @@ struct Prediction {
 };
 
 enum class Finish { Stop, Length };
+
+inline std::string_view to_string(Finish finish) {
+  return finish == Finish::Stop ? "stop" : "length";
+}
 
 struct Candidate {
   std::string text;

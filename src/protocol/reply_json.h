@@ -27,5 +27,6 @@ ReplyEvent parse_reply_event(std::string_view data);
 void read_sampling_options(FieldReader& fields, ReplyRequest& request);  // n, seed, logit_bias...
 void read_raw_prompt(FieldReader& fields, std::string_view name, ReplyRequest& request);
 void read_top_logprobs(FieldReader& fields, std::string_view name, ReplyRequest& request);
+void check_best_of(FieldReader& fields, const ReplyRequest& request);
 
 }  // namespace paddock::protocol

@@ -1,0 +1,128 @@
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/strings.h"
+#include "protocol/chat_fields.h"
+#include "protocol/reply_json.h"
+
+namespace paddock::protocol {
+namespace {
+
+bool is_token(int64_t number) { return number >= 0 && std::in_range<Token>(number); }
+
+void read_logit_bias(FieldReader& fields, std::map<Token, double>& biases) {
+  constexpr double kLargestBias = 100;
+  const Json* given = fields.find("logit_bias");
+  if (given == nullptr) return;
+  if (!given->is_object()) return fields.complain("logit_bias", "expected an object: id -> bias");
+  for (const auto& [key, bias] : given->get_ref<const Json::object_t&>()) {
+    const int64_t token = parse_integer(key).value_or(-1);
+    if (!is_token(token)) {
+      fields.complain("logit_bias", fmt::format("'{}' is not a token id", excerpt(key)));
+    } else if (!bias.is_number() || std::abs(bias.get<double>()) > kLargestBias) {
+      fields.complain("logit_bias", fmt::format("the bias of {} must be from -100 to 100, not {}",
+                                                token, excerpt(dump_json(bias))));
+    } else {
+      biases[static_cast<Token>(token)] = bias.get<double>();
+    }
+  }
+}
+
+}  // namespace
+
+void read_sampling_options(FieldReader& fields, ReplyRequest& request) {
+  if (fields.read("n", request.n) && (request.n < 1 || request.n > chat::kMostCandidates)) {
+    fields.complain("n", fmt::format("must be from 1 to {}, not {}", chat::kMostCandidates,
+                                     std::exchange(request.n, 1)));
+  }
+  fields.read("seed", request.seed);
+  read_logit_bias(fields, request.logit_bias);
+  fields.read("ignore_eos", request.ignore_eos);
+  fields.read("cache_prompt", request.cache_prompt);
+  fields.read("stream", request.stream);
+}
+
+void read_raw_prompt(FieldReader& fields, std::string_view name, ReplyRequest& request) {
+  const Json* prompt = fields.find(name);
+  if (prompt == nullptr) return fields.complain(name, "is required");
+  if (prompt->is_array() && !prompt->empty() && !prompt->front().is_number()) {
+    if (prompt->size() > 1) return fields.complain(name, "holds several; send a request for each");
+    prompt = &prompt->front();
+  }
+  const auto is_id = [](const Json& id) {
+    return id.is_number_integer() && is_token(id.get<int64_t>());
+  };
+  if (prompt->is_string()) {
+    request.input = prompt->get<std::string>();
+  } else if (prompt->is_array() && !prompt->empty() && std::ranges::all_of(*prompt, is_id)) {
+    request.input = prompt->get<std::vector<Token>>();
+  } else {
+    fields.complain(name,
+                    "expected text or a list of token ids, got " + excerpt(dump_json(*prompt)));
+  }
+}
+
+void read_top_logprobs(FieldReader& fields, std::string_view name, ReplyRequest& request) {
+  if (!fields.read(name, request.logprobs)) return;
+  if (*request.logprobs >= 0 && *request.logprobs <= kMostTopLogprobs) return;
+  fields.complain(name,
+                  fmt::format("must be from 0 to {}, not {}", kMostTopLogprobs, *request.logprobs));
+}
+
+Json to_json(const ReplyRequest& request) {
+  Json json;
+  if (const auto* conversation = std::get_if<chat::Conversation>(&request.input)) {
+    json = to_json(*conversation);
+  } else if (const auto* text = std::get_if<std::string>(&request.input)) {
+    json["raw_prompt"] = *text;
+  } else {
+    json["raw_prompt"] = std::get<std::vector<Token>>(request.input);
+  }
+  json["formatter"] = to_json(request.formatter);
+  json["reward_formatter"] = to_json(request.reward_formatter);
+  json["generation_params"] = to_json(request.params);
+  json["n"] = request.n;
+  if (request.seed) json["seed"] = *request.seed;
+  if (request.logprobs) json["logprobs"] = *request.logprobs;
+  for (const auto& [token, bias] : request.logit_bias) {
+    json["logit_bias"][std::to_string(token)] = bias;
+  }
+  json["ignore_eos"] = request.ignore_eos;
+  json["cache_prompt"] = request.cache_prompt;
+  json["stream"] = request.stream;
+  return json;
+}
+
+ReplyRequest parse_reply_request(const Json& body, ReplyRequest defaults) {
+  ReplyRequest request = std::move(defaults);
+  Problems problems;
+  FieldReader fields(body, problems);
+  if (fields.find("raw_prompt") != nullptr) {
+    read_raw_prompt(fields, "raw_prompt", request);
+  } else {
+    request.input = read_conversation(fields);
+    if (fields.find("messages") == nullptr && fields.find("chat_history") == nullptr) {
+      problems.add("", "give chat_history, messages or raw_prompt");
+    }
+  }
+  read_formatter(fields, "formatter", request.formatter);
+  read_formatter(fields, "reward_formatter", request.reward_formatter);
+  read_sampling_options(fields, request);
+  read_top_logprobs(fields, "logprobs", request);
+  request.params.best_of = std::max(request.params.best_of, request.n);
+  read_generation_params(fields, request.params);
+  check_best_of(fields, request);
+  fields.refuse_unknown();
+  problems.raise("request");
+  return request;
+}
+
+void check_best_of(FieldReader& fields, const ReplyRequest& request) {
+  if (request.params.best_of >= request.n || request.params.best_of < 1) return;
+  fields.complain("n", fmt::format("must be at most best_of, which is {}, not {}",
+                                   request.params.best_of, request.n));
+}
+
+}  // namespace paddock::protocol
