@@ -1,5 +1,6 @@
 #pragma once
 
+#include <exception>
 #include <string>
 #include <string_view>
 
@@ -13,6 +14,9 @@ enum class Style { Plain, Bold, Dim, Good, Warning, Bad, Accent };
 // reorder text are spelt out, and broken UTF-8 becomes U+FFFD. Newlines and tabs stay.
 std::string printable(std::string_view text);
 
+// Thrown once nobody reads standard output any more, as after `| head`. The command ends quietly.
+struct ReaderGone : std::exception {};
+
 // Standard output or standard error. Nothing is buffered, and all text is made printable, so a
 // model's words or a server's cannot drive the terminal. Styles show only on a terminal.
 class Output {
@@ -22,7 +26,7 @@ class Output {
   Output& write(std::string_view text, Style style = Style::Plain);
   Output& line(std::string_view text = "", Style style = Style::Plain);
 
-  // For our own escape sequences, and for JSON.
+  // For our own escape sequences.
   void write_raw(std::string_view bytes);
 
   bool is_terminal() const { return is_terminal_; }
@@ -38,7 +42,8 @@ class Output {
 struct Console {
   Output out{1};
   Output err{2};
-  bool json = false;  // the user asked for results as JSON
+  bool json = false;          // the user asked for results as JSON
+  bool printed_json = false;  // stdout holds a whole document, so nothing more may go there
 
   // An indented document, or one line of a stream of them.
   void print_json(const Json& value);
@@ -47,7 +52,10 @@ struct Console {
   void warn(std::string_view message);
 };
 
-// A command line that the user can paste, with the program named as they called it.
+// "paddock", or the script through which the user called it.
+std::string program_name();
+
+// A command line that the user can paste.
 std::string command_line(std::string_view arguments);
 
 }  // namespace paddock::cli

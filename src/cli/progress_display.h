@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <exception>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -8,6 +9,9 @@
 #include "cli/console.h"
 
 namespace paddock::cli {
+
+// Such as "0.42 s", "17 s" or "3 min 05 s".
+std::string format_duration(double seconds);
 
 // Shows a run of stages, one at a time. A terminal gets a live bar that becomes one line when its
 // stage ends; a file or a pipe gets a few plain lines for each stage. Use it from one thread at a
@@ -46,6 +50,7 @@ class ProgressDisplay {
   Clock::time_point last_shown_;
   int quarters_shown_ = 0;
   bool bar_on_screen_ = false;
+  int exceptions_at_start_ = std::uncaught_exceptions();
 };
 
 }  // namespace paddock::cli
