@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "access/caller.h"
+#include "base/clock.h"
+#include "base/files.h"
+#include "store/database.h"
+#include "submission/record.h"
+
+namespace paddock::access {
+
+// The operator's rules.
+struct Policy {};
+
+// Decides who may do what. Any thread may call.
+class Guard {
+ public:
+  Guard(store::Database& database, const Clock& clock, Policy policy);
+
+  // Gives a database without keys its admin key: `wanted` if there is one, else a new one, which is
+  // written to `key_file` for its owner's eyes alone.
+  void ensure_admin_key(const std::optional<std::string>& wanted, const Path& key_file);
+
+  // An admin's key that lasts as long as this object, for commands on the server's own machine.
+  const std::string& local_key() const { return local_key_; }
+
+  // Called once for each request. Throws Unauthenticated, Denied, or Busy past a rate limit.
+  Caller admit(const std::optional<std::string>& key, Action action);
+
+  // Whether an admitted caller may do it to this submission. The second throws Denied.
+  bool allows(const Caller& caller, Action action, const submission::Record& record) const;
+  void authorize(const Caller& caller, Action action, const submission::Record& record) const;
+
+  // Throws Denied for folders, endpoint URLs and variables that this caller may not name.
+  void check_sources(const Caller& caller, const submission::Spec& spec) const;
+
+  // Throws Denied if the caller may have no more live submissions. Runs in the transaction that
+  // would add one.
+  void check_quota(store::Sql& sql, const Caller& caller) const;
+
+ private:
+  store::Database& database_;
+  const Clock& clock_;
+  Policy policy_;
+  std::string local_key_;
+};
+
+}  // namespace paddock::access

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+
+#include "access/guard.h"
+#include "api/settings.h"
+#include "artifacts/artifact_store.h"
+#include "base/metrics.h"
+#include "deploy/deployer.h"
+#include "gateway/gateway.h"
+#include "lifecycle/job_runner.h"
+#include "lifecycle/periodic.h"
+#include "lifecycle/reconciler.h"
+#include "lifecycle/submissions.h"
+#include "lifecycle/uploads.h"
+#include "pipeline/pipeline.h"
+#include "store/database.h"
+
+namespace paddock::api {
+
+// The parts of a running server, which the routes call. Each may use those declared before it.
+struct Platform {
+  Platform(const Path& data_folder, Settings chosen, bool takes_any_job);
+
+  const Settings settings;
+  const Clock& clock = system_clock();
+  Metrics metrics;
+  std::unique_ptr<store::Database> database;
+  std::unique_ptr<artifacts::ArtifactStore> artifacts;
+  std::unique_ptr<deploy::Deployer> deployer;
+  access::Guard guard;
+  lifecycle::Submissions submissions;
+  lifecycle::Uploads uploads;
+  gateway::Gateway gateway;
+  pipeline::Pipeline pipeline;
+  lifecycle::Reconciler reconciler;
+  lifecycle::Periodic reconciling;
+  lifecycle::Periodic sweeping;
+  lifecycle::JobRunner jobs;
+};
+
+}  // namespace paddock::api

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "access/caller.h"
+#include "base/http_routes.h"
+
+namespace paddock::api {
+
+struct Platform;
+
+// A route as data, from which both the server and /openapi.json are made.
+struct Route {
+  std::string method;
+  std::string pattern;
+  std::optional<access::Action> action;  // nothing for a route that needs no key
+  std::string summary;
+
+  // Names of schemas in openapi_schemas.cpp. `body` is empty for a route that takes none.
+  std::string body;
+  std::string reply;
+
+  // The caller has been admitted for `action` by then.
+  std::function<http::Reply(Platform&, http::Call&, const access::Caller&)> handle;
+};
+
+// Each is defined in the file of its name.
+std::vector<Route> model_routes();
+std::vector<Route> chat_routes();
+std::vector<Route> alias_routes();
+std::vector<Route> upload_routes();
+std::vector<Route> monitor_routes();
+
+// All of the above.
+std::vector<Route> all_routes();
+
+}  // namespace paddock::api

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "access/guard.h"
+#include "base/files.h"
+#include "base/log.h"
+#include "gateway/gateway.h"
+#include "pipeline/options.h"
+
+namespace paddock::api {
+
+// All that an operator can set. docs/operations.md describes each.
+struct Settings {
+  std::string host = "127.0.0.1";
+  int port = 8470;
+  Path tls_certificate;
+  Path tls_key;
+
+  uint64_t most_body_bytes = uint64_t{8} << 20U;
+  uint64_t most_upload_bytes = 500'000'000'000;
+  Seconds request_patience{10};  // see http::ServerOptions
+  Seconds drain_time{30};
+
+  log::Level log_level = log::Level::Info;
+  log::Format log_format = log::Format::Text;
+
+  submission::Reward reward_model{submission::Reward::Kind::Logprob};  // what "default" means
+  int most_jobs = 1;                                                   // pipelines at once
+  pipeline::Options pipeline;
+  gateway::Options gateway;
+  access::Policy access;
+};
+
+}  // namespace paddock::api

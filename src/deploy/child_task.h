@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/error.h"
+#include "base/process.h"
+#include "deploy/deployer.h"
+
+namespace paddock::deploy {
+
+// A Task that is a child process. What it writes to stderr goes to our log, under `name`.
+class ChildTask final : public Task {
+ public:
+  ChildTask(std::string name, const Path& program, const TaskSpec& spec);
+
+  std::optional<std::string> next_line(const std::stop_token& stop) override;
+
+  // Passes its output to the log until it ends, however long it is silent.
+  void log_until_exit();
+
+  Process& process() { return process_; }
+
+ private:
+  void note(const Process::Line& line);
+  [[noreturn]] void fail_with(const ExitStatus& status) const;
+
+  std::string name_;
+  Seconds most_silence_;
+  Process process_;
+  std::optional<Error> reported_;
+  std::string last_words_;
+};
+
+}  // namespace paddock::deploy

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "artifacts/artifact_store.h"
+#include "base/metrics.h"
+#include "client/worker_client.h"
+#include "deploy/deployer.h"
+#include "lifecycle/reconciler.h"
+#include "store/database.h"
+#include "submission/record.h"
+
+namespace paddock::gateway {
+
+struct Options {
+  uint64_t memory_budget = 0;  // for all workers, in bytes; 0 is most of the machine's
+  Seconds idle_timeout = std::chrono::minutes(10);
+  int most_replicas = 1;  // of one model
+  deploy::ServiceLimits worker;
+};
+
+// The submission's formatters and parameters, with no input yet.
+protocol::ReplyRequest defaults_of(const submission::Record& record);
+
+struct Question {
+  // Makes the request from the defaults of the submission that is to answer, which for a blend is
+  // not known beforehand. It runs before any worker is started, and what it throws is passed on.
+  std::function<protocol::ReplyRequest(protocol::ReplyRequest defaults)> make_request;
+
+  client::DeltaSink on_delta;  // if set, the reply is streamed
+  std::string request_id;
+  std::stop_token stop;
+};
+
+struct Answer {
+  std::string submission_id;  // for a blend, of the member that answered
+  std::string display_name;
+  protocol::Reply reply;
+};
+
+// Takes a request to a worker of the right submission, starting one if need be. Any number of
+// threads may call. The destructor stops every worker.
+class Gateway final : public lifecycle::Fleet {
+ public:
+  Gateway(store::Database& database, const artifacts::ArtifactStore& artifacts,
+          deploy::Deployer& deployer, Metrics& metrics, Options options);
+  ~Gateway() override;
+
+  // The status of `target` is the caller's to check, since the pipeline asks a pending one; that of
+  // a blend's members is checked here. Gives nothing if `on_delta` hung up. Errors name the model.
+  std::optional<Answer> ask(const submission::Record& target, const Question& question);
+
+  // Has a worker ready for a basic or an endpoint submission. It tries at once, whatever the
+  // backoff, and throws the worker's own error.
+  deploy::ServiceInfo warm(const submission::Record& target, const std::stop_token& stop);
+
+  std::vector<store::Instance> instances() const override;
+  void retire(const std::string& submission_id) override;
+
+ private:
+  class State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace paddock::gateway

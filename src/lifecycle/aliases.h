@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/clock.h"
+#include "store/aliases.h"
+#include "submission/record.h"
+
+// Names, such as "production", that an admin moves between submissions. An alias always points at
+// one that may serve: a target cannot be deactivated, and a stopped one cannot become a target.
+namespace paddock::lifecycle {
+
+struct Alias {
+  std::string name;
+  store::AliasTarget target;
+  std::vector<store::AliasTarget> previous;  // where rollbacks would lead, nearest first
+};
+
+// The submission with this id, or the one that this alias points at. Throws NotFound.
+submission::Record resolve_model(store::Sql& sql, std::string_view name);
+
+Alias get_alias(store::Sql& sql, std::string_view name);  // throws NotFound
+std::vector<Alias> list_aliases(store::Sql& sql);
+
+// Each is one transaction, and writes to the logs of the submissions concerned.
+struct AliasEditor {
+  store::Database& database;
+  const Clock& clock;
+  std::string actor;
+
+  Alias set(std::string_view name, std::string_view submission_id) const;
+  Alias roll_back(std::string_view name) const;
+  void remove(std::string_view name) const;
+};
+
+}  // namespace paddock::lifecycle

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "store/jobs.h"
+#include "submission/record.h"
+
+namespace paddock::lifecycle {
+
+// What a Job throws once it is no longer ours: it was cancelled, or its lease ran out and another
+// server has it. Nothing has been written.
+class JobLost : public Error {
+ public:
+  JobLost() : Error(ErrorKind::Unavailable, "the job was cancelled or taken over") {}
+};
+
+// One attempt at a submission's pipeline, held under a lease. Every write checks the lease's token
+// in its own transaction, so a holder that was presumed dead changes nothing. Copies are the same
+// attempt, and any thread may use one.
+class Job {
+ public:
+  static constexpr Seconds kLease{12};
+  static constexpr int kMostAttempts = 3;
+
+  // Nothing if the job is held, waiting out a backoff, or over.
+  static std::optional<Job> claim(store::Database& database, const Clock& clock,
+                                  std::string_view submission_id);
+
+  const std::string& submission_id() const { return claim_.submission_id; }
+  const std::string& hub_token() const { return claim_.hub_token; }
+  int attempt() const { return claim_.attempt; }
+  submission::Record record() const;
+
+  // Both are false once the job is lost.
+  bool is_held() const;
+  bool renew() const;
+
+  // Also holds the artifacts that the outcome names, so that nobody removes them.
+  void save(const submission::Outcome& outcome) const;
+  void save(const submission::Outcome& outcome, submission::Level level,
+            std::string_view log_entry) const;
+
+  // Each of these ends the attempt.
+  void succeed() const;
+
+  // A failure that may pass is tried again after a wait, up to kMostAttempts. Otherwise a pending
+  // submission fails; one that was being evaluated again goes on serving.
+  void fail(ErrorKind kind, std::string_view message) const;
+
+  // For a server that is stopping: the next may go on at once, and no attempt is spent.
+  void hand_back() const;
+
+ private:
+  Job(store::Database& database, const Clock& clock, store::JobClaim claim)
+      : database_(&database), clock_(&clock), claim_(std::move(claim)) {}
+
+  void fenced(const std::function<void(store::Sql&)>& work) const;
+  void write(store::Sql& sql, const submission::Outcome& outcome) const;
+  void log(store::Sql& sql, submission::Level level, std::string_view entry) const;
+
+  store::Database* database_;
+  const Clock* clock_;
+  store::JobClaim claim_;
+};
+
+}  // namespace paddock::lifecycle

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/clock.h"
+#include "base/files.h"
+#include "store/database.h"
+
+namespace paddock::lifecycle {
+
+// Model folders sent from other machines, file by file. One lasts as long as a submission holds it,
+// and at least a day. Any thread may call any method.
+class Uploads {
+ public:
+  Uploads(store::Database& database, const Clock& clock, Path root, uint64_t most_bytes);
+
+  // Returns the id.
+  std::string create(std::string_view owner);
+
+  // Hands the file's bytes to the sink, and throws if there are more than `most_bytes`.
+  using Sink = std::function<void(std::string_view bytes)>;
+  using Source = std::function<void(uint64_t most_bytes, const Sink& sink)>;
+
+  // Adds or replaces a file, whole or not at all, and returns its size. Throws Invalid for a name
+  // that leads out of the folder, or once the upload has been submitted.
+  uint64_t add_file(std::string_view id, std::string_view owner, std::string_view name,
+                    const Source& source);
+
+  Path folder_of(std::string_view id) const { return root_ / id; }
+
+  void remove_expired();
+
+ private:
+  store::Database& database_;
+  const Clock& clock_;
+  Path root_;
+  uint64_t most_bytes_;  // in one upload
+};
+
+}  // namespace paddock::lifecycle

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/clock.h"
+#include "base/files.h"
+
+// All SQL in this folder keeps to what SQLite and PostgreSQL share: parameters are $1, $2 and so
+// on; columns are TEXT, BIGINT or DOUBLE PRECISION; a time is milliseconds since 1970.
+namespace paddock::store {
+
+// A parameter, or one column of a row.
+class Value {
+ public:
+  using Content = std::variant<std::monostate, int64_t, double, std::string>;
+
+  Value() = default;  // NULL
+  Value(int number) : content_(int64_t{number}) {}
+  Value(int64_t number) : content_(number) {}
+  Value(double number) : content_(number) {}
+  Value(Time time) : content_(int64_t{time.time_since_epoch().count()}) {}
+  Value(std::string text) : content_(std::move(text)) {}
+  Value(std::string_view text) : content_(std::string(text)) {}
+  Value(const char* text) : content_(std::string(text)) {}
+
+  const Content& content() const { return content_; }
+  bool is_null() const { return std::holds_alternative<std::monostate>(content_); }
+
+  // Each throws if the value is of another type.
+  int64_t integer() const { return std::get<int64_t>(content_); }
+  double real() const { return std::get<double>(content_); }
+  const std::string& text() const { return std::get<std::string>(content_); }
+  Time time() const { return Time(std::chrono::milliseconds(integer())); }
+
+ private:
+  Content content_;
+};
+
+using Row = std::vector<Value>;
+using Parameters = std::initializer_list<Value>;
+
+// Runs statements. The functions of this folder take one, so that a caller can put several of them
+// in one transaction. A full disk or a lock that is never released throws Unavailable.
+class Sql {
+ public:
+  virtual ~Sql() = default;
+
+  // One statement. One that changes rows tells which with RETURNING.
+  virtual std::vector<Row> run(std::string_view statement, Parameters parameters = {}) = 0;
+
+  bool finds(std::string_view statement, Parameters parameters = {}) {
+    return !run(statement, parameters).empty();
+  }
+
+  // The first column of each row.
+  std::vector<std::string> texts(std::string_view statement, Parameters parameters = {});
+};
+
+// Any number of threads and processes may share a database. Its own `run` commits at once.
+class Database : public Sql {
+ public:
+  // Durable once this returns; undone if `work` throws. `work` must use only the Sql it is given.
+  virtual void transact(const std::function<void(Sql&)>& work) = 0;
+};
+
+// Creates the file if need be, readable by its owner alone, and brings its tables up to date.
+std::unique_ptr<Database> open_sqlite(const Path& file);
+
+}  // namespace paddock::store

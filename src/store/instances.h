@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "store/database.h"
+
+namespace paddock::store {
+
+// A worker that runs for a submission.
+struct Instance {
+  std::string submission_id;
+  std::string url;
+  Time started;
+
+  bool operator==(const Instance&) const = default;
+};
+
+// Replaces the rows of one server, and drops those of any server whose lease has run out.
+void publish_instances(Sql& sql, std::string_view server_id, std::span<const Instance> instances,
+                       Time now, Time lease_until);
+
+// On all servers.
+std::vector<Instance> list_instances(Sql& sql, std::string_view submission_id, Time now);
+
+}  // namespace paddock::store

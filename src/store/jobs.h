@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "store/database.h"
+
+// A submission has one job row. Its `free_at` is when anyone may take the job: the end of the lease
+// while it is held, the end of the backoff while it waits, and NULL once it is over. Its `token`
+// grows at every change of hands, which fences off a holder that has lost it.
+namespace paddock::store {
+
+struct JobClaim {
+  std::string submission_id;
+  int64_t token = 0;
+  int attempt = 0;  // from 1
+  std::string hub_token;
+};
+
+// Starts the submission's job afresh, taking it from any holder.
+void queue_job(Sql& sql, std::string_view submission_id, std::string_view hub_token, Time now);
+
+// Takes it from any holder, and erases the hub token.
+void end_job(Sql& sql, std::string_view submission_id);
+
+bool has_job(Sql& sql, std::string_view submission_id);
+
+// The submissions whose job may be taken, longest waiting first.
+std::vector<std::string> free_jobs(Sql& sql, Time now);
+
+// Nothing if it is not free.
+std::optional<JobClaim> claim_job(Sql& sql, std::string_view submission_id, Time now, Time until);
+
+// Each is false, with nothing changed, once the claim is lost.
+bool holds_job(Sql& sql, const JobClaim& claim);
+bool extend_lease(Sql& sql, const JobClaim& claim, Time until);
+bool release_job(Sql& sql, const JobClaim& claim, Time free_at, int attempts_used);
+
+}  // namespace paddock::store

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "store/database.h"
+
+namespace paddock::store {
+
+// Applies the migrations that the database lacks, all or none. Throws Invalid if a later version of
+// Paddock has been there first.
+void migrate(Database& database);
+
+}  // namespace paddock::store

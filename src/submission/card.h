@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/json.h"
+#include "submission/record.h"
+
+namespace paddock::submission {
+
+// The submission as users see it, without `logs`. docs/api.md lists the fields.
+Json make_card(const Record& record);
+
+// The fields of a card that are not a submitter's to give.
+std::vector<std::string> result_fields();
+
+Json to_json(std::span<const LogLine> logs);
+
+// Such as "135M", "1.7B" or "24B".
+std::string format_model_size(int64_t parameters);
+
+// The date on the west coast of the United States.
+std::string us_pacific_date(Time time);
+
+}  // namespace paddock::submission
