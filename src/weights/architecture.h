@@ -3,14 +3,16 @@
 #include <string>
 #include <vector>
 
+#include "kernels/elementwise.h"
+
 namespace paddock::weights {
 
-enum class Norm { Rms, Layer };
-enum class Activation { Silu, Gelu, GeluTanh, Relu, Tanh };
+using kernels::Activation;
+using kernels::Norm;
 
 // Rotary position embedding, with every kind of scaling already applied.
 struct Rotary {
-  enum class Pairs { Adjacent, Halves };  // (2i, 2i + 1), or (i, i + frequencies.size())
+  using Pairs = kernels::RotaryPairs;
 
   Pairs pairs = Pairs::Adjacent;
   std::vector<float> frequencies;  // radians per position for each pair; empty for no rotation
