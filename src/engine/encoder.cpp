@@ -1,0 +1,60 @@
+#include "engine/encoder.h"
+
+#include "base/error.h"
+#include "engine/layer.h"
+#include "engine/whole_texts.h"
+
+namespace paddock::engine {
+namespace {
+
+// Texts share a pass up to this many tokens, which bounds the buffers.
+constexpr size_t kTokensPerPass = 512;
+
+class NativeEncoder final : public Encoder {
+ public:
+  NativeEncoder(const weights::Model& model, ThreadPool& pool)
+      : architecture_(model.architecture()), embedding_(model), batch_(pool) {
+    for (int layer = 0; layer < architecture_.layers; ++layer) {
+      layers_.emplace_back(Loader{model, arena_, pool}, layer, WholeTexts::kPlace);
+    }
+  }
+
+  size_t context_length() const override { return architecture_.context_length; }
+
+  Rows encode(std::span<const EncoderInput> inputs) override {
+    summaries_.reshape(inputs.size(), architecture_.hidden_size);
+    for (size_t done = 0; done < inputs.size();) {
+      std::vector<size_t> first_tokens;
+      size_t tokens = 0;
+      for (const EncoderInput& input : inputs.subspan(done)) {
+        if (tokens > 0 && tokens + input.tokens.size() > kTokensPerPass) break;
+        first_tokens.push_back(std::exchange(tokens, tokens + input.tokens.size()));
+      }
+      texts_.load(inputs.subspan(done, first_tokens.size()), architecture_, embedding_, batch_);
+      for (const Layer& layer : std::span(layers_).first(layers_.size() - 1)) layer.run(batch_);
+      layers_.back().run_for(batch_, first_tokens);
+      for (size_t text = 0; text < first_tokens.size(); ++text) {
+        std::ranges::copy(batch_.states.rows()[text], summaries_[done++]);
+      }
+    }
+    return summaries_.rows();
+  }
+
+ private:
+  weights::Architecture architecture_;
+  Arena arena_;
+  Embedding embedding_;
+  std::vector<Layer> layers_;
+  WholeTexts texts_;
+  Batch batch_;
+  Matrix summaries_;
+};
+
+}  // namespace
+
+std::unique_ptr<Encoder> load_native_encoder(const weights::Model& model, ThreadPool& pool) {
+  if (model.architecture().is_decoder) fail(ErrorKind::Invalid, "this model is not an encoder");
+  return std::make_unique<NativeEncoder>(model, pool);
+}
+
+}  // namespace paddock::engine

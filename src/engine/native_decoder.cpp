@@ -1,0 +1,148 @@
+#include "engine/native_decoder.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "engine/embedding.h"
+#include "engine/kv_cache.h"
+#include "engine/layer.h"
+
+namespace paddock::engine {
+namespace {
+
+// A longer batch goes through in several passes, so that the buffers stay small.
+constexpr size_t kTokensPerPass = 256;
+
+kernels::WeightType stored_as(KvType type) {
+  return type == KvType::F32 ? kernels::WeightType::F32 : kernels::WeightType::F16;
+}
+
+std::optional<Linear> load_head(const Loader& loader) {
+  if (!loader.model.architecture().labels.empty()) return std::nullopt;
+  return Linear(loader, load_output(loader.model));
+}
+
+class NativeDecoder final : public Decoder {
+ public:
+  NativeDecoder(const weights::Model& model, ThreadPool& pool, const DecoderOptions& options)
+      : architecture_(model.architecture()),
+        head_(load_head({model, arena_, pool})),
+        embedding_(model, head_ && has_tied_output(model) ? &*head_ : nullptr),
+        final_norm_(model, "output_norm", architecture_.hidden_size),
+        cache_(architecture_.layers * kv_bytes_per_layer(architecture_, stored_as(options.kv_type)),
+               options.kv_budget_bytes),
+        batch_(pool) {
+    const size_t kv_bytes = cache_.capacity().page_bytes / architecture_.layers;
+    for (int layer = 0; layer < architecture_.layers; ++layer) {
+      layers_.emplace_back(Loader{model, arena_, pool}, layer,
+                           KvPlace{stored_as(options.kv_type), layer * kv_bytes});
+    }
+  }
+
+  size_t vocabulary_size() const override { return architecture_.vocabulary_size; }
+  size_t context_length() const override { return architecture_.context_length; }
+  Capacity capacity() const override { return cache_.capacity(); }
+
+  SequenceId create() override { return cache_.create(); }
+  SequenceId fork(SequenceId parent) override { return cache_.fork(parent); }
+  void truncate(SequenceId sequence, size_t length) override { cache_.truncate(sequence, length); }
+  void release(SequenceId sequence) override { cache_.release(sequence); }
+  size_t length(SequenceId sequence) const override { return cache_.length(sequence); }
+
+  Rows forward(std::span<const Extension> batch, Output output) override {
+    check(batch, output);
+    cache_.extend(batch);
+    run_layers(batch);
+    return output == Output::Logits ? project_to_logits() : hidden_.rows();
+  }
+
+ private:
+  void check(std::span<const Extension> batch, Output output) const {
+    if (output == Output::Logits && !head_) {
+      fail(ErrorKind::Invalid,
+           "this model is a classifier and cannot generate text. Use it as a reward model");
+    }
+    for (const Extension& extension : batch) {
+      embedding_.check(extension.tokens);
+      const size_t total = length(extension.sequence) + extension.tokens.size();
+      if (total > context_length()) {
+        fail(ErrorKind::Invalid, "{} tokens do not fit in the model's context of {}. Send fewer",
+             total, context_length());
+      }
+      if (extension.outputs > extension.tokens.size() ||
+          std::ranges::count(batch, extension.sequence, &Extension::sequence) > 1) {
+        fail(ErrorKind::Internal, "a batch repeats a sequence or wants more outputs than tokens");
+      }
+    }
+  }
+
+  void run_layers(std::span<const Extension> batch) {
+    size_t outputs = 0;
+    for (const Extension& extension : batch) outputs += extension.outputs;
+    hidden_.reshape(outputs, architecture_.hidden_size);
+
+    size_t outputs_done = 0;
+    std::vector<size_t> wanted;
+    const auto flush = [&] {
+      run_pass(wanted, outputs_done);
+      outputs_done += wanted.size();
+      wanted.clear();
+      batch_.slots.clear();
+    };
+    batch_.slots.clear();
+    for (const Extension& extension : batch) {
+      const size_t end = length(extension.sequence);
+      std::byte* const* pages = cache_.pages(extension.sequence);
+      size_t position = end - extension.tokens.size();
+      for (const Token token : extension.tokens) {
+        if (position >= end - extension.outputs) wanted.push_back(batch_.slots.size());
+        batch_.slots.push_back({token, position, position + 1, pages});
+        ++position;
+        if (batch_.slots.size() == kTokensPerPass) flush();
+      }
+    }
+    if (!batch_.slots.empty()) flush();
+  }
+
+  void run_pass(std::span<const size_t> wanted, size_t first_output) {
+    embedding_.apply(batch_);
+    for (const Layer& layer : std::span(layers_).first(layers_.size() - 1)) layer.run(batch_);
+    layers_.back().run_for(batch_, wanted);
+    batch_.for_each_token([&](size_t token, int /*thread*/) {
+      final_norm_.apply(batch_.states[token], hidden_[first_output + token]);
+    });
+  }
+
+  Rows project_to_logits() {
+    const size_t outputs = hidden_.rows().count;
+    batch_.input.reshape(outputs, head_->columns(), head_->input_forms());
+    for (size_t row = 0; row < outputs; ++row) batch_.input.set_row(row, hidden_[row]);
+    logits_.reshape(outputs, head_->outputs());
+    head_->apply(batch_.input, logits_.rows(), kernels::Write::Replace, batch_.pool);
+    return logits_.rows();
+  }
+
+  weights::Architecture architecture_;
+  Arena arena_;
+  std::optional<Linear> head_;
+  Embedding embedding_;
+  std::vector<Layer> layers_;
+  Normalizer final_norm_;
+  KvCache cache_;
+  Batch batch_;
+  Matrix hidden_;
+  Matrix logits_;
+};
+
+}  // namespace
+
+std::unique_ptr<Decoder> load_native_decoder(const weights::Model& model, ThreadPool& pool,
+                                             const DecoderOptions& options) {
+  if (!model.architecture().is_decoder) {
+    fail(ErrorKind::Invalid,
+         "this model is an encoder and cannot generate text. Use it as a reward model");
+  }
+  return std::make_unique<NativeDecoder>(model, pool, options);
+}
+
+}  // namespace paddock::engine
