@@ -11,7 +11,7 @@ use_environment lint
 tidy() {
   local prefix flags
   prefix=$(environment_prefix default)
-  flags=(-std=c++23 -Isrc -Itests -isystem "$prefix/include" -isystem "$prefix/include/eigen3"
+  flags=(-std=c++23 -I. -Isrc -Itests -isystem "$prefix/include" -isystem "$prefix/include/eigen3"
     -DSPDLOG_COMPILED_LIB -DSPDLOG_FMT_EXTERNAL '-DPADDOCK_VERSION="0"'
     -DHWY_COMPILE_ONLY_STATIC)
   if [[ $(uname) == Linux ]]; then

@@ -1,0 +1,5 @@
+add_executable(peak_rates EXCLUDE_FROM_ALL peak_rates.cpp)
+set_target_properties(peak_rates PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+target_include_directories(peak_rates PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(peak_rates PRIVATE paddock_kernels hwy::hwy)
+add_dependencies(bench_tools peak_rates)

@@ -1,0 +1,62 @@
+"""Runs the benchmarks. Nothing else should run on the machine meanwhile."""
+
+import argparse
+import dataclasses
+import importlib
+import json
+import os
+import tempfile
+from pathlib import Path
+
+from bench.harness import Measure, Options
+from tests.support.paddock import Paddock
+
+SUITES = ["speed"]
+
+
+def parse_arguments() -> argparse.Namespace:
+    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "paddock" / "bench"
+    parser = argparse.ArgumentParser(prog="./run bench", description=__doc__)
+    add = parser.add_argument
+    add("suites", nargs="*", help=f"any of {', '.join(SUITES)} (default: speed); or all")
+    add("--llama-python", type=Path, help="a Python with a native build of llama-cpp-python")
+    add("--ik", type=Path, help="ik_llama.cpp's llama-batched-bench")
+    add("--threads", type=int, default=len(os.sched_getaffinity(0)))
+    add("--repeats", type=int, default=5, help="timed runs behind each median")
+    add("--simd", help="hold Paddock and the floor to this SIMD target, such as avx2")
+    add("--models", type=Path, default=cache, help="where generated models are kept")
+    add("--json", action="store_true", help="print a JSON object for each figure")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.suites) - {*SUITES, "all"}:
+        parser.error(f"there is no suite {', '.join(sorted(unknown))}; choose from {SUITES}")
+    return arguments
+
+
+def table_row(measure: Measure) -> str:
+    figure = "" if measure.value is None else f"{measure.value:.3g} {measure.unit}"
+    return f"| {measure.name} | {figure} | {measure.verdict()} | {measure.detail} |"
+
+
+def main() -> None:
+    arguments = parse_arguments()
+    suites = SUITES if "all" in arguments.suites else arguments.suites or ["speed"]
+    arguments.models.mkdir(parents=True, exist_ok=True)
+    if not arguments.json:
+        print("| Measure | Result | Target | Detail |\n|---|---|---|---|", flush=True)
+    with tempfile.TemporaryDirectory() as scratch, Paddock(Path(scratch), online=True) as paddock:
+        options = Options(
+            paddock=paddock,
+            models=arguments.models.resolve(),
+            threads=arguments.threads,
+            repeats=arguments.repeats,
+            simd=arguments.simd,
+            llama_python=arguments.llama_python,
+            ik=arguments.ik,
+        )
+        for suite in suites:
+            for measure in importlib.import_module(f"bench.{suite}").run(options):
+                as_json = json.dumps(dataclasses.asdict(measure))
+                print(as_json if arguments.json else table_row(measure), flush=True)
+
+
+main()

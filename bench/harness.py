@@ -1,0 +1,54 @@
+"""What every suite shares. A suite is a module with `run(options) -> Iterable[Measure]`."""
+
+import statistics
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from tests.support.paddock import Paddock
+
+
+@dataclass
+class Options:
+    paddock: Paddock  # runs build/paddock in a scratch folder, and ends what it started
+    models: Path  # generated models are kept here between runs
+    threads: int
+    repeats: int
+    simd: str | None
+    llama_python: Path | None  # a Python that has llama-cpp-python
+    ik: Path | None  # ik_llama.cpp's llama-batched-bench
+
+
+@dataclass
+class Measure:
+    name: str
+    value: float | None  # None if it was not measured; `detail` then says why
+    unit: str
+    at_least: float | None = None
+    at_most: float | None = None
+    detail: str = ""
+
+    def verdict(self) -> str:
+        if self.value is None:
+            return "not measured"
+        if self.at_least is not None:
+            return f"{'met' if self.value >= self.at_least else 'MISSED'}: >= {self.at_least:g}"
+        if self.at_most is not None:
+            return f"{'met' if self.value <= self.at_most else 'MISSED'}: <= {self.at_most:g}"
+        return ""
+
+
+Timings = Mapping[str, float]
+
+
+def interleave(contenders: Mapping[str, Callable[[], Timings]], repeats: int) -> dict[str, Timings]:
+    """Runs them in turn, so that noise falls on all alike. Gives each figure's median."""
+    runs: dict[str, list[Timings]] = {name: [] for name in contenders}
+    for _ in range(1 + repeats):
+        for name, contender in contenders.items():
+            runs[name].append(contender())
+    # The first round only warms caches.
+    return {
+        name: {key: statistics.median(run[key] for run in all_runs[1:]) for key in all_runs[0]}
+        for name, all_runs in runs.items()
+    }
