@@ -109,7 +109,7 @@ TEST_P(NativeDecoder, LogitsAreIdenticalWhateverTheChunksBatchAndThreads) {
       const std::array<Extension, 2> batch = {{{stranger, std::span(tokens).last(3), 0},
                                                {ours, std::span(tokens).subspan(done, chunk)}}};
       done += chunk;
-      EXPECT_EQ(copy_of(busy->forward(batch, Output::Logits)), std::vector{expected[done - 1]});
+      EXPECT_EQ(copy_of(busy->forward(batch, Output::Logits)), std::vector(1, expected[done - 1]));
     }
   }
 }

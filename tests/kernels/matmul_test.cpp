@@ -121,7 +121,7 @@ TEST_P(Matmul, ATokensResultDoesNotDependOnItsGroup) {
     const PackedRows weights(type, random_weights(random, type, 32 * kColumns, 1), 32, kColumns);
     const auto together = Inputs(values, kColumns).times(weights.panel);
     for (const size_t token : {0, 11, 28}) {
-      const Inputs alone(std::span(values).subspan(token * kColumns, kColumns), kColumns);
+      const Inputs alone({&values[token * kColumns], kColumns}, kColumns);
       EXPECT_TRUE(alone.times(weights.panel)[0] == together[token]);
     }
   }
