@@ -3,7 +3,10 @@
 #include <cstddef>
 #include <memory>
 #include <span>
+#include <string>
+#include <vector>
 
+#include "base/files.h"
 #include "kernels/weight_type.h"
 
 namespace paddock::weights {
@@ -22,5 +25,22 @@ struct Tensor {
     return data.data() + index * kernels::row_bytes(type, columns);
   }
 };
+
+// A tensor without its values.
+struct TensorInfo {
+  std::string name;
+  WeightType type = WeightType::F32;
+  size_t rows = 0;
+  size_t columns = 0;
+
+  size_t size() const { return rows * columns; }
+  size_t bytes() const { return rows * kernels::row_bytes(type, columns); }
+};
+
+// The tensor that lies at `offset`. It takes no memory of the process's own.
+Tensor map_tensor(const File& file, uint64_t offset, const TensorInfo& info);
+
+Tensor tensor_of(std::vector<float> values, size_t rows);
+std::vector<float> values_of(const Tensor& tensor);
 
 }  // namespace paddock::weights

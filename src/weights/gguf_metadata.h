@@ -1,0 +1,23 @@
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "weights/architecture.h"
+#include "weights/model_config.h"
+
+// An architecture as GGUF metadata. What the format has no key for goes under "paddock.".
+namespace paddock::weights {
+
+// The tensor that holds RopeSettings::divisors, if there are any.
+inline constexpr std::string_view kRopeDivisors = "rope_freqs.weight";
+
+Json describe_architecture(const ModelConfig& config);
+
+// Leaves the vocabulary's size to the caller. Throws Invalid, naming `source`, for a family that
+// Paddock does not know or a setting that is missing or impossible.
+Architecture read_architecture(const Json& metadata, std::vector<float> rope_divisors,
+                               std::string_view source);
+
+}  // namespace paddock::weights

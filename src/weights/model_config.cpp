@@ -1,0 +1,233 @@
+#include "weights/model_config.h"
+
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <ranges>
+
+#include "base/error.h"
+#include "base/strings.h"
+
+namespace paddock::weights {
+namespace {
+
+struct NamedActivation {
+  std::string_view name;
+  Activation activation;
+};
+
+constexpr auto kActivations = std::to_array<NamedActivation>({
+    {"silu", Activation::Silu},
+    {"swish", Activation::Silu},
+    {"gelu", Activation::Gelu},
+    {"gelu_new", Activation::GeluTanh},
+    {"gelu_fast", Activation::GeluTanh},
+    {"gelu_pytorch_tanh", Activation::GeluTanh},
+    {"relu", Activation::Relu},
+    {"tanh", Activation::Tanh},
+});
+
+// Settings that change the arithmetic, each with the only value that the engine follows.
+constexpr std::string_view kFixedSettings = R"({
+  "add_cross_attention": false, "position_embedding_type": "absolute",
+  "scale_attn_by_inverse_layer_idx": false, "scale_attn_weights": true})";
+
+constexpr std::string_view kClassifierSuffix = "ForSequenceClassification";
+
+[[noreturn]] void refuse_architecture(std::string_view name) {
+  fail(ErrorKind::Invalid,
+       "unsupported architecture {}: Paddock runs language models and sequence classifiers of the "
+       "families {}; serve any other with an OpenAI-compatible server and submit it as an endpoint",
+       excerpt(name), fmt::join(families() | std::views::transform(&Family::model_type), ", "));
+}
+
+void refuse_quantized(FieldReader& fields) {
+  if (fields.find("quantization_config") == nullptr) return;
+  std::string method = "unknown method";
+  fields.nested("quantization_config").read("quant_method", method);
+  fail(ErrorKind::Invalid,
+       "its weights are already quantized ({}); use the model that they were made from, or submit "
+       "a server that runs them as an endpoint",
+       excerpt(method));
+}
+
+ModelConfig identify(const Json& json, bool add_classifier) {
+  Problems problems;
+  FieldReader fields(json, problems);
+  std::string model_type;
+  std::vector<std::string> classes;
+  fields.require("model_type", model_type);
+  fields.read("architectures", classes);
+  problems.raise("config.json");
+  refuse_quantized(fields);
+
+  ModelConfig config{.family = find_family(&Family::model_type, model_type),
+                     .class_name = classes.empty() ? model_type : classes.front()};
+  if (config.family == nullptr) refuse_architecture(config.class_name);
+  std::string& name = config.class_name;
+  if (add_classifier) {
+    name = name.substr(0, std::min(name.find("For"), name.find("LMHeadModel")));
+    name += kClassifierSuffix;
+  }
+  config.is_classifier = name.ends_with(kClassifierSuffix);
+  const bool writes_text = classes.empty() || name.ends_with("ForCausalLM") ||
+                           name.ends_with("LMHeadModel") ||
+                           name.ends_with("ForConditionalGeneration");
+  if (!config.is_classifier && !(writes_text && config.family->is_decoder)) {
+    refuse_architecture(name);
+  }
+  return config;
+}
+
+// The language model's settings, over the family's defaults.
+Json text_settings(const Json& json, const Family& family) {
+  Json settings = Json::parse(family.defaults);
+  if (family.text_model_type.empty()) {
+    settings.update(json);
+    return settings;
+  }
+  if (const auto text = json.find("text_config"); text != json.end() && text->is_object()) {
+    settings.update(*text);
+  }
+  settings["tie_word_embeddings"] = json.value("tie_word_embeddings", Json(true));
+  const Json model_type = settings.value("model_type", Json(family.text_model_type));
+  if (model_type != Json(family.text_model_type)) refuse_architecture(dump_json(model_type));
+  return settings;
+}
+
+void read_sizes(FieldReader& fields, const ConfigKeys& keys, Architecture& model) {
+  model.layers = read_size(fields, keys.layers, kMostLayers);
+  model.hidden_size = read_size(fields, keys.hidden_size, kLargestWidth);
+  model.feed_forward_size =
+      read_size(fields, keys.feed_forward_size, kLargestWidth, 4 * model.hidden_size);
+  model.heads = read_size(fields, keys.heads, kLargestWidth);
+  model.kv_heads = read_size(fields, "num_key_value_heads", kLargestWidth, model.heads);
+  model.head_size =
+      read_size(fields, "head_dim", kLargestWidth, std::max(model.hidden_size / model.heads, 1));
+  model.context_length = read_size(fields, keys.context_length, kLongestContext);
+  if (fields.problems().empty() && model.heads % model.kv_heads != 0) {
+    fields.complain("num_key_value_heads", fmt::format("must divide {}", keys.heads));
+  }
+}
+
+std::vector<int> read_windows(FieldReader& fields, Windows rule, int layers) {
+  bool enabled = rule == Windows::Everywhere;
+  int first_layer = 0;
+  if (rule == Windows::IfEnabled) {
+    fields.read("use_sliding_window", enabled);
+    fields.read("max_window_layers", first_layer);
+  }
+  if (!enabled || fields.find("sliding_window") == nullptr) return {};
+  const int window = read_size(fields, "sliding_window", kLongestContext);
+
+  std::vector<std::string> types;
+  if (fields.read("layer_types", types) && std::ssize(types) != layers) {
+    fields.complain("layer_types", "must have one entry for each layer");
+    return {};
+  }
+  std::vector<int> windows(layers);
+  for (int layer = 0; layer < layers; ++layer) {
+    const bool slides = types.empty() ? layer >= first_layer : types[layer] == "sliding_attention";
+    windows[layer] = slides ? window : 0;
+  }
+  return windows;
+}
+
+std::vector<std::string> read_labels(FieldReader names) {
+  std::vector<std::string> labels;
+  for (std::string label; names.read(std::to_string(labels.size()), label);) {
+    labels.push_back(label);
+  }
+  return labels;
+}
+
+void check_fixed_settings(FieldReader& fields, const Family& family) {
+  Json fixed = Json::parse(kFixedSettings);
+  if (!family.is_decoder) fixed["is_decoder"] = false;
+  for (const auto& [name, value] : fixed.get_ref<const Json::object_t&>()) {
+    if (const Json* given = fields.find(name); given != nullptr && *given != value) {
+      fields.complain(name, fmt::format("only {} is supported", dump_json(value)));
+    }
+  }
+}
+
+}  // namespace
+
+ModelConfig read_model_config(const Json& json, bool add_classifier) {
+  ModelConfig config = identify(json, add_classifier);
+  const Family& family = *config.family;
+  const Json settings = text_settings(json, family);
+  Problems problems;
+  FieldReader fields(settings, problems);
+
+  Architecture& model = config.architecture = outline_of(family);
+  read_sizes(fields, family.keys, model);
+  read_activation(fields, family.keys.activation, model.activation);
+  double epsilon = 0;
+  if (fields.require(family.keys.norm_epsilon, epsilon) && epsilon < 0) {
+    fields.complain(family.keys.norm_epsilon, "is negative");
+  }
+  model.norm_epsilon = static_cast<float>(epsilon);
+  model.sliding_windows = read_windows(fields, family.windows, model.layers);
+  if (config.is_classifier) model.labels = read_labels(fields.nested("id2label"));
+  fields.read("tie_word_embeddings", config.is_tied);
+  check_fixed_settings(fields, family);
+
+  if (family.rotary) {
+    if (problems.empty() && model.head_size % 2 != 0) fields.complain("head_dim", "must be even");
+    config.rope = read_rope_settings(fields, model.head_size, model.context_length);
+    model.rotary = make_rotary(config.rope, model.head_size, *family.rotary);
+  }
+  if (family.positions_follow_pad) {
+    int pad = 1;
+    fields.read("pad_token_id", pad);
+    if (pad < 0 || pad >= model.context_length - 1) fields.complain("pad_token_id", "is too large");
+    problems.raise("config.json");
+    config.first_position = pad + 1;
+    model.context_length -= config.first_position;
+  }
+  problems.raise("config.json");
+  return config;
+}
+
+Architecture outline_of(const Family& family) {
+  return {.is_decoder = family.is_decoder,
+          .norm = family.norm,
+          .activation = family.activation,
+          .pooler_activation = family.pooler_activation};
+}
+
+std::vector<std::string> numbered_labels(size_t count) {
+  std::vector<std::string> labels(count);
+  for (size_t index = 0; index < count; ++index) labels[index] = fmt::format("LABEL_{}", index);
+  return labels;
+}
+
+int read_size(FieldReader& fields, std::string_view name, int most, std::optional<int> fallback) {
+  int size = fallback.value_or(1);
+  const bool given = fallback ? fields.read(name, size) : fields.require(name, size);
+  if (!given || (size >= 1 && size <= most)) return size;
+  fields.complain(name, fmt::format("must be from 1 to {}, not {}", most, size));
+  return 1;
+}
+
+void read_activation(FieldReader& fields, std::string_view name, Activation& activation) {
+  std::string given;
+  if (!fields.read(name, given)) return;
+  const auto* found = std::ranges::find(kActivations, given, &NamedActivation::name);
+  if (found != kActivations.end()) {
+    activation = found->activation;
+    return;
+  }
+  const auto known = kActivations | std::views::transform(&NamedActivation::name);
+  fields.complain(name, fmt::format("'{}' is not supported; these are: {}", excerpt(given),
+                                    fmt::join(known, ", ")));
+}
+
+std::string_view to_string(Activation activation) {
+  return std::ranges::find(kActivations, activation, &NamedActivation::activation)->name;
+}
+
+}  // namespace paddock::weights
