@@ -60,6 +60,15 @@ std::vector<std::string_view> split(std::string_view text, char separator) {
   return pieces;
 }
 
+std::string replace_all(std::string_view text, std::string_view what, std::string_view with) {
+  std::string replaced;
+  for (size_t at = text.find(what); at < text.size() && !what.empty(); at = text.find(what)) {
+    replaced.append(text.substr(0, at)).append(with);
+    text.remove_prefix(at + what.size());
+  }
+  return replaced.append(text);
+}
+
 std::optional<int64_t> parse_integer(std::string_view text) {
   return parse_whole_text<int64_t>(text);
 }

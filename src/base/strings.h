@@ -16,6 +16,9 @@ std::string to_lower(std::string_view text);
 // Keeps empty pieces: n separators give n + 1 pieces.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+// An empty `what` matches nothing.
+std::string replace_all(std::string_view text, std::string_view what, std::string_view with);
+
 // The whole text must be the number.
 std::optional<int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_real(std::string_view text);

@@ -31,6 +31,17 @@ bool is_utf8(std::string_view bytes) {
   return true;
 }
 
+std::string to_valid_utf8(std::string_view bytes) {
+  if (is_utf8(bytes)) return std::string(bytes);
+  std::string text;
+  while (!bytes.empty()) {
+    const auto [state, length] = scan_utf8(bytes);
+    text += state == Utf8Start::State::Whole ? bytes.substr(0, length) : "\uFFFD";
+    bytes.remove_prefix(length);
+  }
+  return text;
+}
+
 void append_utf8(std::string& text, char32_t character) {
   if (character > 0x10FFFF || (character >= 0xD800 && character < 0xE000)) {
     character = kReplacementCharacter;

@@ -22,6 +22,7 @@ struct Utf8Start {
 Utf8Start scan_utf8(std::string_view bytes);
 
 bool is_utf8(std::string_view bytes);
+std::string to_valid_utf8(std::string_view bytes);  // with U+FFFD for what is not
 void append_utf8(std::string& text, char32_t character);
 
 }  // namespace paddock

@@ -45,7 +45,7 @@ class PromptBuilder {
                int most_tokens) const;
 
   // For a decoder reward model: the conversation, cut once so that it fits beside the longest
-  // candidate, and each candidate as the bot's next message.
+  // candidate, and each candidate as the bot's next message, or after the response template.
   RewardInput build_reward_input(const chat::Conversation& conversation,
                                  const chat::Formatter& formatter,
                                  std::span<const std::string> candidates, int most_tokens) const;
@@ -57,6 +57,8 @@ class PromptBuilder {
                                            int most_tokens) const;
 
  private:
+  class Job;
+
   Tokenizer tokenizer_;
   std::unique_ptr<const ChatTemplate> chat_template_;
 };

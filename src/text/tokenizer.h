@@ -9,6 +9,7 @@
 
 #include "base/files.h"
 #include "base/token.h"
+#include "text/control_guard.h"
 
 namespace paddock::text {
 
@@ -43,6 +44,10 @@ class Tokenizer {
   // The text's own tokens, with nothing added.
   std::vector<Token> encode(std::string_view text, Controls controls) const;
 
+  // For a template's text, which may spell control tokens, around text that went through `guard()`.
+  std::vector<Token> encode_guarded(std::string_view text) const;
+  const ControlGuard& guard() const;
+
   // For a raw completion: control tokens are allowed, and what the tokenizer adds (BOS; [CLS] and
   // [SEP]) is added, though never a second BOS.
   std::vector<Token> encode_prompt(std::string_view text) const;
@@ -52,6 +57,9 @@ class Tokenizer {
 
   // Two plain texts in an encoder's frame. The longer is cut first, from the right.
   Encoding encode_pair(std::string_view first, std::string_view second, size_t most_tokens) const;
+
+  // Tokens in an encoder's frame for two texts.
+  Encoding frame_pair(std::span<const Token> first, std::span<const Token> second) const;
 
   // What a token adds to a reply: perhaps part of a character, and nothing for a control token or
   // an id that the vocabulary lacks (a model may have more rows than its tokenizer has tokens).

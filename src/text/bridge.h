@@ -1,0 +1,66 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+// The functions of the Rust crate in bridge/. Text is UTF-8. None of them lets a panic out, and
+// any number of threads may call those that take a pointer to const.
+namespace paddock::text::bridge {
+
+struct Tokenizer;
+struct Template;
+
+struct Text {
+  const char* data;
+  size_t size;
+};
+
+// A call's bytes, or the reason why it failed. Each must be given to `take`.
+struct [[nodiscard]] Outcome {
+  char* data;
+  size_t size;
+  bool failed;
+};
+
+// strftime for the present moment.
+using FormatNow = size_t (*)(const char* format, char* buffer, size_t size);
+
+extern "C" {
+
+void paddock_outcome_free(Outcome outcome);
+
+// From the text of a tokenizer.json, whose truncation and padding are ignored.
+Outcome paddock_tokenizer_new(Text json, Tokenizer** made);
+void paddock_tokenizer_free(Tokenizer* tokenizer);
+
+// `changes` may hold a normalizer, a pre_tokenizer and more added_tokens, as a tokenizer.json does.
+Outcome paddock_tokenizer_amend(Tokenizer* tokenizer, Text changes);
+
+// JSON: normalizer, pre_tokenizer, decoder, highest_id, added_tokens as [id, token], and the frames
+// `single` and `pair` as [id, type], where the ids -1 and -2 stand for the first and second text.
+Outcome paddock_tokenizer_describe(const Tokenizer* tokenizer);
+
+// A token as the vocabulary writes it, or nothing.
+Outcome paddock_tokenizer_piece(const Tokenizer* tokenizer, uint32_t id);
+bool paddock_tokenizer_has(const Tokenizer* tokenizer, Text piece);
+
+// 32-bit ids with no frame. The character `guard`, unless 0, is left out once added tokens have
+// been found.
+Outcome paddock_tokenizer_encode(const Tokenizer* tokenizer, Text text, uint32_t guard);
+Outcome paddock_tokenizer_to_json(const Tokenizer* tokenizer);
+
+Outcome paddock_template_new(Text source, FormatNow format_now, Template** made);
+void paddock_template_free(Template* chat_template);
+
+// `variables` is a JSON object.
+Outcome paddock_template_render(const Template* chat_template, Text variables);
+}
+
+inline Text lend(std::string_view text) { return {text.data(), text.size()}; }
+
+// Frees the outcome and returns its bytes. A failure throws Invalid: "`failure`: the reason".
+std::string take(Outcome outcome, std::string_view failure);
+
+}  // namespace paddock::text::bridge

@@ -1,0 +1,116 @@
+#include "text/prompt_layout.h"
+
+#include <algorithm>
+#include <array>
+
+#include "base/strings.h"
+
+namespace paddock::text {
+namespace {
+
+void add_paragraph(std::optional<std::string>& text, std::string_view paragraph) {
+  if (!text) text.emplace();
+  if (!text->empty() && !paragraph.empty()) *text += "\n\n";
+  *text += paragraph;
+}
+
+}  // namespace
+
+PromptLayout::PromptLayout(const chat::Conversation& conversation, const chat::Formatter& formatter,
+                           const ControlGuard& guard)
+    : conversation_(conversation), formatter_(formatter), guard_(guard) {
+  const bool has_templates = formatter.kind == chat::Formatter::Kind::Templates;
+  if (has_templates || !conversation.memory.empty()) memory_ = conversation.memory;
+  for (const chat::Message& message : conversation.messages) {
+    // A chat template has a place for system messages later in the chat.
+    if (message.role == chat::Role::System && (has_templates || history_.empty())) {
+      add_paragraph(memory_, message.text);
+    } else {
+      history_.push_back(message);
+    }
+  }
+}
+
+Draft PromptLayout::fit(size_t most_tokens, const CountText& count_text,
+                        const CountDraft& count_draft) const {
+  const Draft whole{.memory = memory_, .example = conversation_.prompt, .history = history_};
+  const size_t half = most_tokens / 2;
+  const size_t markup = count_text(ControlGuard::without_marks(transcript({.memory = ""})));
+  const Window window{.tokens = most_tokens,
+                      .memory_tokens = half - std::min(half, markup),
+                      .by_message = formatter_.truncate_by_message,
+                      .in_steps = formatter_.truncate_in_steps};
+  return truncate(whole, window, count_text, count_draft);
+}
+
+size_t PromptLayout::dropped_messages(const Draft& draft) const {
+  return history_.size() - draft.history.size();
+}
+
+std::string PromptLayout::transcript(const Draft& draft) const {
+  std::string prompt;
+  if (draft.memory) fill(prompt, formatter_.memory_template, "{memory}", *draft.memory);
+  if (draft.example) fill(prompt, formatter_.prompt_template, "{prompt}", *draft.example);
+  for (size_t i = 0; i < draft.history.size(); ++i) {
+    const bool is_bot = draft.history[i].role == chat::Role::Assistant;
+    fill(prompt, is_bot ? formatter_.bot_template : formatter_.user_template, "{message}",
+         draft.text_of(i));
+  }
+  return prompt;
+}
+
+std::string PromptLayout::response(std::string_view reply) const {
+  std::string prompt;
+  fill(prompt, formatter_.response_template);
+  // The model wrote the space after "Name:", and trimming its reply took that away.
+  const auto is_space = [](char letter) { return trim({&letter, 1}).empty(); };
+  if (!prompt.empty() && !reply.empty() && !is_space(prompt.back()) && !is_space(reply.front()) &&
+      formatter_.bot_template.contains(" {message}")) {
+    prompt += ' ';
+  }
+  guard_.append(prompt, reply);
+  return prompt;
+}
+
+std::vector<chat::Message> PromptLayout::messages(const Draft& draft) const {
+  std::vector<chat::Message> messages;
+  std::optional<std::string> system(draft.memory);
+  if (!draft.example.value_or("").empty()) add_paragraph(system, *draft.example);
+
+  const size_t opening = conversation_.messages.size() - history_.size();
+  if (system == memory_ && conversation_.memory.empty()) {
+    // Nothing was cut or added, so the caller's own system messages stay as they came.
+    for (const chat::Message& message : std::span(conversation_.messages).first(opening)) {
+      messages.push_back({message.role, guard_.guard(message.text)});
+    }
+  } else if (system) {
+    messages.push_back({chat::Role::System, guard_.guard(*system)});
+  }
+  for (size_t i = 0; i < draft.history.size(); ++i) {
+    messages.push_back({draft.history[i].role, guard_.guard(draft.text_of(i))});
+  }
+  return messages;
+}
+
+// One pass over the template, so that a value is never read as a template itself.
+void PromptLayout::fill(std::string& prompt, std::string_view pattern, std::string_view placeholder,
+                        std::string_view value) const {
+  using Slot = std::pair<std::string_view, std::string_view>;
+  const std::array slots = {Slot{"{bot_name}", conversation_.bot_name},
+                            Slot{"{user_name}", conversation_.user_name}, Slot{placeholder, value}};
+  while (!pattern.empty()) {
+    const auto slot = std::ranges::find_if(slots, [&](const Slot& each) {
+      return !each.first.empty() && pattern.starts_with(each.first);
+    });
+    if (slot == slots.end()) {
+      const std::string_view literal = pattern.substr(0, pattern.find('{', 1));
+      prompt += literal;
+      pattern.remove_prefix(literal.size());
+    } else {
+      guard_.append(prompt, slot->second);
+      pattern.remove_prefix(slot->first.size());
+    }
+  }
+}
+
+}  // namespace paddock::text
