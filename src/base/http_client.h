@@ -5,6 +5,7 @@
 #include <functional>
 #include <memory>
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <string_view>
@@ -16,11 +17,20 @@ namespace paddock::http {
 
 using Headers = std::vector<std::pair<std::string, std::string>>;
 
+// A body too long to hold in memory.
+struct BodySource {
+  uint64_t size = 0;
+
+  // Fills the buffer from `offset` on, as File::read_at does. It may be asked to start over.
+  std::function<size_t(uint64_t offset, std::span<std::byte> buffer)> read_at;
+};
+
 struct Request {
   std::string method = "GET";
   std::string url;
   Headers headers;  // a line break in a name or value is refused as Invalid
   std::string body;
+  BodySource body_source;  // sent in place of `body`, if it has a reader
 
   std::chrono::milliseconds connect_timeout = std::chrono::seconds(10);
   // The longest the other side may neither send nor take a byte. Zero is no limit, as below.

@@ -79,6 +79,14 @@ class Transfer {
     set(CURLOPT_HTTPHEADER, headers_.get());
     if (request_.method == "HEAD") {
       set(CURLOPT_NOBODY, 1L);
+    } else if (request_.body_source.read_at) {
+      set(CURLOPT_UPLOAD, 1L);
+      set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
+      set(CURLOPT_INFILESIZE_LARGE, static_cast<curl_off_t>(request_.body_source.size));
+      set(CURLOPT_READFUNCTION, &give_body);
+      set(CURLOPT_READDATA, this);
+      set(CURLOPT_SEEKFUNCTION, &seek_body);
+      set(CURLOPT_SEEKDATA, this);
     } else if (request_.method != "GET" || !request_.body.empty()) {
       set(CURLOPT_CUSTOMREQUEST, request_.method.c_str());
       set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request_.body.size()));
@@ -101,6 +109,25 @@ class Transfer {
     }
     self.last_heard_ = Steady::now();
     return self.thrown_ || self.hung_up_ ? CURL_WRITEFUNC_ERROR : count;
+  }
+
+  static size_t give_body(char* bytes, size_t /*one*/, size_t count, void* erased) {
+    auto& self = *static_cast<Transfer*>(erased);
+    try {
+      const auto buffer = std::as_writable_bytes(std::span(bytes, count));
+      count = self.request_.body_source.read_at(self.body_offset_, buffer);
+      self.body_offset_ += count;
+      return count;
+    } catch (...) {
+      self.thrown_ = std::current_exception();
+      return CURL_READFUNC_ABORT;
+    }
+  }
+
+  // Called when a kept connection turns out to be dead and the request is sent again.
+  static int seek_body(void* erased, curl_off_t offset, int /*from_start*/) {
+    static_cast<Transfer*>(erased)->body_offset_ = offset;
+    return CURL_SEEKFUNC_OK;
   }
 
   void take_header(std::string_view line) {
@@ -199,6 +226,7 @@ class Transfer {
   bool streaming_ = false;
   bool hung_up_ = false;
   std::exception_ptr thrown_;
+  uint64_t body_offset_ = 0;
   curl_off_t sent_ = 0;
   Steady::time_point last_heard_ = Steady::now();
 };
