@@ -14,33 +14,34 @@ void require_success(const http::Response& response) {
   const Error error = protocol::parse_error(response.status, response.body);
   // Passed on as it is, this would blame the key of our own caller.
   if (error.kind() == ErrorKind::Unauthenticated) {
-    fail(ErrorKind::Unavailable, "the worker refused the server's key");
+    fail(ErrorKind::Unavailable, "its worker refused the call: {}", error.what());
   }
   throw Error(error);
 }
 
 }  // namespace
 
-WorkerClient::WorkerClient(const http::Client& http, std::string url, std::string key,
-                           Seconds patience)
-    : http_(http), url_(std::move(url)), key_(std::move(key)), patience_(patience) {}
+WorkerClient::WorkerClient(const http::Client& http, std::string url, std::string key)
+    : http_(http), url_(std::move(url)), key_(std::move(key)) {}
 
 http::Request WorkerClient::post(const protocol::ReplyRequest& request,
-                                 const std::stop_token& stop) const {
+                                 const CallOptions& options) const {
   return {
       .method = "POST",
       .url = url_ + "/reply",
-      .headers = {{"Content-Type", "application/json"}, {"Authorization", "Bearer " + key_}},
+      .headers = {{"Content-Type", "application/json"},
+                  {"Authorization", "Bearer " + key_},
+                  {"X-Request-Id", options.request_id}},
       .body = dump_json(protocol::to_json(request)),
-      .silence_timeout = std::chrono::ceil<std::chrono::milliseconds>(patience_),
-      .stop = stop,
+      .silence_timeout = std::chrono::minutes(10),  // a large model under load is slow
+      .stop = options.stop,
   };
 }
 
 protocol::Reply WorkerClient::reply(protocol::ReplyRequest request,
-                                    const std::stop_token& stop) const {
+                                    const CallOptions& options) const {
   request.stream = false;
-  const http::Response response = http_.send(post(request, stop));
+  const http::Response response = http_.send(post(request, options));
   require_success(response);
   try {
     return protocol::parse_reply(parse_json(response.body, "the worker's reply"));
@@ -51,7 +52,7 @@ protocol::Reply WorkerClient::reply(protocol::ReplyRequest request,
 
 std::optional<protocol::Reply> WorkerClient::stream(protocol::ReplyRequest request,
                                                     const DeltaSink& on_delta,
-                                                    const std::stop_token& stop) const {
+                                                    const CallOptions& options) const {
   request.stream = true;
   protocol::EventParser parser;
   std::optional<protocol::Reply> reply;
@@ -68,17 +69,9 @@ std::optional<protocol::Reply> WorkerClient::stream(protocol::ReplyRequest reque
     }
     return wanted;
   };
-  require_success(http_.stream(post(request, stop), {.on_data = on_data}));
+  require_success(http_.stream(post(request, options), {.on_data = on_data}));
   if (wanted && !reply) fail(ErrorKind::Unavailable, "the worker's stream ended before its reply");
   return reply;
-}
-
-bool WorkerClient::is_ready() const {
-  try {
-    return http_.send({.url = url_ + "/readyz", .total_timeout = std::chrono::seconds(2)}).ok();
-  } catch (const Error&) {
-    return false;
-  }
 }
 
 }  // namespace paddock::client

@@ -4,7 +4,6 @@
 #include <stop_token>
 #include <string>
 
-#include "base/clock.h"
 #include "base/http_client.h"
 #include "protocol/reply.h"
 
@@ -13,6 +12,11 @@ namespace paddock::client {
 // Takes the next piece of a streamed reply. Returns false to hang up.
 using DeltaSink = std::function<bool(const protocol::Delta&)>;
 
+struct CallOptions {
+  std::string request_id;  // for the worker's log
+  std::stop_token stop;
+};
+
 // Calls one worker. It is cheap to make, and any number of threads may use it at once.
 //
 // A failure that the worker reports is thrown with the worker's kind and message. A worker that
@@ -20,27 +24,22 @@ using DeltaSink = std::function<bool(const protocol::Delta&)>;
 // stopped.
 class WorkerClient {
  public:
-  // `http` must outlive this. A worker may say nothing for as long as `patience`.
-  WorkerClient(const http::Client& http, std::string url, std::string key,
-               Seconds patience = std::chrono::minutes(10));
+  // `http` must outlive this.
+  WorkerClient(const http::Client& http, std::string url, std::string key);
 
   // Both ignore request.stream.
-  protocol::Reply reply(protocol::ReplyRequest request, const std::stop_token& stop = {}) const;
+  protocol::Reply reply(protocol::ReplyRequest request, const CallOptions& options = {}) const;
 
   // Gives nothing if `on_delta` hung up. What that throws comes out of here.
   std::optional<protocol::Reply> stream(protocol::ReplyRequest request, const DeltaSink& on_delta,
-                                        const std::stop_token& stop = {}) const;
-
-  // Whether it says within two seconds that it takes requests.
-  bool is_ready() const;
+                                        const CallOptions& options = {}) const;
 
  private:
-  http::Request post(const protocol::ReplyRequest& request, const std::stop_token& stop) const;
+  http::Request post(const protocol::ReplyRequest& request, const CallOptions& options) const;
 
   const http::Client& http_;
   std::string url_;
   std::string key_;
-  Seconds patience_;
 };
 
 }  // namespace paddock::client
