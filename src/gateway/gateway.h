@@ -11,18 +11,12 @@
 #include "base/metrics.h"
 #include "client/worker_client.h"
 #include "deploy/deployer.h"
+#include "gateway/options.h"
 #include "lifecycle/reconciler.h"
 #include "store/database.h"
 #include "submission/record.h"
 
 namespace paddock::gateway {
-
-struct Options {
-  uint64_t memory_budget = 0;  // for all workers, in bytes; 0 is most of the machine's
-  Seconds idle_timeout = std::chrono::minutes(10);
-  int most_replicas = 1;  // of one model
-  deploy::ServiceLimits worker;
-};
 
 // The submission's formatters and parameters, with no input yet.
 protocol::ReplyRequest defaults_of(const submission::Record& record);

@@ -1,0 +1,187 @@
+#include "gateway/gateway.h"
+
+#include <fmt/ranges.h>
+
+#include <random>
+
+#include "base/log.h"
+#include "gateway/mesh.h"
+#include "gateway/reply_metrics.h"
+#include "gateway/routing.h"
+#include "store/submissions.h"
+
+namespace paddock::gateway {
+namespace {
+
+using submission::Record;
+
+uint64_t weigh(const artifacts::ArtifactStore& artifacts, const deploy::ServiceSpec& spec) {
+  uint64_t bytes = kWorkerOverheadBytes;
+  for (const std::string& key : {spec.model_artifact, spec.reward_artifact}) {
+    if (key.empty()) continue;
+    const std::optional<artifacts::Manifest> manifest = artifacts.find(key);
+    if (!manifest) {
+      fail(ErrorKind::NotFound,
+           "its artifact is missing or damaged; tear it down and redeploy it to make another");
+    }
+    for (const auto& file : manifest->files) bytes += file.bytes;
+  }
+  return bytes;
+}
+
+// A request that is refused or has to wait says nothing against the worker.
+bool blames_worker(ErrorKind kind) {
+  return kind == ErrorKind::Unavailable || kind == ErrorKind::Internal;
+}
+
+// One question on its way. Once the caller has heard anything, no other worker may take it over.
+struct Exchange {
+  const Question& question;
+  bool begun = false;
+
+  bool may_start_over() const { return !begun && !question.stop.stop_requested(); }
+};
+
+}  // namespace
+
+protocol::ReplyRequest defaults_of(const Record& record) {
+  return {.formatter = record.spec.formatter,
+          .reward_formatter = record.spec.reward_formatter,
+          .params = record.spec.params};
+}
+
+class Gateway::State {
+ public:
+  State(store::Database& database, const artifacts::ArtifactStore& artifacts,
+        deploy::Deployer& deployer, Metrics& metrics, const Options& options)
+      : database_(database),
+        metrics_(metrics),
+        most_attempts_(options.most_replicas + 1),
+        mesh_(deployer, std::bind_front(weigh, std::cref(artifacts)), metrics, options) {}
+
+  Mesh& mesh() { return mesh_; }
+
+  std::optional<Answer> ask_model(const Record& model, const protocol::ReplyRequest& request,
+                                  Exchange& exchange) {
+    const Stopwatch watch;
+    try {
+      std::optional<protocol::Reply> reply = ask_replicas(model, request, exchange);
+      if (!reply) return std::nullopt;
+      record_reply(metrics_, model.id, *reply, watch.elapsed());
+      return Answer{model.id, model.display_name(), std::move(*reply)};
+    } catch (const Error& error) {
+      if (!exchange.question.stop.stop_requested())
+        record_failure(metrics_, model.id, error.kind());
+      fail(error.kind(), "model {}: {}", model.id, error.what());
+    }
+  }
+
+  std::optional<Answer> ask_blend(const Record& blend, Exchange& exchange) {
+    std::vector<std::string> excuses;
+    std::optional<ErrorKind> kind;
+    for (const size_t index : member_order(blend, exchange.question)) {
+      const std::string& id = blend.spec.members[index].submission_id;
+      const std::optional<Record> member = store::find_submission(database_, id);
+      if (!member || !submission::may_serve(member->status)) {
+        excuses.push_back(
+            fmt::format("model {} is {}", id, member ? to_string(member->status) : "gone"));
+        continue;
+      }
+      const protocol::ReplyRequest request = exchange.question.make_request(defaults_of(*member));
+      try {
+        return ask_model(*member, request, exchange);
+      } catch (const Error& error) {
+        if (!exchange.may_start_over()) throw;
+        if (blames_worker(error.kind())) log::warning("{}: {}", blend.id, error.what());
+        excuses.emplace_back(error.what());
+        if (!kind || is_retryable(error.kind())) kind = error.kind();
+      }
+    }
+    fail(kind.value_or(ErrorKind::Invalid), "no member of {} could answer:\n  {}", blend.id,
+         fmt::join(excuses, "\n  "));
+  }
+
+ private:
+  // A seed fixes the member too, or the reply could not be had again.
+  static std::vector<size_t> member_order(const Record& blend, const Question& question) {
+    thread_local std::mt19937_64 random(std::random_device{}());
+    std::vector<double> weights;
+    for (const auto& member : blend.spec.members) weights.push_back(member.weight);
+    const protocol::ReplyRequest request = question.make_request(defaults_of(blend));
+    const auto* conversation = std::get_if<chat::Conversation>(&request.input);
+    const uint64_t turn = conversation != nullptr ? conversation->messages.size() : 0;
+    return draw_order(weights, request.seed
+                                   ? conversation_key(request) + (turn << 32U) + *request.seed
+                                   : random());
+  }
+
+  std::optional<protocol::Reply> ask_replicas(const Record& model,
+                                              const protocol::ReplyRequest& request,
+                                              Exchange& exchange) {
+    Mesh::Want want{.submission_id = model.id,
+                    .spec = deploy::service_of(model),
+                    .conversation = conversation_key(request),
+                    .stop = exchange.question.stop};
+    std::optional<Error> failure;
+    while (const std::unique_ptr<Mesh::Lease> lease = mesh_.acquire(want)) {
+      if (failure) record_retry(metrics_, model.id);
+      try {
+        std::optional<protocol::Reply> reply = ask_worker(lease->worker(), request, exchange);
+        if (reply) lease->succeed();
+        return reply;
+      } catch (const Error& error) {
+        if (want.stop.stop_requested()) throw;
+        failure = blames_worker(error.kind()) ? lease->fail(error) : error;
+      }
+      want.avoid.push_back(lease->replica());
+      const bool attempts_left = std::ssize(want.avoid) < most_attempts_;
+      if (!is_retryable(failure->kind()) || !exchange.may_start_over() || !attempts_left) break;
+    }
+    throw Error(*failure);
+  }
+
+  std::optional<protocol::Reply> ask_worker(const deploy::ServiceInfo& worker,
+                                            const protocol::ReplyRequest& request,
+                                            Exchange& exchange) const {
+    const Question& question = exchange.question;
+    const client::WorkerClient client(http_, worker.url, worker.key);
+    const client::CallOptions options{question.request_id, question.stop};
+    if (!question.on_delta) return client.reply(request, options);
+    const auto pass_on = [&](const protocol::Delta& delta) {
+      exchange.begun = true;
+      return question.on_delta(delta);
+    };
+    return client.stream(request, pass_on, options);
+  }
+
+  store::Database& database_;
+  Metrics& metrics_;
+  const int most_attempts_;  // every replica may have died, and then a new one is tried
+  http::Client http_;
+  Mesh mesh_;
+};
+
+Gateway::Gateway(store::Database& database, const artifacts::ArtifactStore& artifacts,
+                 deploy::Deployer& deployer, Metrics& metrics, Options options)
+    : state_(std::make_unique<State>(database, artifacts, deployer, metrics, options)) {}
+
+Gateway::~Gateway() = default;
+
+std::optional<Answer> Gateway::ask(const Record& target, const Question& question) {
+  Exchange exchange{question};
+  if (target.spec.kind == submission::Kind::Blend) return state_->ask_blend(target, exchange);
+  return state_->ask_model(target, question.make_request(defaults_of(target)), exchange);
+}
+
+deploy::ServiceInfo Gateway::warm(const Record& target, const std::stop_token& stop) {
+  const Mesh::Want want{.submission_id = target.id,
+                        .spec = deploy::service_of(target),
+                        .forgive = true,
+                        .stop = stop};
+  return state_->mesh().acquire(want)->worker();
+}
+
+std::vector<store::Instance> Gateway::instances() const { return state_->mesh().instances(); }
+void Gateway::retire(const std::string& submission_id) { state_->mesh().retire(submission_id); }
+
+}  // namespace paddock::gateway

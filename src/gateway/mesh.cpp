@@ -1,0 +1,160 @@
+#include "gateway/mesh.h"
+
+#include <algorithm>
+
+#include "base/machine.h"
+#include "base/strings.h"
+
+namespace paddock::gateway {
+
+using State = Replica::State;
+
+Mesh::Mesh(deploy::Deployer& deployer, Scale scale, Metrics& metrics, const Options& options)
+    : deployer_(deployer),
+      scale_(std::move(scale)),
+      metrics_(metrics),
+      options_(options),
+      budget_(options.memory_budget != 0 ? options.memory_budget : usable_memory() / 5 * 4),
+      keeper_([this](const std::stop_token& stop) { keep_up(stop); }) {}
+
+Mesh::~Mesh() {
+  keeper_ = {};
+  {
+    const Lock lock(mutex_);
+    closing_ = true;
+  }
+  for (Pool& pool : pools_) {
+    for (const auto& replica : pool.replicas) replica->starter = {};  // stops it, and waits
+  }
+}
+
+std::unique_ptr<Mesh::Lease> Mesh::acquire(const Want& want) {
+  Lock lock(mutex_);
+  Pool& pool = find_pool(lock, want);
+  pool.last_used = now();
+  pool.users.insert(want.submission_id);
+  pool.notice_deaths(now());
+  if (want.forgive) {
+    pool.restarts.succeed();
+    for (const auto& replica : pool.replicas) replica->breaker.succeed();
+  }
+
+  Replica* replica = await_replica(lock, pool, want);
+  if (replica == nullptr) return nullptr;
+  pool.users.insert(want.submission_id);  // again, as it may have been retired meanwhile
+  replica->breaker.begin();
+  const bool is_shared = ++replica->in_flight > 1;
+  auto lease = std::make_unique<Lease>(*this, pool, *replica);
+  if (is_shared && pool.count(State::Ready) < options_.most_replicas) {
+    pool.wants_spare = true;
+    start_spare(pool);
+  }
+  return lease;
+}
+
+Pool& Mesh::find_pool(Lock& lock, const Want& want) {
+  auto found = std::ranges::find(pools_, want.spec, &Pool::spec);
+  if (found != pools_.end()) return *found;
+
+  lock.unlock();  // weighing reads the artifact store
+  const uint64_t bytes = scale_(want.spec);
+  lock.lock();
+  if (bytes > budget_) {
+    fail(ErrorKind::Invalid,
+         "its worker needs {} and the memory budget is {}; raise the server's memory_budget or "
+         "use a smaller profile",
+         format_bytes(bytes), format_bytes(budget_));
+  }
+  found = std::ranges::find(pools_, want.spec, &Pool::spec);
+  if (found != pools_.end()) return *found;
+  return pools_.emplace_back(Pool{
+      .spec = want.spec,
+      .name = want.submission_id,
+      .fixed_bytes = bytes,
+      .cache_bytes = static_cast<uint64_t>(options_.worker.kv_memory_mb) << 20U,
+  });
+}
+
+Replica* Mesh::await_replica(Lock& lock, Pool& pool, const Want& want) {
+  const Seconds since = now();
+  const int failed_starts = pool.failed_starts;
+  while (true) {
+    if (Replica* replica = pool.choose(want.conversation, want.avoid, now())) return replica;
+    const auto ready = std::ranges::find(pool.replicas, State::Ready, &Replica::state);
+    if (ready != pool.replicas.end()) {
+      if (!want.avoid.empty()) return nullptr;
+      throw(*ready)->breaker.refusal(now());
+    }
+    if (pool.failed_starts != failed_starts) throw Error(*pool.start_failure);
+    if (want.stop.stop_requested()) fail(ErrorKind::Unavailable, "the request was cancelled");
+    if (pool.count(State::Starting) == 0) claim_room(pool, since);
+
+    ++pool.waiting;
+    advance();
+    changed_.wait_for(lock, want.stop, std::chrono::milliseconds(250), [&] {
+      return pool.count(State::Ready) > 0 || pool.failed_starts != failed_starts;
+    });
+    --pool.waiting;
+  }
+}
+
+void Mesh::claim_room(Pool& pool, Seconds since) {
+  if (!pool.restarts.admits(now())) throw pool.restarts.refusal(now());
+  if (!std::ranges::contains(claims_, &pool, &Claim::pool)) {
+    claims_.push_back({&pool, now()});
+  } else if (now() - since > options_.room_timeout) {
+    fail(ErrorKind::Busy,
+         "busy models fill the memory budget of {}; try again, or raise the server's memory_budget",
+         format_bytes(budget_));
+  }
+}
+
+std::vector<store::Instance> Mesh::instances() const {
+  const Lock lock(mutex_);
+  std::vector<store::Instance> instances;
+  for (const Pool& pool : pools_) {
+    for (const auto& replica : pool.replicas) {
+      if (replica->state != State::Ready) continue;
+      for (const std::string& user : pool.users) {
+        instances.push_back({user, replica->service->info().url, replica->started});
+      }
+    }
+  }
+  return instances;
+}
+
+void Mesh::retire(const std::string& submission_id) {
+  const Lock lock(mutex_);
+  for (Pool& pool : pools_) pool.users.erase(submission_id);
+  advance();
+}
+
+Mesh::Lease::~Lease() {
+  const Lock lock(mesh_.mutex_);
+  --replica_.in_flight;
+  replica_.breaker.abandon();
+  replica_.last_used = pool_.last_used = mesh_.now();
+  if (replica_.state == State::Leaving || !mesh_.claims_.empty()) mesh_.advance();
+}
+
+void Mesh::Lease::succeed() {
+  const Lock lock(mesh_.mutex_);
+  replica_.breaker.succeed();
+  if (!replica_.death) pool_.restarts.succeed();
+}
+
+Error Mesh::Lease::fail(const Error& error) {
+  // A worker that generates by itself seldom fails and lives, so its end is worth a longer wait.
+  const Seconds patience(pool_.spec.endpoint ? 0.1 : 1);
+  const std::optional<std::string> ending = replica_.service->ending(patience);
+  const Error cause = ending ? death_of_worker(*ending) : error;
+  const Lock lock(mesh_.mutex_);
+  replica_.breaker.fail(mesh_.now(), cause);
+  // A new process may cure a worker that keeps failing, but not the endpoint behind one.
+  if (ending || (replica_.breaker.is_open() && !pool_.spec.endpoint)) {
+    pool_.bury(replica_, cause, mesh_.now());
+  }
+  return cause;
+}
+
+}  // namespace paddock::gateway

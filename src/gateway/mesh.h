@@ -1,0 +1,118 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <list>
+#include <mutex>
+
+#include "base/metrics.h"
+#include "gateway/options.h"
+#include "gateway/pool.h"
+#include "store/instances.h"
+
+namespace paddock::gateway {
+
+// Keeps workers running for the models in use, within a memory budget. A worker starts when it is
+// needed and stops when it is idle or its room is wanted, but never under a request. Any thread may
+// call.
+class Mesh {
+ public:
+  // The bytes that a worker holds apart from its cache.
+  using Scale = std::function<uint64_t(const deploy::ServiceSpec&)>;
+
+  struct Want {
+    std::string submission_id;
+    deploy::ServiceSpec spec;
+    uint64_t conversation = 0;
+    std::vector<int> avoid;  // replicas that have failed this request
+    bool forgive = false;    // start afresh, whatever has failed before
+    std::stop_token stop;
+  };
+
+  // The use of one worker for one request. Without a verdict, the request counts as abandoned.
+  class Lease {
+   public:
+    Lease(Mesh& mesh, Pool& pool, Replica& replica) : mesh_(mesh), pool_(pool), replica_(replica) {}
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease();
+
+    const deploy::ServiceInfo& worker() const { return replica_.service->info(); }
+    int replica() const { return replica_.id; }
+
+    void succeed();
+
+    // For a fault of the worker's. Gives the deeper cause if it has died, else `error`.
+    Error fail(const Error& error);
+
+   private:
+    Mesh& mesh_;
+    Pool& pool_;
+    Replica& replica_;
+  };
+
+  Mesh(deploy::Deployer& deployer, Scale scale, Metrics& metrics, const Options& options);
+  Mesh(const Mesh&) = delete;
+  Mesh& operator=(const Mesh&) = delete;
+  ~Mesh();  // no lease may be left
+
+  // Waits for a worker to start if need be. Null if all that run are to be avoided. Throws the
+  // cause of a failed start or an open breaker, or Busy if no room came free in time.
+  std::unique_ptr<Lease> acquire(const Want& want);
+
+  std::vector<store::Instance> instances() const;
+  void retire(const std::string& submission_id);
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+  using Replicas = std::vector<std::unique_ptr<Replica>>;
+
+  // A pool that has requests and no worker.
+  struct Claim {
+    Pool* pool;
+    Seconds since;
+  };
+
+  // In mesh.cpp: what a request does.
+  Pool& find_pool(Lock& lock, const Want& want);
+  Replica* await_replica(Lock& lock, Pool& pool, const Want& want);
+  void claim_room(Pool& pool, Seconds since);
+
+  // In mesh_upkeep.cpp: starting and stopping workers. `advance` does all that the books call for.
+  void advance();
+  void sweep(Pool& pool);
+  void shed_surplus();
+  bool grant(const Claim& claim);
+  void start_spare(Pool& pool);
+  void start(Pool& pool, Replicas evicted);
+  void run_start(Pool& pool, Replica& replica, const std::stop_token& stop);
+  void keep_up(const std::stop_token& stop);
+
+  struct Tenant {
+    Pool* pool;
+    Replica* replica;
+  };
+  std::vector<Tenant> tenants_to_evict(uint64_t wanted);
+  std::unique_ptr<Replica> stop_using(const Tenant& tenant, std::string_view reason);
+
+  Seconds now() const { return age_.elapsed(); }
+
+  deploy::Deployer& deployer_;
+  const Scale scale_;
+  Metrics& metrics_;
+  const Options options_;
+  const uint64_t budget_;
+  const Stopwatch age_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::list<Pool> pools_;
+  std::deque<Claim> claims_;  // first come, first served
+  Replicas stopped_;          // to be destroyed outside the lock
+  int last_replica_id_ = 0;
+  bool closing_ = false;
+  std::jthread keeper_;
+};
+
+}  // namespace paddock::gateway

@@ -1,0 +1,190 @@
+#include <algorithm>
+
+#include "base/log.h"
+#include "gateway/mesh.h"
+#include "gateway/routing.h"
+
+namespace paddock::gateway {
+namespace {
+
+using State = Replica::State;
+
+constexpr Metrics::Name kWorkers{"paddock_workers", "Workers that run or are starting"};
+constexpr Metrics::Name kMemory{"paddock_worker_memory_bytes", "What they take of the budget"};
+constexpr Metrics::Name kStarts{"paddock_worker_start_seconds", "Time for a worker to start"};
+constexpr Metrics::Name kStops{"paddock_worker_stops_total", "Workers that ended, by reason"};
+
+// How long a model waits for another to fall idle before that one is told to make way.
+constexpr Seconds kCourtesy(1);
+
+Resident::Use use_of(const Pool& pool, const Replica& replica) {
+  if (replica.state == State::Leaving) return Resident::Use::Ending;
+  const bool idle = replica.state == State::Ready && replica.in_flight == 0 && pool.waiting == 0;
+  return idle ? Resident::Use::Idle : Resident::Use::Busy;
+}
+
+}  // namespace
+
+void Mesh::advance() {
+  if (closing_) return;
+  for (Pool& pool : pools_) sweep(pool);
+  std::erase_if(claims_, [](const Claim& claim) { return claim.pool->waiting == 0; });
+  while (!claims_.empty() && grant(claims_.front())) claims_.pop_front();
+  for (Pool& pool : pools_) start_spare(pool);
+  shed_surplus();
+  pools_.remove_if([&](const Pool& pool) {
+    const bool unwanted = pool.users.empty() || now() - pool.last_used > options_.idle_timeout;
+    return unwanted && pool.replicas.empty() && pool.waiting == 0;
+  });
+  if (!stopped_.empty()) changed_.notify_all();
+}
+
+void Mesh::sweep(Pool& pool) {
+  const bool retired = pool.users.empty() && pool.waiting == 0;
+  if (retired) pool.wants_spare = false;
+  for (size_t i = pool.replicas.size(); i-- > 0;) {
+    Replica& replica = *pool.replicas[i];
+    if (replica.state == State::Starting && retired) replica.starter.request_stop();
+    if (replica.state == State::Starting || replica.in_flight > 0) {
+      if (retired && replica.state == State::Ready) replica.state = State::Leaving;
+      continue;
+    }
+    const bool idle = pool.waiting == 0 && now() - replica.last_used > options_.idle_timeout;
+    const std::string_view reason = replica.death                     ? "failed"
+                                    : retired                         ? "retired"
+                                    : replica.state == State::Leaving ? "memory"
+                                    : idle                            ? "idle"
+                                                                      : "";
+    if (!reason.empty()) stopped_.push_back(stop_using({&pool, &replica}, reason));
+  }
+}
+
+// A worker may turn out larger than was thought before it started. One alone may exceed the budget.
+void Mesh::shed_surplus() {
+  size_t workers = 0;
+  for (const Pool& pool : pools_) workers += pool.replicas.size();
+  for (const Tenant& tenant : tenants_to_evict(0)) {
+    if (workers-- == 1 || use_of(*tenant.pool, *tenant.replica) != Resident::Use::Idle) return;
+    stopped_.push_back(stop_using(tenant, "memory"));
+  }
+}
+
+std::vector<Mesh::Tenant> Mesh::tenants_to_evict(uint64_t wanted) {
+  std::vector<Tenant> tenants;
+  std::vector<Resident> residents;
+  for (Pool& pool : pools_) {
+    for (const auto& replica : pool.replicas) {
+      tenants.push_back({&pool, replica.get()});
+      residents.push_back({replica->bytes, use_of(pool, *replica), replica->last_used});
+    }
+  }
+  std::vector<Tenant> chosen;
+  for (const size_t i : choose_evictions(residents, wanted, budget_)) chosen.push_back(tenants[i]);
+  return chosen;
+}
+
+std::unique_ptr<Replica> Mesh::stop_using(const Tenant& tenant, std::string_view reason) {
+  log::info("{}: worker stopped ({})", tenant.pool->name, reason);
+  metrics_.count(kStops, 1, {{"reason", std::string(reason)}});
+  return tenant.pool->remove(*tenant.replica);
+}
+
+bool Mesh::grant(const Claim& claim) {
+  const std::vector<Tenant> tenants =
+      tenants_to_evict(claim.pool->fixed_bytes + claim.pool->cache_bytes);
+  bool all_idle = true;
+  for (const auto& [pool, replica] : tenants) {
+    if (use_of(*pool, *replica) == Resident::Use::Idle) continue;
+    all_idle = false;
+    // A model under steady load is never idle. One that has requests waiting for it to start
+    // serves those first, or two models could evict each other for ever and answer nobody.
+    const bool may_drain = replica->state == State::Ready && pool->waiting == 0;
+    if (may_drain && now() - claim.since > kCourtesy) replica->state = State::Leaving;
+  }
+  if (!all_idle) return false;
+  Replicas evicted;
+  for (const Tenant& tenant : tenants) evicted.push_back(stop_using(tenant, "memory"));
+  start(*claim.pool, std::move(evicted));
+  return true;
+}
+
+// After a crash, or under load. It never takes another model's room.
+void Mesh::start_spare(Pool& pool) {
+  if (!pool.wants_spare || !pool.restarts.admits(now()) || pool.count(State::Leaving) > 0) return;
+  pool.wants_spare = false;
+  if (now() < pool.no_spare_before) return;
+  if (pool.count(State::Starting) > 0 || pool.count(State::Ready) >= options_.most_replicas) return;
+  if (claims_.empty() && tenants_to_evict(pool.fixed_bytes + pool.cache_bytes).empty()) {
+    start(pool, {});
+  }
+}
+
+// On a thread of its own, so that the load goes on if the request that began it hangs up.
+void Mesh::start(Pool& pool, Replicas evicted) {
+  Replica& replica = *pool.replicas.emplace_back(std::make_unique<Replica>());
+  replica.id = ++last_replica_id_;
+  replica.bytes = pool.fixed_bytes + pool.cache_bytes;
+  replica.last_used = now();
+  evicted.append_range(std::exchange(stopped_, {}) | std::views::as_rvalue);
+  replica.starter = std::jthread(
+      [this, &pool, &replica, evicted = std::move(evicted)](const std::stop_token& stop) mutable {
+        evicted.clear();  // their memory is free before more is taken
+        run_start(pool, replica, stop);
+      });
+}
+
+void Mesh::run_start(Pool& pool, Replica& replica, const std::stop_token& stop) {
+  const Stopwatch watch;
+  std::unique_ptr<deploy::Service> service;
+  std::optional<Error> failure;
+  try {
+    service = deployer_.start(pool.name, pool.spec, options_.worker, stop);
+    metrics_.observe_seconds(kStarts, watch.elapsed().count());
+    log::info("{}: worker started in {:.2f} s", pool.name, watch.elapsed().count());
+  } catch (const std::exception& error) {
+    failure.emplace(kind_of(error), fmt::format("its worker did not start: {}", error.what()));
+  }
+
+  const Lock lock(mutex_);
+  if (service) {
+    pool.cache_bytes = service->info().kv_memory_bytes;
+    replica.bytes = pool.fixed_bytes + pool.cache_bytes;
+    replica.service = std::move(service);
+    replica.state = State::Ready;
+    replica.started = system_clock().now();
+    replica.last_used = now();
+  } else if (stop.stop_requested()) {
+    replica.state = State::Leaving;
+  } else {
+    ++pool.failed_starts;
+    pool.start_failure = failure;
+    pool.no_spare_before = now() + std::chrono::seconds(30);
+    pool.bury(replica, *failure, now());
+  }
+  changed_.notify_all();
+}
+
+void Mesh::keep_up(const std::stop_token& stop) {
+  const Seconds interval = std::clamp(options_.idle_timeout / 4, Seconds(0.01), Seconds(0.5));
+  Lock lock(mutex_);
+  while (!stop.stop_requested()) {
+    for (Pool& pool : pools_) pool.notice_deaths(now());
+    advance();
+    double workers = 0;
+    double bytes = 0;
+    for (const Pool& pool : pools_) {
+      workers += static_cast<double>(pool.replicas.size());
+      for (const auto& replica : pool.replicas) bytes += static_cast<double>(replica->bytes);
+    }
+    Replicas stopped = std::exchange(stopped_, {});
+
+    lock.unlock();
+    stopped.clear();
+    metrics_.set(kWorkers, workers);
+    metrics_.set(kMemory, bytes);
+    lock.lock();
+    changed_.wait_for(lock, stop, interval, [this] { return !stopped_.empty(); });
+  }
+}
+
+}  // namespace paddock::gateway

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+
+#include "base/clock.h"
+#include "deploy/deployer.h"
+
+namespace paddock::gateway {
+
+// What a worker counts for in the memory budget, beyond its artifacts and its cache.
+inline constexpr uint64_t kWorkerOverheadBytes = uint64_t{64} << 20U;
+
+struct Options {
+  uint64_t memory_budget = 0;  // for all workers, in bytes; 0 is most of the machine's
+  Seconds idle_timeout = std::chrono::minutes(10);
+  int most_replicas = 1;                           // of one model
+  Seconds room_timeout = std::chrono::minutes(2);  // a request's wait for busy models to make way
+  deploy::ServiceLimits worker;
+};
+
+}  // namespace paddock::gateway

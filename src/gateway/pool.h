@@ -1,0 +1,75 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <thread>
+#include <unordered_map>
+#include <vector>
+
+#include "deploy/deployer.h"
+#include "gateway/breaker.h"
+
+// The mesh's books. Its mutex guards all of this.
+namespace paddock::gateway {
+
+// One worker.
+struct Replica {
+  enum class State {
+    Starting,
+    Ready,
+    Leaving,  // takes no more requests, and is stopped once it has none
+  };
+
+  int id = 0;
+  uint64_t bytes = 0;
+  State state = State::Starting;
+  int in_flight = 0;
+  Seconds last_used{0};
+  Time started;
+  Breaker breaker{2};
+  std::optional<Error> death;
+
+  std::unique_ptr<deploy::Service> service;  // null until it has started
+  std::jthread starter;
+};
+
+// The workers that load one ServiceSpec, whichever submissions share it.
+struct Pool {
+  deploy::ServiceSpec spec;
+  std::string name;  // of its first user, for the log
+  std::set<std::string> users;
+
+  uint64_t fixed_bytes = 0;  // of one worker, without its cache
+  uint64_t cache_bytes = 0;  // as the last worker to start reported it
+
+  std::vector<std::unique_ptr<Replica>> replicas;
+  Seconds last_used{0};
+  int waiting = 0;           // requests that have no replica yet
+  bool wants_spare = false;  // one more replica, if there is room for it as things are
+  Seconds no_spare_before{0};
+
+  Breaker restarts{1};  // hears of crashes and failed starts, and is closed by a reply
+  int failed_starts = 0;
+  std::optional<Error> start_failure;
+
+  std::unordered_map<uint64_t, int> homes;  // conversation -> replica
+
+  int count(Replica::State state) const;
+
+  // Null if no ready replica outside `avoid` admits a request. The choice is remembered.
+  Replica* choose(uint64_t conversation, std::span<const int> avoid, Seconds now);
+
+  // Takes a replica that has crashed or stopped answering out of use. Repeats are harmless.
+  void bury(Replica& replica, const Error& cause, Seconds now);
+  void notice_deaths(Seconds now);
+
+  std::unique_ptr<Replica> remove(const Replica& replica);
+};
+
+// Such as "its worker was killed by signal 9".
+Error death_of_worker(std::string_view ending);
+
+}  // namespace paddock::gateway

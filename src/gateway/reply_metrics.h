@@ -1,0 +1,19 @@
+#pragma once
+
+#include <string>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/metrics.h"
+#include "protocol/reply.h"
+
+namespace paddock::gateway {
+
+// `took` is the whole time in the gateway, with any wait for a worker to start.
+void record_reply(Metrics& metrics, const std::string& model, const protocol::Reply& reply,
+                  Seconds took);
+
+void record_failure(Metrics& metrics, const std::string& model, ErrorKind kind);
+void record_retry(Metrics& metrics, const std::string& model);
+
+}  // namespace paddock::gateway
