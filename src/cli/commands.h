@@ -2,10 +2,23 @@
 
 #include "cli/command.h"
 
-// Each is defined in the file of its name, and listed in main.cpp.
+// Each is defined in a file named for it or for its kind, and listed in main.cpp.
 namespace paddock::cli {
 
 // Models on a server.
+Command submit_command();
+Command list_command();
+Command show_command();
+Command logs_command();
+Command chat_command();
+Command resubmit_command();
+Command blend_command();
+Command alias_command();
+Command deactivate_command();
+Command redeploy_command();
+Command protect_command();
+Command teardown_command();
+Command cancel_command();
 
 // Tools that work alone.
 

@@ -29,7 +29,7 @@ class ProgressDisplay {
   // how long the stage is. `detail` is such as "120 MB of 269 MB".
   void update(std::string_view stage, std::optional<double> fraction, std::string_view detail = "");
 
-  enum class Outcome { Done, Skipped, Failed };
+  enum class Outcome { Done, Skipped, Failed, Left };  // one that is left gets no line
 
   // Ends the open stage, if any. `seconds` replaces the time that the display itself measured.
   void finish(Outcome outcome = Outcome::Done, std::string_view summary = "",

@@ -1,0 +1,83 @@
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "cli/api_client.h"
+#include "cli/commands.h"
+#include "cli/json_path.h"
+#include "cli/table.h"
+
+namespace paddock::cli {
+namespace {
+
+struct Options {
+  std::string name;
+  std::string id;
+
+  std::string path() const { return "/aliases/" + path_segment(name); }
+};
+
+void print_alias(Console& console, const Json& alias) {
+  if (console.json) return console.print_json(alias);
+  console.out.write(text_at(alias, "name"), Style::Bold);
+  console.out.line(" points at " + text_at(alias, "submission_id"));
+}
+
+void list(Console& console) {
+  const Json aliases = ApiClient().get("/aliases");
+  if (console.json) return console.print_json(aliases);
+  Table table({"NAME", "SUBMISSION", "SET BY", "SET AT", "ROLLS BACK TO"});
+  for (const Json& alias : aliases) {
+    const Json& previous = json_at(alias, "previous");
+    table.add({{text_at(alias, "name")},
+               {text_at(alias, "submission_id")},
+               {text_at(alias, "set_by")},
+               {text_at(alias, "set_at")},
+               {previous.empty() ? "" : text_at(previous.front(), "")}});
+  }
+  table.print(console.out);
+}
+
+void set(Console& console, const Options& options) {
+  const ApiClient api;
+  const std::string id = text_at(api.find_card(options.id), "submission_id");
+  print_alias(console, api.put(options.path(), {{"submission_id", id}}));
+}
+
+void roll_back(Console& console, const Options& options) {
+  print_alias(console, ApiClient().post(options.path() + "/rollback"));
+}
+
+void remove(Console& console, const Options& options) {
+  const Json removed = ApiClient().remove(options.path());
+  if (console.json) return console.print_json(removed);
+  console.out.line(options.name + " is removed");
+}
+
+}  // namespace
+
+Command alias_command() {
+  auto options = std::make_shared<Options>();
+  const Argument name{
+      .names = "NAME", .target = &options->name, .help = "Such as production", .required = true};
+  return {
+      .name = "alias",
+      .summary = "Point a name at a submission, and move it without dropping a request",
+      .examples = {"alias set production ID", "alias rollback production"},
+      .run = list,
+      .subcommands = {{.name = "list", .summary = "List the aliases", .run = list},
+                      {.name = "set",
+                       .summary = "Create or move an alias",
+                       .arguments = {name, id_argument(options->id)},
+                       .run = [options](Console& console) { set(console, *options); }},
+                      {.name = "rollback",
+                       .summary = "Move it back to where it pointed before",
+                       .arguments = {name},
+                       .run = [options](Console& console) { roll_back(console, *options); }},
+                      {.name = "remove",
+                       .summary = "Remove it, with its history",
+                       .arguments = {name},
+                       .run = [options](Console& console) { remove(console, *options); }}},
+  };
+}
+
+}  // namespace paddock::cli

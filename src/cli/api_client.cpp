@@ -1,0 +1,132 @@
+#include "cli/api_client.h"
+
+#include <fmt/ranges.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "base/url.h"
+#include "cli/console.h"
+#include "protocol/errors.h"
+#include "protocol/event_stream.h"
+
+namespace paddock::cli {
+
+Argument id_argument(std::string& target) {
+  return {.names = "ID",
+          .target = &target,
+          .help = "A submission's id, or enough of its start to tell it apart",
+          .required = true};
+}
+
+std::string path_segment(std::string_view name) {
+  if (name.find_first_not_of('.') == std::string_view::npos) {  // it would lead to another route
+    fail(ErrorKind::Invalid, "expected an id or a name, got '{}'", name);
+  }
+  return escape_url_part(name);
+}
+
+std::string model_path(std::string_view id, std::string_view action) {
+  return fmt::format("/models/{}{}{}", path_segment(id), action.empty() ? "" : "/", action);
+}
+
+http::Request ApiClient::prepare(std::string method, std::string_view path) const {
+  http::Request request{
+      .method = std::move(method),
+      .url = connection_.url() + std::string(path),
+      .headers = {{"Content-Type", "application/json"}},
+      .silence_timeout = std::chrono::minutes(15),  // a large model may have to load first
+  };
+  if (!connection_.key().empty()) {
+    request.headers.emplace_back("Authorization", "Bearer " + connection_.key());
+  }
+  return request;
+}
+
+void ApiClient::require_success(const http::Response& response) const {
+  if (response.ok()) return;
+  const Error error = protocol::parse_error(response.status, response.body);
+  if (error.kind() != ErrorKind::Unauthenticated) throw Error(error);
+  fail(error.kind(), "the server at {} {}; set PADDOCK_KEY to a key from its admin",
+       displayable_url(connection_.url()),
+       connection_.key().empty() ? "needs a key" : "does not accept this key");
+}
+
+Json ApiClient::call(const http::Request& request) const {
+  const http::Response response = http_.send(request);
+  require_success(response);
+  if (!response.header("Content-Type").value_or("").contains("json")) {
+    fail(ErrorKind::Unavailable, "{} does not answer as Paddock does; check PADDOCK_URL",
+         displayable_url(connection_.url()));
+  }
+  return parse_json(response.body, "the server's reply");
+}
+
+Json ApiClient::call(std::string method, std::string_view path, const Json& body) const {
+  http::Request request = prepare(std::move(method), path);
+  request.body = dump_json(body);
+  return call(request);
+}
+
+Json ApiClient::get(std::string_view path) const { return call(prepare("GET", path)); }
+Json ApiClient::post(std::string_view path) const { return post(path, Json::object()); }
+Json ApiClient::remove(std::string_view path) const { return call(prepare("DELETE", path)); }
+
+Json ApiClient::post(std::string_view path, const Json& body) const {
+  return call("POST", path, body);
+}
+
+Json ApiClient::put(std::string_view path, const Json& body) const {
+  return call("PUT", path, body);
+}
+
+void ApiClient::upload(std::string_view path, http::BodySource body) const {
+  http::Request request = prepare("PUT", path);
+  request.headers.front().second = "application/octet-stream";
+  request.body_source = std::move(body);
+  require_success(http_.send(request));
+}
+
+void ApiClient::stream(std::string_view path, const Json& body,
+                       const std::function<void(const Json&)>& on_event) const {
+  http::Request request = prepare("POST", path);
+  request.body = dump_json(body);
+  protocol::EventParser parser;
+  bool ended = false;
+  const auto on_data = [&](std::string_view bytes) {
+    for (const std::string& data : parser.push(bytes)) {
+      ended = data == protocol::kEndOfStream;
+      if (ended) break;
+      const Json event = parse_json(data, "the server's event");
+      if (event.contains("error")) throw protocol::parse_error(500, data);
+      on_event(event);
+    }
+    return true;
+  };
+  require_success(http_.stream(request, {.on_data = on_data}));
+  if (!ended) fail(ErrorKind::Unavailable, "the server's reply broke off; try again");
+}
+
+Json ApiClient::find_card(std::string_view name) const {
+  try {
+    return get(model_path(name));
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::NotFound) throw;
+  }
+  std::vector<std::string> ids;
+  std::vector<std::string> matches;
+  for (const Json statuses = get("/models/"); const auto& entry : statuses.items()) {
+    ids.push_back(entry.key());
+    if (entry.key().starts_with(to_lower(name))) matches.push_back(entry.key());
+  }
+  if (matches.size() == 1) return get(model_path(matches.front()));
+  if (matches.empty()) {
+    fail(ErrorKind::NotFound, "no submission is called '{}'{}\n`{}` shows them all.", excerpt(name),
+         did_you_mean(name, ids), command_line("list"));
+  }
+  fail(ErrorKind::Invalid, "'{}' begins {} ids; give more of one:\n  {}", name, matches.size(),
+       fmt::join(matches | std::views::take(10), "\n  "));
+}
+
+}  // namespace paddock::cli

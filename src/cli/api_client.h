@@ -1,0 +1,52 @@
+#pragma once
+
+#include <functional>
+#include <string>
+#include <string_view>
+
+#include "base/http_client.h"
+#include "base/json.h"
+#include "cli/command.h"
+#include "cli/server_connection.h"
+
+namespace paddock::cli {
+
+// A command's calls to its server. A refusal is thrown with the server's own kind and message.
+class ApiClient {
+ public:
+  ServerConnection& connection() { return connection_; }
+
+  Json get(std::string_view path) const;
+  Json post(std::string_view path) const;
+  Json post(std::string_view path, const Json& body) const;
+  Json remove(std::string_view path) const;
+  Json put(std::string_view path, const Json& body) const;
+  void upload(std::string_view path, http::BodySource body) const;
+
+  // For a reply made of server-sent events. An event that holds an error is thrown.
+  void stream(std::string_view path, const Json& body,
+              const std::function<void(const Json& event)>& on_event) const;
+
+  // The card of the submission whose id is `name`, or is the only one that begins with it.
+  Json find_card(std::string_view name) const;
+
+ private:
+  http::Request prepare(std::string method, std::string_view path) const;
+  Json call(const http::Request& request) const;
+  Json call(std::string method, std::string_view path, const Json& body) const;
+  void require_success(const http::Response& response) const;
+
+  ServerConnection connection_;
+  http::Client http_;
+};
+
+// The argument that find_card takes.
+Argument id_argument(std::string& target);
+
+// A name that a user typed, as one segment of a path. Throws Invalid for one that cannot be.
+std::string path_segment(std::string_view name);
+
+// "/models/{id}", or "/models/{id}/{action}".
+std::string model_path(std::string_view id, std::string_view action = "");
+
+}  // namespace paddock::cli

@@ -1,0 +1,64 @@
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "cli/commands.h"
+#include "cli/follow.h"
+#include "cli/json_path.h"
+
+namespace paddock::cli {
+namespace {
+
+struct Options {
+  std::vector<std::string> members;
+  std::optional<std::string> weights;
+  std::optional<std::string> model_name;
+  Waiting waiting;
+};
+
+std::vector<double> read_weights(std::string_view list) {
+  std::vector<double> weights;
+  for (const std::string_view word : split(list, ',')) {
+    const std::optional<double> weight = parse_real(trim(word));
+    if (!weight) {
+      fail(ErrorKind::Invalid, "--weights: expected numbers such as 3,1, got '{}'", excerpt(list));
+    }
+    weights.push_back(*weight);
+  }
+  return weights;
+}
+
+void blend(Console& console, const Options& options) {
+  Json body;
+  if (options.weights) body["weights"] = read_weights(*options.weights);
+  if (options.model_name) body["model_name"] = *options.model_name;
+  ApiClient api;
+  options.waiting.require_possible(api);
+  for (const std::string& member : options.members) {
+    body["submissions"].push_back(text_at(api.find_card(member), "submission_id"));
+  }
+  const Json accepted = api.post("/models/submit_blend", body);
+  options.waiting.conclude(api, console, text_at(accepted, "submission_id"));
+}
+
+}  // namespace
+
+Command blend_command() {
+  auto options = std::make_shared<Options>();
+  return {
+      .name = "blend",
+      .summary = "Make a submission that draws one of several for each reply",
+      .examples = {"blend ID1 ID2 --weights 3,1"},
+      .arguments = {{.names = "ID",
+                     .target = &options->members,
+                     .help = "Deployed submissions",
+                     .required = true},
+                    {"--weights", &options->weights, "Their shares; equal by default", "W,W,..."},
+                    {"--model-name", &options->model_name, "The name to display", "NAME"},
+                    options->waiting.argument()},
+      .run = [options](Console& console) { blend(console, *options); },
+  };
+}
+
+}  // namespace paddock::cli

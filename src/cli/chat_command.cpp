@@ -1,0 +1,212 @@
+#include <fmt/ranges.h>
+
+#include <deque>
+#include <iostream>
+#include <iterator>
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "base/terminal.h"
+#include "base/text_file.h"
+#include "cli/api_client.h"
+#include "cli/commands.h"
+#include "cli/field_flags.h"
+#include "cli/json_path.h"
+
+namespace paddock::cli {
+namespace {
+
+constexpr std::string_view kHelp =
+    "/retry asks again, /candidates shows all of the last reply's, /prompt what the model read,\n"
+    "/reset forgets the chat, and /quit or Ctrl-D leaves.";
+
+struct Options {
+  std::string id;
+  std::vector<std::string> words;
+  std::string memory;
+  std::string prompt;
+  std::string bot_name = "Bot";
+  std::string user_name = "User";
+  std::optional<int> seed;
+  bool candidates = false;
+  FieldFlags generation{FieldFlags::Set::Generation};
+};
+
+// Standard input a line at a time, so that a program can await each reply before it writes more.
+class LineReader {
+ public:
+  std::optional<std::string> next() {
+    std::string bytes;
+    if (lines_.empty() && std::getline(std::cin, bytes)) {
+      if (bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF")) {
+        // In UTF-16 a newline's byte may be half of any character, so the text is read whole.
+        if (!std::cin.eof()) bytes += '\n';
+        bytes.append(std::istreambuf_iterator<char>(std::cin), {});
+      }
+      const std::string text = decode_text(bytes);
+      for (const std::string_view line : split(text, '\n')) lines_.emplace_back(trim(line));
+    }
+    if (lines_.empty()) return std::nullopt;
+    std::string line = std::move(lines_.front());
+    lines_.pop_front();
+    return line;
+  }
+
+ private:
+  std::deque<std::string> lines_;
+};
+
+class Chat {
+ public:
+  Chat(Console& console, const Options& options) : console_(console), options_(options) {
+    find_model();
+    request_ = {{"memory", options.memory},
+                {"prompt", options.prompt},
+                {"bot_name", options.bot_name},
+                {"user_name", options.user_name},
+                {"stream", true}};
+    if (options.seed) request_["seed"] = *options.seed;
+    options.generation.apply(request_);
+  }
+
+  void run() {
+    if (!options_.words.empty()) return say(fmt::format("{}", fmt::join(options_.words, " ")));
+    if (is_terminal(0)) return converse();
+    while (const std::optional<std::string> line = input_.next()) {
+      if (!line->empty()) say(*line);
+    }
+  }
+
+ private:
+  // An app's key may chat without the right to read cards; it must then give the whole id.
+  void find_model() {
+    id_ = options_.id;
+    try {
+      const Json card = api_.find_card(id_);
+      if (text_at(card, "submission_id").starts_with(to_lower(id_))) {
+        id_ = text_at(card, "submission_id");  // an alias stays, so that the chat moves with it
+      }
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Denied) throw;
+    }
+  }
+
+  void converse() {
+    labelled_ = !console_.json;
+    console_.err.write("Chatting with ").line(id_, Style::Bold).line(kHelp, Style::Dim);
+    while (true) {
+      console_.err.line().write(options_.user_name + ": ", Style::Bold);
+      const std::optional<std::string> line = input_.next();
+      if (!line) console_.err.line();
+      if (!line || line == "/quit" || line == "/exit") return;
+      try {
+        obey(*line);
+      } catch (const Error& error) {  // the chat so far is kept for another try
+        console_.err.write("error: ", Style::Bad).line(error.what());
+      }
+    }
+  }
+
+  void obey(const std::string& line) {
+    if (line == "/reset") {
+      history_.clear();
+    } else if (line == "/retry" && !history_.empty()) {
+      ask({history_.begin(), history_.end() - 1});
+    } else if (line == "/candidates") {
+      print_candidates();
+    } else if (line == "/prompt") {
+      console_.out.line(text_at(last_reply_, "model_input"), Style::Dim);
+    } else if (line.starts_with('/') && !line.contains(' ')) {
+      console_.err.line(kHelp, Style::Dim);
+    } else if (!line.empty()) {
+      say(line);
+    }
+  }
+
+  void say(const std::string& message) {
+    std::vector<Json> history = history_;
+    history.push_back({{"sender", options_.user_name}, {"message", message}});
+    ask(std::move(history));
+  }
+
+  // The history is kept, with its reply, only once the reply is whole.
+  void ask(std::vector<Json> history) {
+    request_["chat_history"] = history;
+    bool begun = false;
+    api_.stream(model_path(id_, "chat"), request_, [&](const Json& event) {
+      if (!event.contains("delta")) {
+        last_reply_ = event;
+      } else if (!console_.json) {
+        print_delta(text_at(event, "delta"), begun);
+      }
+    });
+    history.push_back(
+        {{"sender", options_.bot_name}, {"message", trim(text_at(last_reply_, "model_output"))}});
+    history_ = std::move(history);
+    if (console_.json) return console_.print_json_line(last_reply_);
+    console_.out.line(!begun && labelled_ ? "(an empty reply)" : "", Style::Dim);
+    if (options_.candidates) print_candidates();
+  }
+
+  void print_delta(std::string text, bool& begun) {
+    if (!begun) text.erase(0, text.find_first_not_of(" \n"));
+    if (text.empty()) return;
+    if (!std::exchange(begun, true) && labelled_) {
+      console_.out.write(options_.bot_name + ": ", Style::Accent);
+    }
+    console_.out.write(text);
+  }
+
+  void print_candidates() {
+    for (const Json& candidate : json_at(last_reply_, "candidates")) {
+      const std::optional<double> score = number_at(candidate, "score");
+      console_.out.line(fmt::format("{:>8}  {}", score ? fmt::format("{:.3f}", *score) : "-",
+                                    dump_json(json_at(candidate, "text"))),
+                        Style::Dim);
+    }
+  }
+
+  Console& console_;
+  const Options& options_;
+  ApiClient api_;
+  LineReader input_;
+  std::string id_;
+  Json request_;
+  std::vector<Json> history_;
+  Json last_reply_;
+  bool labelled_ = false;
+};
+
+}  // namespace
+
+Command chat_command() {
+  auto options = std::make_shared<Options>();
+  Command command{
+      .name = "chat",
+      .summary = "Talk to a submission",
+      .examples = {"chat ID", "chat ID \"What is a paddock?\" --candidates",
+                   "chat ID --bot-name Robin --memory \"Robin is a ship's cook.\" < messages.txt"},
+      .arguments = {id_argument(options->id),
+                    {"MESSAGE", &options->words,
+                     "Say just this; otherwise each line of stdin is a turn"},
+                    {"--memory", &options->memory, "Who the bot is"},
+                    {"--prompt", &options->prompt, "An example of how it talks"},
+                    {"--bot-name", &options->bot_name, "The bot's name", "NAME"},
+                    {"--user-name", &options->user_name, "Your name", "NAME"},
+                    {"--seed", &options->seed, "Gives the same reply to the same chat"},
+                    {"--candidates", &options->candidates, "List every candidate with its score"}},
+      .run =
+          [options](Console& console) {
+            if (options->bot_name == options->user_name) {
+              fail(ErrorKind::Invalid, "--bot-name and --user-name must differ");
+            }
+            Chat(console, *options).run();
+          },
+  };
+  command.arguments.append_range(options->generation.arguments());
+  return command;
+}
+
+}  // namespace paddock::cli

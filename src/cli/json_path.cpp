@@ -1,0 +1,32 @@
+#include "cli/json_path.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/strings.h"
+
+namespace paddock::cli {
+
+const Json& json_at(const Json& root, std::string_view path) {
+  static const Json absent;
+  const Json* place = &root;
+  if (path.empty()) return root;
+  for (const std::string_view name : split(path, '.')) {
+    const auto found = place->find(name);
+    if (found == place->end()) return absent;
+    place = &*found;
+  }
+  return *place;
+}
+
+std::string text_at(const Json& root, std::string_view path) {
+  const Json& value = json_at(root, path);
+  if (value.is_null()) return "";
+  return value.is_string() ? value.get<std::string>() : dump_json(value);
+}
+
+std::optional<double> number_at(const Json& root, std::string_view path) {
+  const Json& value = json_at(root, path);
+  return value.is_number() ? std::optional(value.get<double>()) : std::nullopt;
+}
+
+}  // namespace paddock::cli

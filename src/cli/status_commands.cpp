@@ -1,0 +1,75 @@
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "cli/card_view.h"
+#include "cli/commands.h"
+#include "cli/follow.h"
+#include "cli/json_path.h"
+
+namespace paddock::cli {
+namespace {
+
+void print_status(Console& console, const Json& changed) {
+  if (console.json) return console.print_json(changed);
+  const std::string status = text_at(changed, "status");
+  console.out.write(text_at(changed, "submission_id") + " is ").line(status, status_style(status));
+}
+
+// The command has the name of its route.
+Command status_command(const std::string& name, std::string summary) {
+  auto typed = std::make_shared<std::string>();
+  return {
+      .name = name,
+      .summary = std::move(summary),
+      .arguments = {id_argument(*typed)},
+      .run =
+          [typed, name](Console& console) {
+            const ApiClient api;
+            const std::string id = text_at(api.find_card(*typed), "submission_id");
+            print_status(console, api.post(model_path(id, name)));
+          },
+  };
+}
+
+struct RedeployOptions {
+  std::string id;
+  Waiting waiting;
+};
+
+void redeploy(Console& console, const RedeployOptions& options) {
+  ApiClient api;
+  const std::string id = text_at(api.find_card(options.id), "submission_id");
+  options.waiting.require_possible(api);
+  const Json changed = api.post(model_path(id, "redeploy"));
+  if (text_at(changed, "status") != "pending") return print_status(console, changed);
+  api.connection().resume(id);
+  options.waiting.conclude(api, console, id);
+}
+
+}  // namespace
+
+Command deactivate_command() {
+  return status_command("deactivate", "Stop serving a submission, and keep its artifact");
+}
+
+Command teardown_command() {
+  return status_command("teardown", "Stop serving a submission, and let go of its artifact");
+}
+
+Command cancel_command() { return status_command("cancel", "Stop a pending submission"); }
+
+Command protect_command() {
+  return status_command("protect", "Mark a submission as one never to retire");
+}
+
+Command redeploy_command() {
+  auto options = std::make_shared<RedeployOptions>();
+  return {
+      .name = "redeploy",
+      .summary = "Serve an inactive, failed or torn-down submission again",
+      .arguments = {id_argument(options->id), options->waiting.argument()},
+      .run = [options](Console& console) { redeploy(console, *options); },
+  };
+}
+
+}  // namespace paddock::cli
