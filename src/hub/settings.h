@@ -20,7 +20,8 @@ struct Settings {
   // Waits before another attempt, in place of sleeping.
   std::function<void(std::chrono::milliseconds)> wait;
 
-  // From HF_ENDPOINT, HF_HUB_CACHE, HF_HOME, HF_HUB_OFFLINE, HF_TOKEN and the token file.
+  // From HF_ENDPOINT, HF_HUB_CACHE, HF_HOME, HF_HUB_OFFLINE, HF_HUB_DOWNLOAD_TIMEOUT, HF_TOKEN and
+  // the token file.
   static Settings from_environment();
 };
 

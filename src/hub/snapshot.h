@@ -28,7 +28,8 @@ using Progress = std::function<void(uint64_t done, uint64_t total)>;
 // (the network, the disk, or a request to stop). For one thread at a time.
 class Snapshot {
  public:
-  // Resolves the revision and lists the files; downloads none. A folder is hashed, which reads it.
+  // Resolves the revision and lists the files; downloads none. A folder's files are those
+  // at its top level.
   // A commit that has been opened before needs no request.
   Snapshot(ModelSource source, Settings settings, std::stop_token stop = {});
   Snapshot(Snapshot&&) noexcept;
@@ -37,8 +38,9 @@ class Snapshot {
 
   const ModelSource& source() const;
 
-  // The commit; for a folder, forty digits of a hash of its files' names and contents.
-  const std::string& revision() const;
+  // The commit; for a folder, forty digits of a hash of its files' names and contents. The first
+  // call reads them.
+  const std::string& revision(const Progress& progress = {}) const;
 
   // In order of name.
   const std::vector<ModelFile>& files() const;

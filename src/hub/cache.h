@@ -1,0 +1,62 @@
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/files.h"
+#include "base/json.h"
+#include "hub/snapshot.h"
+
+namespace paddock::hub {
+
+inline constexpr size_t kSha1Digits = 40;
+inline constexpr size_t kSha256Digits = 64;
+
+// A SHA-1 or a SHA-256, in lower case.
+bool is_hash(std::string_view text);
+
+// Whether a name with "/" between its folders stays inside the folder that it is joined to.
+bool is_relative_name(std::string_view name);
+
+// The files of a commit as huggingface_hub keeps them: name -> {size, blob_id, lfs_sha256, ...}.
+struct Listing {
+  Json files = Json::object();
+  bool is_complete = false;  // the hub's own tree, not one pieced together from a mirror's answers
+};
+
+// In order of name. Throws Invalid for a name that would lead out of the snapshot.
+std::vector<ModelFile> files_of(const Json& listed);
+
+// One repository's part of the cache that huggingface_hub uses.
+class RepoCache {
+ public:
+  RepoCache(const Path& cache, std::string_view repo);
+
+  Path snapshot(std::string_view commit) const;
+  Path blob(std::string_view hash) const;
+  Path lock(std::string_view hash) const;
+
+  // The commit that a branch or tag was last seen at.
+  std::optional<std::string> find_ref(std::string_view revision) const;
+  void save_ref(std::string_view revision, std::string_view commit) const;
+
+  std::optional<std::vector<ModelFile>> find_listing(std::string_view commit) const;
+  void save_listing(std::string_view commit, const Listing& listing) const;
+
+  // What another program has put in a snapshot without leaving a listing.
+  std::vector<ModelFile> files_present(std::string_view commit) const;
+
+  // Makes a blob appear at `path` in a snapshot.
+  void link(std::string_view hash, const Path& path) const;
+
+ private:
+  Path listing_path(std::string_view commit, bool is_complete) const;
+
+  Path root_;
+};
+
+}  // namespace paddock::hub

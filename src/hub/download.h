@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "hub/cache.h"
+#include "hub/connection.h"
+
+namespace paddock::hub {
+
+// Whether `path` holds a file of the right size. Nothing gets there unverified.
+bool is_in_place(const ModelFile& file, const Path& path);
+
+// Brings a file into the cache and links it into the commit's snapshot. It goes on from whatever
+// an earlier try left, and waits while another process is fetching the same bytes.
+void download(const Connection& hub, const RepoCache& cache, std::string_view commit,
+              const ModelFile& file, const Progress& progress);
+
+}  // namespace paddock::hub

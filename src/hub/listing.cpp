@@ -1,0 +1,152 @@
+#include "hub/listing.h"
+
+#include <array>
+#include <set>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "base/url.h"
+
+namespace paddock::hub {
+namespace {
+
+constexpr int kMostPages = 1000;
+constexpr std::string_view kIndex = "model.safetensors.index.json";
+
+// All that Paddock reads, and the weights that it has a way out for.
+constexpr auto kUsualNames = std::to_array<std::string_view>(
+    {"adapter_config.json", "adapter_model.safetensors", "added_tokens.json", "chat_template.jinja",
+     "chat_template.json", "config.json", "generation_config.json", "merges.txt",
+     "model.safetensors", kIndex, "pytorch_model.bin", "pytorch_model.bin.index.json",
+     "special_tokens_map.json", "tokenizer.json", "tokenizer_config.json", "vocab.json",
+     "vocab.txt"});
+
+// A refusal that gives the hub's reason is final. Any other may only mean that the route is
+// missing.
+std::optional<Json> read_reply(const Connection& hub, const Answer& answer) {
+  const http::Response& response = answer.response;
+  if (response.status == 401 || response.header("X-Error-Code")) hub.refuse(answer);
+  if (!response.ok()) return std::nullopt;
+  try {
+    return parse_json(response.body, "the hub's reply");
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+std::string text_at(const Json& object, std::string_view name) {
+  return object.contains(name) && object[name].is_string() ? object[name].get<std::string>() : "";
+}
+
+// From `Link: <url>; rel="next"`.
+std::string next_page(const Answer& answer) {
+  const std::string links = answer.response.header("Link").value_or("");
+  for (const std::string_view link : split(links, '<')) {
+    const size_t end = link.find('>');
+    if (end == std::string_view::npos || !link.substr(end).contains("next")) continue;
+    return resolve_url(answer.url, link.substr(0, end));
+  }
+  return "";
+}
+
+void add_tree_entry(const Json& entry, Listing& listing) {
+  if (text_at(entry, "type") != "file") return;
+  const Json size = entry.value("size", Json());
+  Json& file = listing.files[text_at(entry, "path")];
+  file = {{"size", size.is_number_unsigned() ? size : Json(0)}, {"blob_id", text_at(entry, "oid")}};
+  if (const Json large = entry.value("lfs", Json()); large.is_object()) {
+    file["lfs_sha256"] = text_at(large, "oid");
+    file["lfs_size"] = file["size"];
+    // A gated repository hides these hashes from a caller who may not have the files.
+    if (!is_hash(text_at(large, "oid"))) listing.is_complete = false;
+  }
+  if (entry.contains("xetHash")) file["xet_hash"] = text_at(entry, "xetHash");
+}
+
+std::optional<Listing> read_tree(const Connection& hub, std::string_view commit) {
+  Listing listing{.is_complete = true};
+  std::string url = hub.api_url(fmt::format("tree/{}?recursive=true", commit));
+  for (int page = 0; page < kMostPages; ++page) {
+    const Answer answer = hub.request("GET", url);
+    const std::optional<Json> entries = read_reply(hub, answer);
+    if (!entries || !entries->is_array()) return std::nullopt;
+    for (const Json& entry : *entries) add_tree_entry(entry, listing);
+    url = next_page(answer);
+    if (url.empty()) return listing;
+  }
+  fail(ErrorKind::Invalid, "the repository's list of files has over {} pages", kMostPages);
+}
+
+// Mirrors say 403 as well as 404 for a file that they do not have.
+void add_if_present(const Connection& hub, std::string_view commit, std::string_view name,
+                    Listing& listing) {
+  if (!is_relative_name(name)) {
+    listing.files[name] = Json::object();  // for files_of to refuse
+    return;
+  }
+  const Answer answer = hub.request("HEAD", hub.file_url(commit, name));
+  const http::Response& head = answer.response;
+  if (head.status == 404 || (head.status == 403 && !head.header("X-Error-Code"))) return;
+  if (head.status >= 400) hub.refuse(answer, name);
+  const std::string size =
+      head.header("X-Linked-Size").value_or(head.header("Content-Length").value_or(""));
+  const std::string hash = hash_in(answer.hub_head);
+  listing.files[name] = {{"size", std::max<int64_t>(parse_integer(size).value_or(0), 0)},
+                         {hash.size() == kSha256Digits ? "lfs_sha256" : "blob_id", hash}};
+}
+
+std::set<std::string> shard_names(const Connection& hub, std::string_view commit) {
+  const std::optional<Json> index =
+      read_reply(hub, hub.request("GET", hub.file_url(commit, kIndex)));
+  std::set<std::string> names;
+  if (!index || !index->contains("weight_map")) return names;
+  for (const Json& name : (*index)["weight_map"]) {
+    if (name.is_string()) names.insert(name.get<std::string>());
+  }
+  return names;
+}
+
+}  // namespace
+
+std::string hash_in(const http::Response& response) {
+  const std::string tag =
+      response.header("X-Linked-Etag").value_or(response.header("ETag").value_or(""));
+  const std::string hash = replace_all(replace_all(tag, "W/", ""), "\"", "");
+  return is_hash(hash) ? hash : "";
+}
+
+Revision resolve_revision(const Connection& hub, std::string_view revision) {
+  const Answer answer = hub.request("GET", hub.api_url("revision/" + escape_url_part(revision)));
+  if (const auto info = read_reply(hub, answer); info && is_commit(text_at(*info, "sha"))) {
+    Revision found{.commit = text_at(*info, "sha")};
+    for (const Json& file : info->value("siblings", Json())) {
+      found.names.push_back(text_at(file, "rfilename"));
+    }
+    return found;
+  }
+  Answer head;
+  for (const std::string_view name : {"adapter_config.json", "config.json"}) {
+    head = hub.request("HEAD", hub.file_url(revision, name));
+    const std::string commit = head.hub_head.header("X-Repo-Commit").value_or("");
+    if (is_commit(commit)) return {.commit = commit};
+    if (head.response.ok() && is_commit(revision)) return {.commit = std::string(revision)};
+  }
+  hub.refuse(head);
+}
+
+Listing list_files(const Connection& hub, const Revision& revision) {
+  if (auto tree = read_tree(hub, revision.commit)) return *std::move(tree);
+  Listing listing;
+  const auto look_for = [&](const auto& names) {
+    for (const auto& name : names) add_if_present(hub, revision.commit, name, listing);
+  };
+  if (!revision.names.empty()) {
+    look_for(revision.names);
+    return listing;
+  }
+  look_for(kUsualNames);
+  if (listing.files.contains(kIndex)) look_for(shard_names(hub, revision.commit));
+  return listing;
+}
+
+}  // namespace paddock::hub
