@@ -32,7 +32,7 @@ struct AliasEditor {
 
   Alias set(std::string_view name, std::string_view submission_id) const;
   Alias roll_back(std::string_view name) const;
-  void remove(std::string_view name) const;
+  Alias remove(std::string_view name) const;  // returns it as it was
 };
 
 }  // namespace paddock::lifecycle

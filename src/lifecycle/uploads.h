@@ -8,6 +8,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "store/database.h"
+#include "submission/record.h"
 
 namespace paddock::lifecycle {
 
@@ -28,6 +29,10 @@ class Uploads {
   // that leads out of the folder, or once the upload has been submitted.
   uint64_t add_file(std::string_view id, std::string_view owner, std::string_view name,
                     const Source& source);
+
+  // Throws NotFound unless there is such an upload and it is theirs. An admin may resubmit anyone's
+  // card, and so use any upload that has been submitted.
+  void require(std::string_view id, const submission::Owner& user) const;
 
   Path folder_of(std::string_view id) const { return root_ / id; }
 

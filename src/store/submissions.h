@@ -1,9 +1,9 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "store/database.h"
@@ -19,8 +19,9 @@ std::optional<submission::Status> find_status(Sql& sql, std::string_view id);
 
 // Both oldest first.
 std::vector<submission::Record> list_submissions(Sql& sql);
-std::vector<std::pair<std::string, submission::Status>> list_statuses(Sql& sql);
+std::vector<std::string> list_ids(Sql& sql);
 
+std::map<submission::Status, int> count_by_status(Sql& sql);
 int count_with_slug(Sql& sql, std::string_view slug);
 
 // An owner's submissions that are pending or may serve.

@@ -115,6 +115,9 @@ struct Record {
   Outcome outcome;
 
   const std::string& display_name() const { return spec.model_name.empty() ? id : spec.model_name; }
+
+  // The spec with the commits that the pipeline pinned, so that it makes the same model again.
+  Spec pinned_spec() const;
 };
 
 enum class Level { Info, Warning, Error };

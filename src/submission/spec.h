@@ -77,6 +77,9 @@ struct Spec {
   // The folders on the server that it names, which not everyone may do.
   std::vector<Path> folders() const;
 
+  // Makes explicit the formatter and the stopping words, whose defaults depend on the model.
+  void fill_defaults(bool has_chat_template);
+
   bool operator==(const Spec&) const = default;
 };
 

@@ -15,6 +15,9 @@ enum class Status {
   Failed,
 };
 
+inline constexpr std::array kStatuses{Status::Pending,  Status::Deployed, Status::Protected,
+                                      Status::Inactive, Status::TornDown, Status::Failed};
+
 std::string_view to_string(Status status);
 std::optional<Status> parse_status(std::string_view name);
 
@@ -24,9 +27,6 @@ inline bool may_serve(Status status) {
 
 // What a user may ask of a submission.
 enum class Change { Deactivate, Redeploy, Protect, Teardown, Cancel };
-
-inline constexpr std::array kChanges{Change::Deactivate, Change::Redeploy, Change::Protect,
-                                     Change::Teardown, Change::Cancel};
 
 std::string_view to_string(Change change);
 

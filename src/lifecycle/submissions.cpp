@@ -1,0 +1,177 @@
+#include "lifecycle/submissions.h"
+
+#include <fmt/ranges.h>
+
+#include "base/strings.h"
+#include "store/aliases.h"
+#include "store/holdings.h"
+#include "store/jobs.h"
+#include "store/submissions.h"
+#include "store/uploads.h"
+#include "submission/id.h"
+
+namespace paddock::lifecycle {
+namespace {
+
+using namespace submission;
+
+void check_members(store::Sql& sql, const Spec& blend) {
+  Problems problems;
+  for (const BlendMember& member : blend.members) {
+    const auto record = store::find_submission(sql, member.submission_id);
+    if (!record) {
+      problems.add("submissions",
+                   fmt::format("'{}' does not exist", excerpt(member.submission_id)));
+    } else if (record->spec.kind == Kind::Blend) {
+      problems.add("submissions", record->id + " is a blend; name its members instead");
+    } else if (!may_serve(record->status)) {
+      problems.add("submissions",
+                   fmt::format("{} is {}, not deployed", record->id, to_string(record->status)));
+    }
+  }
+  problems.raise("blend");
+}
+
+void hold_uploads(store::Sql& sql, const Record& record) {
+  for (const std::string& upload : {record.spec.upload, record.spec.reward.upload}) {
+    if (upload.empty()) continue;
+    if (!store::upload_owner(sql, upload)) {
+      fail(ErrorKind::NotFound, "the upload '{}' is gone; submit the folder again",
+           excerpt(upload));
+    }
+    store::hold(sql, record.id, upload);
+  }
+}
+
+Status checked_destination(store::Sql& sql, const Record& record, Change change) {
+  const std::optional<Status> to = status_after(change, record.status);
+  if (!to) {
+    fail(ErrorKind::Invalid, "cannot {} {}, which is {}; {}", to_string(change), record.id,
+         to_string(record.status),
+         change == Change::Cancel           ? "only a pending submission can be cancelled"
+         : record.status == Status::Pending ? "wait for it, or cancel it"
+                                            : "redeploy it first");
+  }
+  if (may_serve(record.status) && !may_serve(*to)) {
+    if (const auto aliases = store::aliases_of(sql, record.id); !aliases.empty()) {
+      fail(ErrorKind::Invalid, "cannot {} {} while the alias {} points at it; move that first",
+           to_string(change), record.id, fmt::join(aliases, " and "));
+    }
+  }
+  return *to;
+}
+
+// The pipeline starts over, but on the same commits.
+Outcome fresh_outcome(const Record& record) {
+  return {.stages = stages_of(record.spec.kind),
+          .model = {.revision = record.outcome.model.revision},
+          .reward = {.revision = record.outcome.reward.revision}};
+}
+
+}  // namespace
+
+Record get_submission(store::Sql& sql, std::string_view id) {
+  if (auto record = store::find_submission(sql, id)) return std::move(*record);
+  std::vector<std::string> known = store::alias_names(sql);
+  for (std::string& other : store::list_ids(sql)) known.push_back(std::move(other));
+  std::erase(known, id);
+  const std::string hint = did_you_mean(id, known);
+  fail(ErrorKind::NotFound, "there is no submission '{}'{}", excerpt(id),
+       hint.empty() ? "; `paddock list` shows them all" : hint);
+}
+
+std::string Submissions::submit(const Spec& spec, const Owner& owner, const Admission& admit) {
+  const bool is_blend = spec.kind == Kind::Blend;
+  Record record{.status = is_blend ? Status::Deployed : Status::Pending,
+                .owner = owner,
+                .created = clock_.now(),
+                .spec = spec,
+                .outcome = {.stages = stages_of(spec.kind)}};
+  database_.transact([&](store::Sql& sql) {
+    if (admit) admit(sql);
+    check_members(sql, spec);
+    int version = store::count_with_slug(sql, slug_of(spec.repo()));
+    do {
+      record.id = is_blend ? make_blend_id(record.created) : make_id(spec.repo(), ++version);
+    } while (!store::insert_submission(sql, record));
+    store::append_log(sql, record.id, {record.created, Level::Info, "submitted by " + owner.name});
+    if (!is_blend) accept(sql, record, spec.hub_token);
+  });
+  return record.id;
+}
+
+void Submissions::accept(store::Sql& sql, const Record& record, std::string_view hub_token) {
+  hold_uploads(sql, record);
+  store::queue_job(sql, record.id, hub_token, clock_.now());
+}
+
+Status Submissions::change(std::string_view id, Change change, std::string_view actor,
+                           const Admission& admit) {
+  Status to{};
+  std::vector<std::string> released;
+  database_.transact([&](store::Sql& sql) {
+    Record record = get_submission(sql, id);
+    const Status from = record.status;
+    to = checked_destination(sql, record, change);
+    if (to == from) return;
+    if (admit && change == Change::Redeploy && !may_serve(from)) admit(sql);
+    if (!store::swap_status(sql, id, from, to)) {
+      fail(ErrorKind::Busy, "{} was changed at the same moment; try again", id);
+    }
+    store::append_log(sql, id,
+                      {clock_.now(), Level::Info,
+                       fmt::format("{} -> {}: {} by {}", to_string(from), to_string(to),
+                                   to_string(change), actor)});
+
+    if (to == Status::Pending) {
+      store::save_outcome(sql, id, fresh_outcome(record));
+      accept(sql, record, "");
+    } else if (!may_serve(to)) {
+      store::end_job(sql, id);
+      const Failure why{.kind = ErrorKind::Denied,
+                        .message = fmt::format("cancelled by {}", actor)};
+      const Failure stopped = record.outcome.interrupt(why);
+      if (to == Status::Failed) record.outcome.failure = stopped;
+      store::save_outcome(sql, id, record.outcome);
+    }
+    if (to == Status::TornDown) {
+      released = store::let_go(sql, id);
+      std::erase(released, record.spec.upload);
+      std::erase(released, record.spec.reward.upload);
+    }
+  });
+  remove_unheld(released);
+  return to;
+}
+
+// The transaction keeps another submission from taking hold between the look and the removal.
+void Submissions::remove_unheld(std::span<const std::string> artifact_keys) {
+  for (const std::string& key : artifact_keys) {
+    database_.transact([&](store::Sql& sql) {
+      if (!store::is_held(sql, key)) artifacts_.remove(key);
+    });
+  }
+}
+
+void Submissions::evaluate(std::string_view id, std::string_view actor) {
+  database_.transact([&](store::Sql& sql) {
+    Record record = get_submission(sql, id);
+    if (record.spec.kind == Kind::Blend) {
+      fail(ErrorKind::Invalid, "{} is a blend; evaluate its members instead", id);
+    }
+    if (store::has_job(sql, id)) return;
+    if (!may_serve(record.status)) {
+      fail(ErrorKind::Invalid, "cannot evaluate {}, which is {}; redeploy it first", id,
+           to_string(record.status));
+    }
+    for (StageState& state : record.outcome.stages) {
+      if (state.stage >= Stage::Deploy) state = {state.stage};
+    }
+    store::save_outcome(sql, id, record.outcome);
+    store::append_log(sql, id,
+                      {clock_.now(), Level::Info, fmt::format("evaluation asked by {}", actor)});
+    store::queue_job(sql, id, "", clock_.now());
+  });
+}
+
+}  // namespace paddock::lifecycle

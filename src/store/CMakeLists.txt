@@ -1,0 +1,1 @@
+paddock_layer(USES base submission LINKS SQLite3::SQLite3)

@@ -1,0 +1,27 @@
+#include "store/instances.h"
+
+namespace paddock::store {
+
+void publish_instances(Sql& sql, std::string_view server_id, std::span<const Instance> instances,
+                       Time now, Time lease_until) {
+  sql.run("DELETE FROM instances WHERE server_id = $1 OR lease_until <= $2", {server_id, now});
+  for (const Instance& instance : instances) {
+    sql.run(
+        "INSERT INTO instances (server_id, submission_id, url, started_at, lease_until)"
+        " VALUES ($1, $2, $3, $4, $5) ON CONFLICT DO NOTHING",
+        {server_id, instance.submission_id, instance.url, instance.started, lease_until});
+  }
+}
+
+std::vector<Instance> list_instances(Sql& sql, std::string_view submission_id, Time now) {
+  std::vector<Instance> instances;
+  for (const Row& row :
+       sql.run("SELECT url, started_at FROM instances"
+               " WHERE submission_id = $1 AND lease_until > $2 ORDER BY started_at",
+               {submission_id, now})) {
+    instances.push_back({std::string(submission_id), row[0].text(), row[1].time()});
+  }
+  return instances;
+}
+
+}  // namespace paddock::store

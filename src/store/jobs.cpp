@@ -1,0 +1,58 @@
+#include "store/jobs.h"
+
+namespace paddock::store {
+
+void queue_job(Sql& sql, std::string_view submission_id, std::string_view hub_token, Time now) {
+  sql.run(
+      "INSERT INTO jobs (submission_id, token, attempts, free_at, hub_token)"
+      " VALUES ($1, 0, 0, $2, $3) ON CONFLICT (submission_id) DO UPDATE"
+      " SET token = jobs.token + 1, attempts = 0, free_at = $2, hub_token = $3",
+      {submission_id, now, hub_token});
+}
+
+void end_job(Sql& sql, std::string_view submission_id) {
+  sql.run(
+      "UPDATE jobs SET token = token + 1, free_at = NULL, hub_token = '' WHERE submission_id = $1",
+      {submission_id});
+}
+
+bool has_job(Sql& sql, std::string_view submission_id) {
+  return sql.finds("SELECT 1 FROM jobs WHERE submission_id = $1 AND free_at IS NOT NULL",
+                   {submission_id});
+}
+
+std::vector<std::string> free_jobs(Sql& sql, Time now) {
+  return sql.texts("SELECT submission_id FROM jobs WHERE free_at <= $1 ORDER BY free_at", {now});
+}
+
+std::optional<JobClaim> claim_job(Sql& sql, std::string_view submission_id, Time now, Time until) {
+  const auto rows = sql.run(
+      "UPDATE jobs SET token = token + 1, attempts = attempts + 1, free_at = $3"
+      " WHERE submission_id = $1 AND free_at <= $2 RETURNING token, attempts, hub_token",
+      {submission_id, now, until});
+  if (rows.empty()) return std::nullopt;
+  return JobClaim{.submission_id = std::string(submission_id),
+                  .token = rows[0][0].integer(),
+                  .attempt = static_cast<int>(rows[0][1].integer()),
+                  .hub_token = rows[0][2].text()};
+}
+
+bool holds_job(Sql& sql, const JobClaim& claim) {
+  return sql.finds("SELECT 1 FROM jobs WHERE submission_id = $1 AND token = $2",
+                   {claim.submission_id, claim.token});
+}
+
+bool extend_lease(Sql& sql, const JobClaim& claim, Time until) {
+  return sql.finds(
+      "UPDATE jobs SET free_at = $3 WHERE submission_id = $1 AND token = $2 RETURNING token",
+      {claim.submission_id, claim.token, until});
+}
+
+bool release_job(Sql& sql, const JobClaim& claim, Time free_at, int attempts_used) {
+  return sql.finds(
+      "UPDATE jobs SET token = token + 1, free_at = $3, attempts = $4"
+      " WHERE submission_id = $1 AND token = $2 RETURNING token",
+      {claim.submission_id, claim.token, free_at, attempts_used});
+}
+
+}  // namespace paddock::store

@@ -1,0 +1,190 @@
+#include <sqlite3.h>
+
+#include <condition_variable>
+#include <map>
+#include <mutex>
+
+#include "base/error.h"
+#include "store/database.h"
+#include "store/migrations.h"
+
+namespace paddock::store {
+namespace {
+
+constexpr size_t kMostConnections = 8;
+constexpr int kLockWaitMilliseconds = 30'000;
+
+// For one thread at a time.
+class Connection final : public Sql {
+ public:
+  explicit Connection(Path file) : file_(std::move(file)) {
+    sqlite3* handle = nullptr;
+    const int result = sqlite3_open_v2(file_.c_str(), &handle,
+                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+    handle_.reset(handle);
+    check(result);
+    sqlite3_busy_timeout(handle, kLockWaitMilliseconds);
+    run("PRAGMA synchronous = FULL", {});
+    run("PRAGMA foreign_keys = ON", {});
+    run("PRAGMA secure_delete = ON", {});  // job rows hold hub tokens for a while
+  }
+
+  std::vector<Row> run(std::string_view text, Parameters parameters) override {
+    const Statement statement(prepared(text), sqlite3_reset);
+    bind(statement.get(), parameters);
+    std::vector<Row> rows;
+    int result = SQLITE_OK;
+    while ((result = sqlite3_step(statement.get())) == SQLITE_ROW) {
+      rows.push_back(read_row(statement.get()));
+    }
+    if (result != SQLITE_DONE) check(result);
+    return rows;
+  }
+
+  // Some errors have rolled the transaction back already, so the result does not matter.
+  void roll_back() { sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
+
+ private:
+  using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
+
+  sqlite3_stmt* prepared(std::string_view text) {
+    if (const auto known = statements_.find(text); known != statements_.end()) {
+      return known->second.get();
+    }
+    sqlite3_stmt* statement = nullptr;
+    check(sqlite3_prepare_v3(handle_.get(), text.data(), static_cast<int>(text.size()),
+                             SQLITE_PREPARE_PERSISTENT, &statement, nullptr));
+    statements_.emplace(text, Statement(statement, sqlite3_finalize));
+    return statement;
+  }
+
+  // SQLite numbers "$2" by where it first appears, so each is looked up by name.
+  void bind(sqlite3_stmt* statement, Parameters parameters) {
+    int number = 0;
+    for (const Value& parameter : parameters) {
+      const int slot =
+          sqlite3_bind_parameter_index(statement, fmt::format("${}", ++number).c_str());
+      const Value::Content& content = parameter.content();
+      if (const auto* text = std::get_if<std::string>(&content)) {
+        check(sqlite3_bind_text64(statement, slot, text->data(), text->size(), SQLITE_STATIC,
+                                  SQLITE_UTF8));
+      } else if (const auto* integer = std::get_if<int64_t>(&content)) {
+        check(sqlite3_bind_int64(statement, slot, *integer));
+      } else if (const auto* real = std::get_if<double>(&content)) {
+        check(sqlite3_bind_double(statement, slot, *real));
+      } else {
+        check(sqlite3_bind_null(statement, slot));
+      }
+    }
+  }
+
+  static Row read_row(sqlite3_stmt* statement) {
+    Row row(sqlite3_column_count(statement));
+    for (int column = 0; Value& value : row) {
+      const int type = sqlite3_column_type(statement, column);
+      if (type == SQLITE_INTEGER) {
+        value = static_cast<int64_t>(sqlite3_column_int64(statement, column));
+      } else if (type == SQLITE_FLOAT) {
+        value = sqlite3_column_double(statement, column);
+      } else if (type != SQLITE_NULL) {
+        const auto* text = reinterpret_cast<const char*>(sqlite3_column_text(statement, column));
+        value = std::string(text, sqlite3_column_bytes(statement, column));
+      }
+      ++column;
+    }
+    return row;
+  }
+
+  void check(int result) const {
+    const std::string file = file_.string();
+    const char* cause = sqlite3_errmsg(handle_.get());
+    switch (result) {
+      case SQLITE_OK:
+        return;
+      case SQLITE_BUSY:
+        fail(ErrorKind::Unavailable, "another program keeps {} locked; close it and try again",
+             file);
+      case SQLITE_FULL:
+      case SQLITE_IOERR:
+      case SQLITE_READONLY:
+      case SQLITE_CANTOPEN:
+        fail(ErrorKind::Unavailable,
+             "cannot write {}: {}; free some space, or set PADDOCK_HOME to another folder", file,
+             cause);
+      case SQLITE_CORRUPT:
+      case SQLITE_NOTADB:
+        fail(ErrorKind::Internal, "{} is damaged ({}); restore a backup, or move it away", file,
+             cause);
+      default:
+        fail(ErrorKind::Internal, "the database refused a statement: {}", cause);
+    }
+  }
+
+  Path file_;
+  std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_{nullptr, sqlite3_close};
+  std::map<std::string, Statement, std::less<>> statements_;
+};
+
+// With a write-ahead log and a connection each, readers never wait for a writer's flush.
+class Sqlite final : public Database {
+ public:
+  explicit Sqlite(Path file) : file_(std::move(file)) {}
+
+  std::vector<Row> run(std::string_view statement, Parameters parameters) override {
+    return borrow()->run(statement, parameters);
+  }
+
+  void transact(const std::function<void(Sql&)>& work) override {
+    const std::scoped_lock turn(writer_);
+    const auto connection = borrow();
+    connection->run("BEGIN IMMEDIATE", {});
+    try {
+      work(*connection);
+      connection->run("COMMIT", {});
+    } catch (...) {
+      connection->roll_back();
+      throw;
+    }
+  }
+
+ private:
+  using Borrowed = std::unique_ptr<Connection, std::function<void(Connection*)>>;
+
+  Borrowed borrow() {
+    std::unique_lock lock(mutex_);
+    if (idle_.empty() && connections_.size() < kMostConnections) {
+      idle_.push_back(connections_.emplace_back(std::make_unique<Connection>(file_)).get());
+    }
+    returned_.wait(lock, [this] { return !idle_.empty(); });
+    Connection* connection = idle_.back();
+    idle_.pop_back();
+    return {connection, [this](Connection* borrowed) {
+              const std::scoped_lock again(mutex_);
+              idle_.push_back(borrowed);
+              returned_.notify_one();
+            }};
+  }
+
+  Path file_;
+  std::mutex writer_;  // our own writers queue here, as SQLite would have them poll
+  std::mutex mutex_;
+  std::condition_variable returned_;
+  std::vector<std::unique_ptr<Connection>> connections_;
+  std::vector<Connection*> idle_;
+};
+
+}  // namespace
+
+std::unique_ptr<Database> open_sqlite(const Path& file) {
+  // Two processes that both turn the log on would not wait for each other, but fail.
+  File opening(Path(file) += ".lock", File::Mode::Update, 0600);
+  opening.lock();
+  if (!std::filesystem::exists(file)) write_file(file, "", 0600);
+
+  std::unique_ptr<Database> database = std::make_unique<Sqlite>(file);
+  database->run("PRAGMA journal_mode = WAL");
+  migrate(*database);
+  return database;
+}
+
+}  // namespace paddock::store

@@ -1,0 +1,21 @@
+#include "store/uploads.h"
+
+namespace paddock::store {
+
+void insert_upload(Sql& sql, std::string_view id, std::string_view owner, Time now) {
+  sql.run("INSERT INTO uploads (id, owner, created_at) VALUES ($1, $2, $3)", {id, owner, now});
+}
+
+std::optional<std::string> upload_owner(Sql& sql, std::string_view id) {
+  const auto owners = sql.texts("SELECT owner FROM uploads WHERE id = $1", {id});
+  return owners.empty() ? std::nullopt : std::optional(owners.front());
+}
+
+std::vector<std::string> delete_unheld_uploads(Sql& sql, Time cutoff) {
+  return sql.texts(
+      "DELETE FROM uploads WHERE created_at < $1 AND id NOT IN (SELECT item FROM holdings)"
+      " RETURNING id",
+      {cutoff});
+}
+
+}  // namespace paddock::store

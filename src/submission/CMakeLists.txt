@@ -1,0 +1,1 @@
+paddock_layer(USES artifacts base chat hub protocol)

@@ -1,0 +1,156 @@
+#include "submission/card.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/utf8.h"
+
+namespace paddock::submission {
+namespace {
+
+constexpr size_t kGroupCharacters = 24;
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+std::string first_characters(std::string_view text, size_t count) {
+  size_t end = 0;
+  for (; count > 0 && end < text.size(); --count) end += scan_utf8(text.substr(end)).length;
+  return std::string(text.substr(0, end));
+}
+
+void leave_unmeasured(Json& card, std::initializer_list<const char*> fields, std::string_view why) {
+  for (const char* field : fields) {
+    card[field] = nullptr;
+    card["not_measured"][field] = why;
+  }
+}
+
+// Why something that the pipeline measures is missing.
+std::string_view why_missing(const Record& record) {
+  if (record.spec.kind == Kind::Blend) return "a blend has none of its own; see its members";
+  return record.status == Status::Pending ? "the pipeline has not got there yet"
+                                          : "the pipeline stopped before it";
+}
+
+void add_identity(const Record& record, Json& card) {
+  const Spec& spec = record.spec;
+  card["submission_id"] = record.id;
+  card["submission_type"] = to_string(spec.kind);
+  card["status"] = to_string(record.status);
+  card["developer_uid"] = record.owner.name;
+  card["is_internal_developer"] = record.owner.is_admin;
+  card["display_name"] = record.display_name();
+  card["language_model"] = text_or_null(spec.repo());
+  card["model_group"] = first_characters(spec.repo(), kGroupCharacters);
+  card["ranking_group"] = spec.kind == Kind::Blend ? "blended" : "single";
+  card["timestamp"] = format_timestamp(record.created);
+  card["us_pacific_date"] = us_pacific_date(record.created);
+  const bool undeployable = record.status == Status::Failed;
+  card["ineligible_reason"] = undeployable ? Json("model is not deployable") : Json();
+}
+
+void add_model(const Record& record, Json& card) {
+  const auto& manifest = record.outcome.manifest;
+  if (!manifest) {
+    leave_unmeasured(
+        card, {"model_architecture", "model_num_parameters", "model_size", "quantization"},
+        record.spec.kind == Kind::Endpoint ? "an endpoint shows no weights" : why_missing(record));
+    return;
+  }
+  card["model_architecture"] = manifest->model.architecture;
+  card["model_num_parameters"] = manifest->model.parameters;
+  card["model_size"] = format_model_size(manifest->model.parameters);
+
+  const auto& loss = manifest->loss;
+  card["quantization"] = {{"bytes", manifest->weight_bytes},
+                          {"bits_per_weight", manifest->bits_per_weight},
+                          {"kl", loss ? Json(loss->kl) : Json()},
+                          {"kl_standard_error", loss ? Json(loss->kl_standard_error) : Json()},
+                          {"top1_agreement", loss ? Json(loss->top1_agreement) : Json()},
+                          {"predictions", loss ? Json(loss->predictions) : Json()}};
+  if (!loss) card["not_measured"]["quantization.kl"] = manifest->why_no_loss;
+}
+
+void add_pipeline(const Record& record, Json& card) {
+  Json outcome = to_json(record.outcome);
+  for (const char* field : {"stages", "failure", "warnings", "stress", "sample", "hardware"}) {
+    card[field] = outcome[field];
+  }
+  card["reward_revision"] = text_or_null(record.outcome.reward.revision);
+  card["gpu_counts"] = Json::object();
+  if (record.outcome.stress.is_null()) leave_unmeasured(card, {"stress"}, why_missing(record));
+}
+
+Json results_of(const Record& record) {
+  Json card{{"not_measured", Json::object()}, {"num_battles", 0}, {"num_wins", 0}};
+  add_identity(record, card);
+  add_model(record, card);
+  add_pipeline(record, card);
+
+  const chat::GenerationParams& params = record.spec.params;
+  const bool has_params = record.spec.kind != Kind::Blend;
+  card["best_of"] = has_params ? Json(params.best_of) : Json();
+  card["max_input_tokens"] = has_params ? Json(params.max_input_tokens) : Json();
+  card["max_output_tokens"] = has_params ? Json(params.max_output_tokens) : Json();
+
+  leave_unmeasured(card, {"win_ratio", "celo_rating", "rating_lo95", "rating_hi95"},
+                   "no battles yet");
+  leave_unmeasured(card, {"family_friendly_score", "family_friendly_standard_error"},
+                   "this version does not score safety");
+  leave_unmeasured(card, {"latencies", "throughput_3p7s"}, "this version does not profile");
+  return card;
+}
+
+}  // namespace
+
+Json make_card(const Record& record) {
+  Json card = results_of(record);
+  Spec shown = record.spec;
+  if (const auto& manifest = record.outcome.manifest) {
+    shown.fill_defaults(manifest->model.has_chat_template);
+  }
+  card.update(to_json(shown));
+  for (const char* field :
+       {"model_repo", "profile", "reward_model", "formatter", "generation_params", "revision"}) {
+    card.emplace(field, nullptr);
+  }
+  card["model_name"] = record.display_name();
+  if (!record.outcome.model.revision.empty()) card["revision"] = record.outcome.model.revision;
+  card["submission"] = to_json(record.pinned_spec());
+  return card;
+}
+
+std::vector<std::string> result_fields() {
+  std::vector<std::string> names{"logs", "instances", "aliases"};
+  const Json results = results_of({});
+  for (const auto& [name, value] : results.items()) names.push_back(name);
+  return names;
+}
+
+Json to_json(std::span<const LogLine> logs) {
+  Json lines = Json::array();
+  for (const LogLine& line : logs) {
+    lines.push_back({{"timestamp", format_timestamp(line.time)},
+                     {"level", to_string(line.level)},
+                     {"entry", line.entry}});
+  }
+  return lines;
+}
+
+std::string format_model_size(int64_t parameters) {
+  const auto count = static_cast<double>(parameters);
+  if (count >= 2.95e9) return fmt::format("{:.0f}B", count / 1e9);
+  if (count >= 999.5e6) return fmt::format("{:.2g}B", count / 1e9);
+  if (count >= 999.5e3) return fmt::format("{:.0f}M", count / 1e6);
+  return fmt::format("{:.0f}K", count / 1e3);
+}
+
+// The rule is written out because a minimal container has no time-zone database.
+std::string us_pacific_date(Time time) {
+  using namespace std::chrono;
+  const year this_year = year_month_day(floor<days>(time)).year();
+  const auto summer_begins = sys_days(this_year / March / Sunday[2]) + 10h;
+  const auto summer_ends = sys_days(this_year / November / Sunday[1]) + 9h;
+  return format_date(time - (time >= summer_begins && time < summer_ends ? 7h : 8h));
+}
+
+}  // namespace paddock::submission
