@@ -22,6 +22,12 @@ namespace paddock::api {
 struct Platform {
   Platform(const Path& data_folder, Settings chosen, bool takes_any_job);
 
+  // Pins what the server's settings decide, so that a later change of them alters no submission.
+  submission::Spec with_defaults(submission::Spec spec) const;
+
+  // Acts now on a change that polling would find in a moment.
+  void notice_change(const std::string& submission_id);
+
   const Settings settings;
   const Clock& clock = system_clock();
   Metrics metrics;

@@ -6,6 +6,7 @@
 namespace paddock::cli {
 
 // Models on a server.
+Command serve_command();
 Command submit_command();
 Command list_command();
 Command show_command();

@@ -8,6 +8,7 @@ int main(int count, char** words) {
       {"Models",
        {
            // one a line
+           serve_command(),
        }},
       {"Tools that work alone",
        {

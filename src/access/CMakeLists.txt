@@ -1,0 +1,1 @@
+paddock_layer(USES base store submission)

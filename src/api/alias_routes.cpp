@@ -1,0 +1,74 @@
+#include <nlohmann/json.hpp>
+
+#include "api/platform.h"
+#include "api/routes.h"
+#include "base/field_reader.h"
+#include "lifecycle/aliases.h"
+
+namespace paddock::api {
+namespace {
+
+using access::Action;
+using access::Caller;
+
+Json describe(const lifecycle::Alias& alias) {
+  Json previous = Json::array();
+  for (const store::AliasTarget& target : alias.previous) previous.push_back(target.submission_id);
+  return {{"name", alias.name},
+          {"submission_id", alias.target.submission_id},
+          {"set_by", alias.target.set_by},
+          {"set_at", format_timestamp(alias.target.set_at)},
+          {"previous", previous}};
+}
+
+lifecycle::AliasEditor editor(Platform& platform, const Caller& caller) {
+  return {*platform.database, platform.clock, caller.owner};
+}
+
+http::Reply list(Platform& platform, http::Call&, const Caller&) {
+  Json aliases = Json::object();
+  for (const auto& alias : lifecycle::list_aliases(*platform.database)) {
+    aliases[alias.name] = describe(alias);
+  }
+  return http::json_reply(aliases);
+}
+
+http::Reply show(Platform& platform, http::Call& call, const Caller&) {
+  return http::json_reply(
+      describe(lifecycle::get_alias(*platform.database, call.parameter("name"))));
+}
+
+http::Reply set(Platform& platform, http::Call& call, const Caller& caller) {
+  const Json body = call.json();
+  Problems problems;
+  FieldReader fields(body, problems);
+  std::string id;
+  fields.require("submission_id", id);
+  fields.refuse_unknown();
+  problems.raise("alias");
+  return http::json_reply(describe(editor(platform, caller).set(call.parameter("name"), id)));
+}
+
+http::Reply roll_back(Platform& platform, http::Call& call, const Caller& caller) {
+  return http::json_reply(describe(editor(platform, caller).roll_back(call.parameter("name"))));
+}
+
+http::Reply remove(Platform& platform, http::Call& call, const Caller& caller) {
+  return http::json_reply(describe(editor(platform, caller).remove(call.parameter("name"))));
+}
+
+}  // namespace
+
+std::vector<Route> alias_routes() {
+  return {
+      {"GET", "/aliases", Action::Read, "List aliases", "", "AliasListing", list},
+      {"GET", "/aliases/{name}", Action::Read, "Show an alias", "", "Alias", show},
+      {"PUT", "/aliases/{name}", Action::Administer, "Point an alias at a deployed submission",
+       "AliasTarget", "Alias", set},
+      {"POST", "/aliases/{name}/rollback", Action::Administer,
+       "Point an alias back at its previous target", "", "Alias", roll_back},
+      {"DELETE", "/aliases/{name}", Action::Administer, "Remove an alias", "", "Alias", remove},
+  };
+}
+
+}  // namespace paddock::api

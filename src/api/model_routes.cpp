@@ -1,0 +1,153 @@
+#include <nlohmann/json.hpp>
+
+#include "api/background_call.h"
+#include "api/platform.h"
+#include "api/routes.h"
+#include "lifecycle/aliases.h"
+#include "pipeline/preview.h"
+#include "store/submissions.h"
+#include "submission/card.h"
+
+namespace paddock::api {
+namespace {
+
+using access::Action;
+using access::Caller;
+using submission::Record;
+using submission::Spec;
+
+lifecycle::Submissions::Admission within_quota(Platform& platform, const Caller& caller) {
+  return [&](store::Sql& sql) { platform.guard.check_quota(sql, caller); };
+}
+
+Spec permitted_spec(Platform& platform, const Json& body, const Caller& caller) {
+  const Spec spec = submission::read_spec(body);
+  platform.guard.check_sources(caller, spec);
+  for (const std::string& upload : {spec.upload, spec.reward.upload}) {
+    if (upload.empty()) continue;
+    platform.uploads.require(upload, {caller.owner, caller.role == access::Role::Admin});
+  }
+  for (const submission::BlendMember& member : spec.members) {
+    if (const auto record = store::find_submission(*platform.database, member.submission_id)) {
+      platform.guard.authorize(caller, Action::Chat, *record);
+    }
+  }
+  return platform.with_defaults(spec);
+}
+
+http::Reply submit(Platform& platform, http::Call& call, const Caller& caller) {
+  const std::string id = platform.submissions.submit(
+      permitted_spec(platform, call.json(), caller),
+      {caller.owner, caller.role == access::Role::Admin}, within_quota(platform, caller));
+  platform.notice_change(id);
+  return http::json_reply({{"submission_id", id}});
+}
+
+http::Reply submit_blend(Platform& platform, http::Call& call, const Caller& caller) {
+  if (!call.json().contains("submissions")) {
+    fail(ErrorKind::Invalid, "invalid blend: submissions: is required, as a list of ids");
+  }
+  return submit(platform, call, caller);
+}
+
+http::Reply preview(Platform& platform, http::Call& call, const Caller& caller) {
+  const Spec spec = permitted_spec(platform, call.json(), caller);
+  const auto found =
+      BackgroundCall<pipeline::Preview>(call, [&](const auto& emit, const std::stop_token& stop) {
+        emit(pipeline::preview(platform.pipeline, spec, stop));
+      }).next();
+  return http::json_reply(
+      {{"submission", to_json(found.spec)},
+       {"warnings", found.warnings},
+       {"model_input", found.prompt ? Json(found.prompt->model_input) : Json()},
+       {"prompt_tokens", found.prompt ? Json(found.prompt->prompt_tokens) : Json()}});
+}
+
+http::Reply list(Platform& platform, http::Call& call, const Caller& caller) {
+  const std::string view = call.query("view").value_or("statuses");
+  if (view != "statuses" && view != "cards") {
+    fail(ErrorKind::Invalid, "view is either 'statuses' or 'cards'");
+  }
+  Json listing = Json::object();
+  for (const Record& record : store::list_submissions(*platform.database)) {
+    if (!platform.guard.allows(caller, Action::Read, record)) continue;
+    listing[record.id] = view == "cards" ? make_card(record) : Json(to_string(record.status));
+  }
+  return http::json_reply(listing);
+}
+
+http::Reply show(Platform& platform, http::Call& call, const Caller& caller) {
+  store::Database& database = *platform.database;
+  const Record record = lifecycle::resolve_model(database, call.parameter("id"));
+  platform.guard.authorize(caller, Action::Read, record);
+
+  Json card = make_card(record);
+  // Read after the record, so that a final status never comes without its line.
+  card["logs"] = submission::to_json(store::read_logs(database, record.id));
+  card["aliases"] = store::aliases_of(database, record.id);
+  card["instances"] = Json::array();
+  for (const auto& instance : store::list_instances(database, record.id, platform.clock.now())) {
+    card["instances"].push_back(
+        {{"url", instance.url}, {"started", format_timestamp(instance.started)}});
+  }
+  return http::json_reply(card);
+}
+
+// A route that acts on the submission in its path. `act` returns the status that it leaves.
+template <typename Act>
+void add_action(std::vector<Route>& routes, std::string_view name, const std::string& summary,
+                Action action, Act act) {
+  const auto handle = [action, act](Platform& platform, http::Call& call, const Caller& caller) {
+    if (call.method() == "HEAD") fail(ErrorKind::Invalid, "this changes a submission; use POST");
+    const Record record = lifecycle::get_submission(*platform.database, call.parameter("id"));
+    platform.guard.authorize(caller, action, record);
+    const submission::Status status = act(platform, record, caller);
+    platform.notice_change(record.id);
+    return http::json_reply({{"submission_id", record.id}, {"status", to_string(status)}});
+  };
+  // Chaiverse's client uses GET.
+  for (const char* method : {"POST", "GET"}) {
+    routes.push_back({method, fmt::format("/models/{{id}}/{}", name), action, summary, "",
+                      "StatusChange", handle});
+  }
+}
+
+void add_change(std::vector<Route>& routes, submission::Change change, const std::string& summary,
+                Action action = Action::Manage) {
+  add_action(routes, to_string(change), summary, action,
+             [change](Platform& platform, const Record& record, const Caller& caller) {
+               return platform.submissions.change(record.id, change, caller.owner,
+                                                  within_quota(platform, caller));
+             });
+}
+
+}  // namespace
+
+std::vector<Route> model_routes() {
+  std::vector<Route> routes{
+      {"POST", "/models/submit", Action::Submit, "Submit a model or an endpoint", "Submission",
+       "Submitted", submit},
+      {"POST", "/models/submit_blend", Action::Submit, "Blend deployed submissions", "Blend",
+       "Submitted", submit_blend},
+      {"POST", "/models/preview", Action::Submit,
+       "Check a submission and show its prompt, without storing it or fetching weights",
+       "Submission", "Preview", preview},
+      {"GET", "/models/", Action::Read,
+       "List submissions' statuses, or with ?view=cards their cards", "", "Listing", list},
+      {"GET", "/models/{id}", Action::Read, "Show a card", "", "Card", show},
+  };
+  using enum submission::Change;
+  add_change(routes, Deactivate, "Stop serving, and keep the artifact");
+  add_change(routes, Redeploy, "Serve again; after a failure or a teardown, rerun the pipeline");
+  add_change(routes, Protect, "Exempt from automatic retirement", Action::Administer);
+  add_change(routes, Teardown, "Stop serving, and let go of the artifact");
+  add_change(routes, Cancel, "Stop a pending submission");
+  add_action(routes, "evaluate", "Run the stress check again, while serving", Action::Manage,
+             [](Platform& platform, const Record& record, const Caller& caller) {
+               platform.submissions.evaluate(record.id, caller.owner);
+               return record.status;
+             });
+  return routes;
+}
+
+}  // namespace paddock::api

@@ -1,0 +1,50 @@
+#include <nlohmann/json.hpp>
+
+#include "api/openapi.h"
+#include "api/platform.h"
+#include "api/routes.h"
+#include "store/submissions.h"
+
+namespace paddock::api {
+namespace {
+
+using access::Action;
+using access::Caller;
+using submission::Status;
+
+constexpr Metrics::Name kSubmissions{"paddock_submissions", "Submissions in each status"};
+
+http::Reply alive(Platform&, http::Call&, const Caller&) {
+  return http::json_reply({{"status", "ok"}});
+}
+
+http::Reply ready(Platform& platform, http::Call& call, const Caller& caller) {
+  store::find_status(*platform.database, "");  // throws if the database does not answer
+  return alive(platform, call, caller);
+}
+
+http::Reply metrics(Platform& platform, http::Call&, const Caller&) {
+  const auto counts = store::count_by_status(*platform.database);
+  for (const Status status : submission::kStatuses) {
+    platform.metrics.set(kSubmissions, counts.contains(status) ? counts.at(status) : 0,
+                         {{"status", std::string(to_string(status))}});
+  }
+  return http::text_reply(platform.metrics.render(), std::string(Metrics::kContentType));
+}
+
+http::Reply description(Platform&, http::Call&, const Caller&) {
+  return http::json_reply(describe_api(all_routes()));
+}
+
+}  // namespace
+
+std::vector<Route> monitor_routes() {
+  return {
+      {"GET", "/healthz", std::nullopt, "Whether the server runs", "", "Health", alive},
+      {"GET", "/readyz", std::nullopt, "Whether it can reach its database", "", "Health", ready},
+      {"GET", "/metrics", Action::Monitor, "Metrics, for Prometheus", "", "Text", metrics},
+      {"GET", "/openapi.json", Action::Monitor, "This description", "", "OpenApi", description},
+  };
+}
+
+}  // namespace paddock::api

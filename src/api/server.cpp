@@ -1,0 +1,98 @@
+#include "api/server.h"
+
+#include <nlohmann/json.hpp>
+
+#include "api/platform.h"
+#include "api/routes.h"
+#include "base/machine.h"
+#include "protocol/errors.h"
+#include "store/submissions.h"
+
+namespace paddock::api {
+namespace {
+
+constexpr Metrics::Name kRequests{"paddock_http_requests_total", "Requests answered"};
+constexpr Metrics::Name kRequestSeconds{"paddock_http_request_seconds", "Time to answer a request"};
+
+std::chrono::milliseconds in_milliseconds(Seconds wait) {
+  return std::chrono::ceil<std::chrono::milliseconds>(wait);
+}
+
+http::Routes guarded_routes(Platform& platform) {
+  http::Routes routes;
+  for (const Route& route : all_routes()) {
+    routes.add(route.method, route.pattern, [&platform, route](http::Call& call) {
+      const access::Caller caller =
+          route.action ? platform.guard.admit(call.bearer_key(), *route.action) : access::Caller();
+      return route.handle(platform, call, caller);
+    });
+  }
+  return routes;
+}
+
+void account_for(Metrics& metrics, const http::Served& served) {
+  const std::string route(served.pattern.empty() ? "none" : served.pattern);
+  metrics.count(kRequests, 1, {{"route", route}, {"status", std::to_string(served.status)}});
+  metrics.observe_seconds(kRequestSeconds, served.took.count(), {{"route", route}});
+  log::write(served.status >= 500 ? log::Level::Warning : log::Level::Debug,
+             fmt::format("request {}: {} {} from {} got {} in {:.1f} ms", served.call.id(),
+                         served.call.method(), route, served.call.peer(), served.status,
+                         served.took.count() * 1000));
+}
+
+http::ServerOptions http_options(Platform& platform) {
+  const Settings& settings = platform.settings;
+  return {
+      .host = settings.host,
+      .port = settings.port,
+      .most_body_bytes = settings.most_body_bytes,
+      .patience = in_milliseconds(settings.request_patience),
+      .certificate = settings.tls_certificate,
+      .private_key = settings.tls_key,
+      .failure_reply =
+          [](std::string_view, const http::Failure& failure) {
+            return http::json_reply(protocol::error_body(failure.kind, failure.message));
+          },
+      .on_served =
+          [&platform](const http::Served& served) { account_for(platform.metrics, served); },
+  };
+}
+
+std::unique_ptr<Platform> open_platform(const Path& folder, Settings settings, Server::Life life) {
+  auto platform = std::make_unique<Platform>(std::filesystem::absolute(folder), std::move(settings),
+                                             life == Server::Life::Lasting);
+  platform->guard.ensure_admin_key(environment_variable("PADDOCK_KEY"),
+                                   Server::admin_key_file(folder));
+  return platform;
+}
+
+}  // namespace
+
+Server::Server(const Path& data_folder, Settings settings, Life life)
+    : platform_(open_platform(data_folder, std::move(settings), life)),
+      http_(guarded_routes(*platform_), http_options(*platform_)) {}
+
+Server::~Server() = default;
+
+const std::string& Server::local_key() const { return platform_->guard.local_key(); }
+
+void Server::resume(const std::string& submission_id) { platform_->notice_change(submission_id); }
+
+std::string Server::ensure_submitted(const hub::ModelSource& model) {
+  using submission::Status;
+  for (const submission::Record& record : store::list_submissions(*platform_->database)) {
+    const bool is_gone = record.status == Status::Failed || record.status == Status::TornDown;
+    if (!is_gone && (record.spec.model == model || record.pinned_spec().model == model)) {
+      return record.id;
+    }
+  }
+  // Through the reader, so that it meets the same checks as any other.
+  const submission::Spec spec = submission::read_spec({{"model_repo", hub::to_string(model)}});
+  std::string id = platform_->submissions.submit(platform_->with_defaults(spec), {"admin", true});
+  platform_->notice_change(id);
+  return id;
+}
+
+void Server::drain() { http_.stop(in_milliseconds(platform_->settings.drain_time)); }
+
+}  // namespace paddock::api

@@ -1,0 +1,77 @@
+#include <nlohmann/json.hpp>
+
+#include "api/announcement.h"
+#include "api/server.h"
+#include "base/signals.h"
+#include "base/url.h"
+#include "cli/commands.h"
+#include "cli/server_connection.h"
+
+namespace paddock::cli {
+namespace {
+
+struct ServeOptions {
+  std::vector<std::string> models;
+  api::Settings settings;
+};
+
+void greet(const api::Server& server, const std::vector<std::string>& ids, Console& console) {
+  const Path folder = data_folder();
+  if (console.json) {
+    console.print_json_line(
+        {{"url", server.url()}, {"data_folder", folder.string()}, {"submissions", ids}});
+    return;
+  }
+  console.out.write("Paddock is serving at ").line(server.url(), Style::Accent);
+  console.out.line(fmt::format("  data       {}", folder.string()));
+  if (const Path key_file = api::Server::admin_key_file(folder);
+      std::filesystem::exists(key_file)) {
+    console.out.line(fmt::format("  admin key  {}", key_file.string()));
+  }
+  for (const std::string& id : ids) console.out.line(fmt::format("  model      {}", id));
+}
+
+void serve(const ServeOptions& options, Console& console) {
+  const api::Settings& settings = options.settings;
+  std::vector<hub::ModelSource> models;
+  for (const std::string& model : options.models) models.push_back(hub::parse_model(model));
+  log::configure(settings.log_level, settings.log_format);
+
+  const StopSignal stop;
+  api::Server server(data_folder(), settings, api::Server::Life::Lasting);
+  if (const Url url = parse_url(server.url()); url.scheme == "http" && !url.is_loopback()) {
+    log::warning("keys cross the network in the clear; see --tls-certificate and --tls-key");
+  }
+  {
+    const api::Announcement announcement(data_folder(), {server.url(), server.local_key()});
+    std::vector<std::string> ids;
+    for (const hub::ModelSource& model : models) ids.push_back(server.ensure_submitted(model));
+    greet(server, ids, console);
+    stop.wait();
+  }
+  log::info("stopping once the requests under way are answered; a second signal stops at once");
+  server.drain();
+}
+
+}  // namespace
+
+Command serve_command() {
+  const auto options = std::make_shared<ServeOptions>();
+  api::Settings& settings = options->settings;
+  return {
+      .name = "serve",
+      .summary = "Run the platform, and submit the models named that it does not have yet",
+      .examples = {"serve", "serve HuggingFaceTB/SmolLM2-135M-Instruct --port 8000"},
+      .arguments =
+          {
+              {"MODEL", &options->models, "org/name[@revision], a Hugging Face URL or a folder"},
+              {"--host", &settings.host, "The address to listen on", "HOST"},
+              {"--port", &settings.port, "The port; 0 takes any free one", "PORT"},
+              {"--tls-certificate", &settings.tls_certificate, "A PEM certificate chain", "FILE"},
+              {"--tls-key", &settings.tls_key, "Its private key", "FILE"},
+          },
+      .run = [options](Console& console) { serve(*options, console); },
+  };
+}
+
+}  // namespace paddock::cli

@@ -1,0 +1,68 @@
+#include "cli/server_connection.h"
+
+#include "api/announcement.h"
+#include "api/server.h"
+#include "base/machine.h"
+#include "base/strings.h"
+#include "base/url.h"
+
+namespace paddock::cli {
+namespace {
+
+std::string checked_url(std::string_view text) {
+  try {
+    parse_url(text);
+  } catch (const Error& error) {
+    fail(ErrorKind::Invalid, "PADDOCK_URL: {}", error.what());
+  }
+  while (text.ends_with('/')) text.remove_suffix(1);
+  return std::string(text);
+}
+
+// It keeps the operator's settings, but for those that concern a server which others reach.
+api::Settings private_settings() {
+  api::Settings settings;
+  settings.host = "127.0.0.1";
+  settings.port = 0;
+  settings.tls_certificate = settings.tls_key = Path();
+  return settings;
+}
+
+}  // namespace
+
+Path data_folder() {
+  if (const auto home = environment_variable("PADDOCK_HOME"))
+    return std::filesystem::absolute(*home);
+  if (const auto data = environment_variable("XDG_DATA_HOME"); data && data->starts_with('/')) {
+    return Path(*data) / "paddock";
+  }
+  if (const auto home = environment_variable("HOME")) return Path(*home) / ".local/share/paddock";
+  fail(ErrorKind::Invalid, "there is no home folder; set PADDOCK_HOME to where the data should go");
+}
+
+ServerConnection::ServerConnection() {
+  const auto own_key = environment_variable("PADDOCK_KEY");
+  if (const auto url = environment_variable("PADDOCK_URL")) {
+    url_ = checked_url(trim(*url));
+    is_remote_ = true;
+  } else if (const auto announced = api::find_announced(data_folder())) {
+    url_ = announced->url;
+    key_ = announced->key;
+  } else {
+    // The command shows the submission's log itself.
+    log::configure(log::Level::Error, log::Format::Text);
+    server_ = std::make_unique<api::Server>(data_folder(), private_settings(),
+                                            api::Server::Life::OneCommand);
+    url_ = server_->url();
+    key_ = server_->local_key();
+  }
+  if (own_key) key_ = trim(*own_key);
+}
+
+ServerConnection::~ServerConnection() = default;
+
+void ServerConnection::resume(const std::string& submission_id) {
+  if (server_) server_->resume(submission_id);
+}
+
+}  // namespace paddock::cli

@@ -1,0 +1,1 @@
+paddock_layer(USES artifacts client deploy lifecycle store submission)

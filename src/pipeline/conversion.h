@@ -1,0 +1,57 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "pipeline/pipeline.h"
+#include "protocol/job_event.h"
+
+namespace paddock::pipeline {
+
+// The command for a child that reads one model: `arguments`, then the model. A `pinned` commit
+// takes the place of the source's own revision.
+deploy::TaskSpec task_on_model(const Pipeline& pipeline, std::vector<std::string> arguments,
+                               const hub::ModelSource& source, const std::string& upload,
+                               const std::string& pinned, const std::string& hub_token);
+
+// A running `paddock quantize`, followed a stage at a time. Destroying it kills the job. Each
+// method throws the job's failure.
+class Conversion {
+ public:
+  enum class Subject { Model, RewardModel };
+
+  struct Listener {
+    std::function<void(const protocol::JobNote&)> on_note = [](const auto&) {};
+    std::function<void(const protocol::JobProgress&)> on_progress = [](const auto&) {};
+  };
+
+  // Returns when the job has said what it will make. Without an `output` that is all it does.
+  Conversion(const Pipeline& pipeline, const submission::Record& record, Subject subject,
+             std::optional<Path> output, Listener listener, std::stop_token stop);
+
+  const protocol::JobPlan& plan() const { return *plan_; }
+  const Path& output() const { return output_; }
+
+  // Returns when the job has gone past `last`.
+  void follow(protocol::JobStage last);
+
+  // Waits for the end, and returns the manifest of the artifact in output().
+  artifacts::Manifest finish();
+
+ private:
+  // False at the job's end, or at the first event of a stage after `last`, which is kept.
+  bool take_event(protocol::JobStage last);
+
+  Path output_;
+  Listener listener_;
+  std::stop_token stop_;
+  std::unique_ptr<deploy::Task> task_;
+  std::optional<protocol::JobPlan> plan_;
+  std::optional<protocol::JobEvent> kept_;
+};
+
+}  // namespace paddock::pipeline

@@ -1,0 +1,58 @@
+// Pins the model to a commit and downloads it, unless the store has what it would be made into.
+#include "pipeline/preview.h"
+#include "pipeline/stages.h"
+
+namespace paddock::pipeline {
+namespace {
+
+constexpr size_t kShortRevision = 12;
+
+StageResult fetch_tokenizer(Run& run) {
+  if (!run.spec.endpoint.tokenizer) return skipped("the endpoint has no tokenizer");
+  const hub::ModelSource& source = *run.spec.endpoint.tokenizer;
+  const PromptCheck check = check_prompt(run.pipeline, run.spec, source, "", run.stop);
+  for (const std::string& warning : check.warnings) run.warn(warning);
+  run.outcome.endpoint_tokenizer = check.tokenizer_folder;
+  return done("the tokenizer of " + source.repo);
+}
+
+// A misspelt reward model should not come to light only after a long quantization.
+void check_reward_model(Run& run) {
+  if (run.spec.reward.kind != submission::Reward::Kind::Model) return;
+  try {
+    const Conversion dry_run(run.pipeline, run.record, Conversion::Subject::RewardModel, {}, {},
+                             run.stop);
+    run.outcome.reward.revision = dry_run.plan().revision;
+  } catch (const Error& error) {
+    fail(error.kind(), "reward_model: {}", error.what());
+  }
+}
+
+// One made without the quality check will not do for a submission that wants it.
+bool suits(const artifacts::Manifest& stored, const submission::Spec& spec) {
+  return stored.loss || spec.skips("quality") || spec.profile == "f16";
+}
+
+}  // namespace
+
+StageResult fetch_stage(Run& run) {
+  if (run.spec.kind == submission::Kind::Endpoint) return fetch_tokenizer(run);
+  check_reward_model(run);
+
+  run.conversion.emplace(run.pipeline, run.record, Conversion::Subject::Model,
+                         run.drafts.path() / "model", run.listener(), run.stop);
+  const protocol::JobPlan plan = run.conversion->plan();
+  run.outcome.model = {.revision = plan.revision, .artifact = plan.key};
+  run.save();  // from here on, nobody removes that artifact
+
+  const auto stored = run.pipeline.artifacts.find(plan.key);
+  if (stored && suits(*stored, run.spec)) {
+    run.conversion.reset();
+    run.outcome.manifest = stored;
+  } else {
+    run.conversion->follow(protocol::JobStage::Fetch);
+  }
+  return done(fmt::format("{} at {}", plan.architecture, plan.revision.substr(0, kShortRevision)));
+}
+
+}  // namespace paddock::pipeline

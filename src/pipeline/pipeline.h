@@ -1,0 +1,32 @@
+#pragma once
+
+#include <stop_token>
+
+#include "artifacts/artifact_store.h"
+#include "base/metrics.h"
+#include "deploy/deployer.h"
+#include "gateway/gateway.h"
+#include "lifecycle/job.h"
+#include "lifecycle/uploads.h"
+#include "pipeline/options.h"
+
+namespace paddock::pipeline {
+
+// What the stages work with. Any number of threads may run jobs through one pipeline.
+struct Pipeline {
+  artifacts::ArtifactStore& artifacts;
+  const lifecycle::Uploads& uploads;
+  deploy::Deployer& deployer;
+  gateway::Gateway& gateway;
+  Metrics& metrics;
+  Path work_folder;  // on the artifact store's file system
+  Options options;
+
+  // Runs the stages that are not over, in order, and throws what the first to fail throws.
+  void run(const lifecycle::Job& job, const std::stop_token& stop) const;
+
+  // Removes the drafts that killed servers left of submissions that no longer have a job.
+  void remove_leftovers(store::Sql& sql) const;
+};
+
+}  // namespace paddock::pipeline

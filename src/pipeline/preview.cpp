@@ -1,0 +1,88 @@
+#include "pipeline/preview.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "pipeline/conversion.h"
+#include "protocol/chat_fields.h"
+
+namespace paddock::pipeline {
+
+using submission::Kind;
+using submission::Reward;
+using submission::Spec;
+
+std::vector<std::string> standing_warnings(const Spec& spec) {
+  std::vector<std::string> warnings;
+  if (spec.kind == Kind::Blend) return warnings;
+  if (spec.reward.kind == Reward::Kind::Logprob && spec.params.best_of > 1) {
+    warnings.emplace_back(
+        "candidates are ranked by mean log-probability, which favours bland replies; to do better, "
+        "set reward_model to a sequence classifier trained on preferences");
+  }
+  if (spec.params.temperature == 0 && spec.params.best_of > 1) {
+    warnings.emplace_back(
+        "at temperature 0 all candidates are the same; raise it, or set best_of to 1");
+  }
+  if (spec.kind == Kind::Endpoint && !spec.endpoint.tokenizer) {
+    warnings.emplace_back(
+        "without a tokenizer, truncation to max_input_tokens is approximate; name the model's "
+        "repository in endpoint.tokenizer");
+  }
+  return warnings;
+}
+
+PromptCheck check_prompt(const Pipeline& pipeline, const Spec& spec,
+                         const hub::ModelSource& tokenizer, const std::string& upload,
+                         const std::stop_token& stop) {
+  const TemporaryFolder folder;
+  const Path file = folder.path() / "submission.json";
+  write_file(file, dump_json({{"formatter", protocol::to_json(spec.formatter)},
+                              {"generation_params", protocol::to_json(spec.params)},
+                              {"fix_mistral_regex", spec.fix_mistral_regex}}));
+  std::vector<std::string> arguments{"preview", "--json", "--file=" + file.string()};
+  if (spec.base) arguments.push_back("--base=" + hub::to_string(*spec.base));
+  const auto task = pipeline.deployer.run(
+      task_on_model(pipeline, std::move(arguments), tokenizer, upload, "", spec.hub_token));
+
+  std::string output;
+  while (const auto line = task->next_line(stop)) output += *line;
+  const Json found = parse_json(output, "the output of paddock preview");
+  return {.model_input = found.at("model_input"),
+          .prompt_tokens = found.at("prompt_tokens"),
+          .has_chat_template = found.at("has_chat_template"),
+          .warnings = found.at("warnings"),
+          .tokenizer_folder = found.at("tokenizer_folder")};
+}
+
+Preview preview(const Pipeline& pipeline, const Spec& spec, const std::stop_token& stop) {
+  Preview result{.spec = spec, .warnings = standing_warnings(spec)};
+  const auto warn = [&](const std::string& warning) {
+    if (!std::ranges::contains(result.warnings, warning)) result.warnings.push_back(warning);
+  };
+  const auto pinned = [&](Conversion::Subject subject) {
+    const auto on_note = [&](const protocol::JobNote& note) {
+      if (note.is_warning) warn(note.text);
+    };
+    const Conversion dry_run(pipeline, {.spec = spec}, subject, {}, {.on_note = on_note}, stop);
+    return submission::Pin{.revision = dry_run.plan().revision};
+  };
+
+  submission::Record record{.spec = spec};
+  if (spec.kind == Kind::Basic) record.outcome.model = pinned(Conversion::Subject::Model);
+  if (spec.reward.kind == Reward::Kind::Model) {
+    record.outcome.reward = pinned(Conversion::Subject::RewardModel);
+  }
+  result.spec = record.pinned_spec();
+
+  const std::optional<hub::ModelSource> tokenizer =
+      spec.kind == Kind::Basic ? result.spec.model : spec.endpoint.tokenizer;
+  if (!tokenizer) return result;
+  result.prompt = check_prompt(pipeline, spec, *tokenizer, spec.upload, stop);
+  std::ranges::for_each(result.prompt->warnings, warn);
+  result.spec.fill_defaults(result.prompt->has_chat_template);
+  return result;
+}
+
+}  // namespace paddock::pipeline

@@ -1,0 +1,39 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "pipeline/pipeline.h"
+
+namespace paddock::pipeline {
+
+// The warnings that follow from the submission's fields alone.
+std::vector<std::string> standing_warnings(const submission::Spec& spec);
+
+// What a child that loads only the tokenizer makes of the submission's formatter.
+struct PromptCheck {
+  std::string model_input;  // for a sample conversation
+  int prompt_tokens = 0;
+  bool has_chat_template = false;
+  std::vector<std::string> warnings;
+  std::string tokenizer_folder;
+};
+
+// `upload` is as in submission::Spec. Throws Invalid for a formatter that the model cannot use.
+PromptCheck check_prompt(const Pipeline& pipeline, const submission::Spec& spec,
+                         const hub::ModelSource& tokenizer, const std::string& upload,
+                         const std::stop_token& stop);
+
+// Every check that needs no weights. Nothing is stored.
+struct Preview {
+  submission::Spec spec;  // pinned, and with the defaults that depend on the model
+  std::vector<std::string> warnings;
+  std::optional<PromptCheck> prompt;  // absent where there is no tokenizer
+};
+
+Preview preview(const Pipeline& pipeline, const submission::Spec& spec,
+                const std::stop_token& stop);
+
+}  // namespace paddock::pipeline

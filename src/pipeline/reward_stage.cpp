@@ -1,0 +1,22 @@
+// Makes and stores the reward model's artifact, which many submissions usually share.
+#include "pipeline/stages.h"
+
+namespace paddock::pipeline {
+
+StageResult reward_stage(Run& run) {
+  const submission::Reward& reward = run.spec.reward;
+  if (reward.kind != submission::Reward::Kind::Model) return skipped("ranked by log-probability");
+
+  Conversion conversion(run.pipeline, run.record, Conversion::Subject::RewardModel,
+                        run.drafts.path() / "reward", run.listener(), run.stop);
+  run.outcome.reward = {.revision = conversion.plan().revision, .artifact = conversion.plan().key};
+  run.save();
+  if (run.pipeline.artifacts.find(conversion.plan().key)) {
+    return done(reward.model.repo + ", reused");
+  }
+  conversion.finish();
+  run.pipeline.artifacts.put(conversion.output());
+  return done(reward.model.repo);
+}
+
+}  // namespace paddock::pipeline

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+
+#include "pipeline/run.h"
+
+// Each is defined in the file of its name. A stage fails by throwing, and may be run again after a
+// crash.
+namespace paddock::pipeline {
+
+struct StageResult {
+  submission::StageStatus status;
+  std::string summary;
+};
+
+inline StageResult done(std::string summary) {
+  return {submission::StageStatus::Done, std::move(summary)};
+}
+
+inline StageResult skipped(std::string why) {
+  return {submission::StageStatus::Skipped, std::move(why)};
+}
+
+StageResult fetch_stage(Run& run);
+StageResult quantize_stage(Run& run);
+StageResult quality_stage(Run& run);
+StageResult reward_stage(Run& run);
+StageResult store_stage(Run& run);
+StageResult deploy_stage(Run& run);
+StageResult stress_stage(Run& run);
+
+}  // namespace paddock::pipeline

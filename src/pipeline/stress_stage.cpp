@@ -1,0 +1,33 @@
+// Sends real requests through the gateway, and fails the submission on an unhealthy reply.
+#include "evaluate/stress_check.h"
+#include "pipeline/stages.h"
+
+namespace paddock::pipeline {
+
+StageResult stress_stage(Run& run) {
+  const submission::Record target = run.record;  // progress changes the original meanwhile
+  const evaluate::Ask ask = [&](const protocol::ReplyRequest& request) {
+    const gateway::Question question{.make_request = [&](const auto&) { return request; },
+                                     .stop = run.stop};
+    return run.pipeline.gateway.ask(target, question).value().reply;
+  };
+  const auto on_progress = [&](int answered, int total) {
+    run.report(
+        {"stress", static_cast<uint64_t>(answered), static_cast<uint64_t>(total), "requests"});
+  };
+  const evaluate::StressReport report =
+      evaluate::stress_check(ask, gateway::defaults_of(target), {.on_progress = on_progress});
+  if (run.stop.stop_requested()) fail(ErrorKind::Unavailable, "the stress check was stopped");
+
+  run.outcome.stress = to_json(report);
+  if (!report.sample_message.empty()) {
+    run.outcome.sample = {report.sample_message, report.sample_reply};
+  }
+  run.save();
+  for (const std::string& warning : report.warnings) run.warn(warning);
+  if (report.failure) throw Error(*report.failure);
+  return done(fmt::format("mean {:.2f} s over {} serial requests", report.serial.seconds->mean,
+                          report.serial.requests));
+}
+
+}  // namespace paddock::pipeline
