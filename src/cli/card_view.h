@@ -8,6 +8,9 @@
 
 namespace paddock::cli {
 
+// What messages suggest to someone who has no model yet.
+inline constexpr std::string_view kExampleModel = "HuggingFaceTB/SmolLM2-135M-Instruct";
+
 Style status_style(std::string_view status);
 
 // A submission's card for people: settings, figures, warnings and the sample reply.

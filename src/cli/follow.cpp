@@ -34,9 +34,12 @@ std::string describe_progress(const Json& stage) {
 // Turns successive cards into one line for each stage.
 class StageFollower {
  public:
-  explicit StageFollower(Output& output) : display_(output) {}
+  explicit StageFollower(Output& output) : output_(output), display_(output) {}
 
   void show(const Json& card) {
+    if (!std::exchange(begun_, true)) {
+      output_.write("Following ").line(text_at(card, "submission_id"), Style::Bold);
+    }
     for (const Json& stages = json_at(card, "stages"); finished_ < stages.size(); ++finished_) {
       const Json& stage = stages[finished_];
       const std::string status = text_at(stage, "status");
@@ -63,7 +66,9 @@ class StageFollower {
         text_at(stage, "status") == "waiting" ? "waiting its turn" : describe_progress(stage));
   }
 
+  Output& output_;
   ProgressDisplay display_;
+  bool begun_ = false;
   size_t finished_ = 0;
 };
 
@@ -110,7 +115,6 @@ Json watch_card(ApiClient& api, const std::string& id,
 }
 
 void follow_pipeline(ApiClient& api, Console& console, const std::string& id) {
-  console.err.write("Following ").line(id, Style::Bold);
   StageFollower follower(console.err);
   const Json card = watch_card(api, id, [&](const Json& latest) { follower.show(latest); });
   follower.abandon();

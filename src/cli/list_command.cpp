@@ -45,7 +45,7 @@ void list(Console& console, const std::vector<std::string>& statuses) {
     console.print_json(cards);
   } else if (all.empty()) {
     console.err.line(fmt::format("No submissions yet. Try `{}`.",
-                                 command_line("submit HuggingFaceTB/SmolLM2-135M-Instruct")));
+                                 command_line(fmt::format("submit {}", kExampleModel))));
   } else {
     print_list(console.out, cards);
   }

@@ -79,6 +79,10 @@ void apply_flags(const Options& options, Json& body) {
 
 void submit_body(ApiClient& api, Console& console, const Options& options, Json body) {
   apply_flags(options, body);
+  if (body.empty()) {
+    fail(ErrorKind::Invalid, "give a MODEL or --file, as in `{}`",
+         command_line(fmt::format("submit {}", kExampleModel)));
+  }
   if (options.dry_run) {
     send_folders(api, console, body, UploadScope::WithoutWeights);
     const Json preview = api.post("/models/preview", body);
@@ -123,7 +127,7 @@ Command submit_command() {
   return with_submission_flags(
       {.name = "submit",
        .summary = "Take a model through the pipeline and print its card",
-       .examples = {"submit HuggingFaceTB/SmolLM2-135M-Instruct",
+       .examples = {fmt::format("submit {}", kExampleModel),
                     "submit ./my-checkpoint --profile q8 --best-of 4 --formatter chatml",
                     "submit --file submission.yaml --dry-run"},
        .arguments = {{"MODEL", &options->model,

@@ -71,7 +71,7 @@ Pool& Mesh::find_pool(Lock& lock, const Want& want) {
       .spec = want.spec,
       .name = want.submission_id,
       .fixed_bytes = bytes,
-      .cache_bytes = static_cast<uint64_t>(options_.worker.kv_memory_mb) << 20U,
+      .cache_bytes = uint64_t{1'000'000} * options_.worker.kv_memory_mb,
   });
 }
 

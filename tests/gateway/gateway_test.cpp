@@ -1,0 +1,274 @@
+#include "gateway/gateway.h"
+
+#include <future>
+#include <semaphore>
+#include <set>
+
+#include "base/log.h"
+#include "gateway/scripted_workers.h"
+#include "store/submissions.h"
+#include "support/errors.h"
+
+namespace paddock::gateway {
+namespace {
+
+using namespace std::chrono_literals;
+using submission::Record;
+using submission::Status;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+Record model(const std::string& id) {
+  Record record{.id = id, .status = Status::Deployed};
+  record.spec.model.repo = "org/" + id;
+  record.outcome.model.artifact = id;
+  return record;
+}
+
+Question question(const std::string& prompt, std::optional<int64_t> seed = std::nullopt) {
+  return {.make_request = [=](protocol::ReplyRequest request) {
+    request.input = prompt;
+    request.seed = seed;
+    return request;
+  }};
+}
+
+bool eventually(const std::function<bool()>& holds) {
+  for (const Stopwatch watch; watch.elapsed() < 20s; std::this_thread::sleep_for(2ms)) {
+    if (holds()) return true;
+  }
+  return false;
+}
+
+class GatewayTest : public testing::Test {
+ protected:
+  GatewayTest() {
+    log::configure(log::Level::Error, log::Format::Text);
+    workers.script = [this](const std::string& worker, const std::string& prompt) {
+      if (prompt == "crash " + worker) workers.kill(worker);
+      if (prompt == "refuse") fail(ErrorKind::Invalid, "too long");
+      if (prompt.starts_with("fail") && worker.starts_with('a'))
+        fail(ErrorKind::Unavailable, "ill");
+      if (!prompt.starts_with("hold")) return;
+      arrived.release();
+      released.acquire();
+    };
+  }
+
+  void open(Options options = {}) {
+    gateway.emplace(*database, artifacts, workers, metrics, options);
+  }
+
+  std::string ask(const Record& target, const std::string& prompt = "hi") {
+    return gateway->ask(target, question(prompt)).value().reply.text();
+  }
+
+  // A request that stays in its worker until `released`.
+  std::future<std::string> hold(const Record& target, const std::string& prompt = "hold") {
+    auto reply = std::async(std::launch::async, [=, this] { return ask(target, prompt); });
+    arrived.acquire();
+    return reply;
+  }
+
+  Record blend_of_a_and_b() {
+    for (const Record& member : {a, b}) store::insert_submission(*database, member);
+    return {.id = "mix",
+            .spec = {.kind = submission::Kind::Blend, .members = {{"a", 1}, {"b", 1}}}};
+  }
+
+  const Record a = model("a");
+  const Record b = model("b");
+  const Record c = model("c");
+  TemporaryFolder folder;
+  std::unique_ptr<store::Database> database = store::open_sqlite(folder.path() / "db");
+  std::counting_semaphore<> arrived{0};
+  std::counting_semaphore<> released{0};
+  WeightlessArtifacts artifacts;
+  ScriptedWorkers workers;
+  Metrics metrics;
+  std::optional<Gateway> gateway;
+};
+
+TEST_F(GatewayTest, StartsOneWorkerForRequestsThatComeTogether) {
+  open();
+  std::vector<std::future<std::string>> replies(8);
+  for (auto& reply : replies) reply = std::async(std::launch::async, [&] { return ask(a); });
+  for (auto& reply : replies) EXPECT_EQ(reply.get(), "a1");
+  EXPECT_THAT(metrics.render(), HasSubstr("paddock_cached_tokens_total{model=\"a\"} 24"));
+}
+
+TEST_F(GatewayTest, StopsAnIdleWorkerButNotABusyOne) {
+  open({.idle_timeout = 30ms});
+  auto held = hold(a);
+  ask(b);
+  EXPECT_TRUE(eventually([&] { return workers.running() == std::vector<std::string>{"a1"}; }));
+  released.release();
+  EXPECT_EQ(held.get(), "a1");
+  EXPECT_EQ(ask(b), "b3");
+}
+
+TEST_F(GatewayTest, KeepsASharedWorkerUntilItsLastSubmissionRetires) {
+  open();
+  Record twin = a;
+  twin.id = "twin";
+  ask(a);
+  EXPECT_EQ(ask(twin), "a1");
+  EXPECT_EQ(gateway->instances().size(), 2U);
+  gateway->retire("a");
+  auto held = hold(twin);
+  gateway->retire("twin");
+  released.release();
+  EXPECT_EQ(held.get(), "a1");
+  EXPECT_TRUE(eventually([&] { return workers.running().empty(); }));
+}
+
+TEST_F(GatewayTest, EvictsTheLeastRecentlyUsedBeforeStartingAnother) {
+  open({.memory_budget = 2 * kWorkerOverheadBytes});
+  for (const Record& target : {a, b, a, c}) ask(target);
+  EXPECT_THAT(workers.running(), ElementsAre("a1", "c3"));
+  EXPECT_EQ(workers.most_at_once, 2U);
+}
+
+TEST_F(GatewayTest, CountsTheCacheThatAWorkerReports) {
+  open({.memory_budget = 3 * kWorkerOverheadBytes});
+  workers.cache_bytes = kWorkerOverheadBytes;
+  ask(a);
+  ask(b);
+  EXPECT_TRUE(eventually([&] { return workers.running() == std::vector<std::string>{"b2"}; }));
+}
+
+TEST_F(GatewayTest, NeverEvictsUnderARequest) {
+  open({.memory_budget = kWorkerOverheadBytes, .room_timeout = 10ms});
+  auto held = hold(a);
+  EXPECT_THAT([&] { ask(b); }, fails_with(ErrorKind::Busy, "memory budget"));
+  released.release();
+  EXPECT_EQ(held.get(), "a1");
+  EXPECT_EQ(ask(b), "b2");
+}
+
+TEST_F(GatewayTest, MakesAModelThatIsNeverIdleGiveWay) {
+  open({.memory_budget = kWorkerOverheadBytes});
+  std::atomic<bool> served = false;
+  workers.script = [&](const std::string& worker, const std::string&) {
+    // Each request lasts until another has arrived, or none is let in any more.
+    const int calls = workers.calls;
+    for (int i = 0; i < 200 && worker == "a1" && workers.calls == calls; ++i) {
+      std::this_thread::sleep_for(1ms);
+    }
+  };
+  std::vector<std::jthread> clients(3);
+  for (std::jthread& client : clients) {
+    client = std::jthread([&] {
+      while (!served) ask(a);
+    });
+  }
+  EXPECT_TRUE(eventually([&] { return workers.calls > 3; }));
+  EXPECT_EQ(ask(b), "b2");
+  served = true;
+  clients.clear();
+  EXPECT_EQ(workers.most_at_once, 1U);
+}
+
+TEST_F(GatewayTest, RefusesAModelThatCanNeverFit) {
+  open({.memory_budget = 1000});
+  EXPECT_THAT([&] { ask(a); }, fails_with(ErrorKind::Invalid, "model a: its worker needs"));
+}
+
+TEST_F(GatewayTest, AddsAReplicaUnderLoadAndKeepsAConversationOnIt) {
+  open({.most_replicas = 2});
+  auto first = hold(a);
+  EXPECT_EQ(ask(a), "a1");
+  EXPECT_TRUE(eventually([&] { return gateway->instances().size() == 2; }));
+  EXPECT_EQ(ask(a, "a new chat"), "a2");
+  released.release();
+  first.get();
+  EXPECT_EQ(ask(a, "a new chat"), "a2");
+  EXPECT_EQ(ask(a, "another"), "a1");
+}
+
+TEST_F(GatewayTest, RetriesOnANewWorkerBeforeTheFirstByte) {
+  open();
+  EXPECT_EQ(ask(a, "crash a1"), "a2");
+}
+
+TEST_F(GatewayTest, NeverRetriesAfterTheFirstByte) {
+  open();
+  std::string heard;
+  Question streamed = question("crash a1");
+  streamed.on_delta = [&](const protocol::Delta& delta) { return !(heard += delta.text).empty(); };
+  EXPECT_THAT([&] { gateway->ask(a, streamed); },
+              fails_with(ErrorKind::Unavailable, "model a: its worker was killed by signal 9"));
+  EXPECT_EQ(heard, "a1");
+  EXPECT_EQ(ask(a), "a2");
+}
+
+TEST_F(GatewayTest, RestartsACrashedWorkerUnasked) {
+  open();
+  ask(a);
+  workers.kill("a1");
+  EXPECT_TRUE(eventually([&] { return workers.running() == std::vector<std::string>{"a2"}; }));
+}
+
+TEST_F(GatewayTest, BacksOffFromAWorkerThatWillNotStartUntilItIsWarmed) {
+  open();
+  workers.starts_fail = true;
+  for (int i = 0; i < 20; ++i) {
+    EXPECT_THAT([&] { ask(a); }, fails_with(ErrorKind::Invalid, "did not start: bad weights"));
+  }
+  EXPECT_LT(workers.starts, 6);
+  workers.starts_fail = false;
+  EXPECT_EQ(gateway->warm(a, {}).key, "k");
+}
+
+TEST_F(GatewayTest, StopsCallingADeadEndpointAndTriesAgainLater) {
+  open();
+  Record remote = a;
+  remote.spec.kind = submission::Kind::Endpoint;
+  for (int i = 0; i < 39; ++i) {
+    EXPECT_THAT([&] { ask(remote, "fail"); }, fails_with(ErrorKind::Unavailable, "ill"));
+  }
+  EXPECT_LT(workers.calls, 7);
+  const auto answers = [&] {
+    try {
+      return ask(remote) == "a1";
+    } catch (const Error&) {
+      return false;
+    }
+  };
+  EXPECT_TRUE(eventually(answers));
+}
+
+TEST_F(GatewayTest, ReplacesAWorkerThatKeepsFailingButNotOneThatRefusesBadRequests) {
+  open();
+  for (int i = 0; i < 5; ++i) {
+    EXPECT_THAT([&] { ask(a, "refuse"); }, fails_with(ErrorKind::Invalid, "too long"));
+  }
+  EXPECT_EQ(ask(a), "a1");
+  for (int i = 0; i < 3; ++i) EXPECT_THROW(ask(a, "fail"), Error);
+  EXPECT_THAT(ask(a), testing::AllOf(testing::StartsWith("a"), testing::Ne("a1")));
+}
+
+TEST_F(GatewayTest, BlendsDrawEveryMemberAndTheSameOneForASeed) {
+  open();
+  const Record blend = blend_of_a_and_b();
+  std::set<std::string> members;
+  for (int seed = 0; seed < 30; ++seed) {
+    const std::string member = gateway->ask(blend, question("hi", seed))->submission_id;
+    EXPECT_EQ(gateway->ask(blend, question("hi", seed))->submission_id, member);
+    members.insert(member);
+  }
+  EXPECT_THAT(members, ElementsAre("a", "b"));
+}
+
+TEST_F(GatewayTest, BlendsFallBackAndNameEveryMemberWhenNoneIsLeft) {
+  open();
+  const Record blend = blend_of_a_and_b();
+  for (int i = 0; i < 20; ++i) EXPECT_THAT(ask(blend, "fail"), testing::StartsWith("b"));
+  store::swap_status(*database, "b", Status::Deployed, Status::Inactive);
+  for (const char* excuse : {"model a: ", "model b is inactive"}) {
+    EXPECT_THAT([&] { ask(blend, "fail"); }, fails_with(ErrorKind::Unavailable, excuse));
+  }
+}
+
+}  // namespace
+}  // namespace paddock::gateway
