@@ -7,7 +7,25 @@ int main(int count, char** words) {
   const std::vector<CommandGroup> groups = {
       {"Models",
        {
-           // one a line
+           submit_command(),
+           chat_command(),
+           list_command(),
+           show_command(),
+           logs_command(),
+       }},
+      {"Lifecycle",
+       {
+           resubmit_command(),
+           blend_command(),
+           alias_command(),
+           deactivate_command(),
+           redeploy_command(),
+           protect_command(),
+           teardown_command(),
+           cancel_command(),
+       }},
+      {"The server",
+       {
            serve_command(),
        }},
       {"Tools that work alone",
