@@ -11,7 +11,7 @@ from pathlib import Path
 from bench.harness import Measure, Options
 from tests.support.paddock import Paddock
 
-SUITES = ["speed"]
+SUITES = ["speed", "chat", "memory"]
 
 
 def parse_arguments() -> argparse.Namespace:
