@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/strings.h"
+#include "protocol/json_member.h"
 
 namespace paddock::protocol {
 namespace {
@@ -21,12 +22,6 @@ std::string_view openai_type(ErrorKind kind) {
     default:
       return "server_error";
   }
-}
-
-const Json& field(const Json& object, std::string_view name) {
-  static const Json kAbsent;
-  const auto found = object.find(name);
-  return found != object.end() ? *found : kAbsent;
 }
 
 Json parse_if_json(std::string_view body) {
@@ -49,13 +44,13 @@ Json error_body(ErrorKind kind, std::string_view message) {
 
 Error parse_error(int status, std::string_view body) {
   const Json json = parse_if_json(body);
-  const Json& error = field(json, "error");
+  const Json& error = member(json, "error");
   ErrorKind kind = kind_of_http_status(status);
-  if (const Json& code = field(error, "code"); code.is_string()) {
+  if (const Json& code = member(error, "code"); code.is_string()) {
     kind = parse_error_kind(code.get<std::string>()).value_or(kind);
   }
   for (const Json* message :
-       {&field(error, "message"), &error, &field(json, "message"), &field(json, "detail")}) {
+       {&member(error, "message"), &error, &member(json, "message"), &member(json, "detail")}) {
     if (message->is_string()) return {kind, excerpt(message->get<std::string>(), 8000)};
   }
   const std::string words = excerpt(trim(body), 200);

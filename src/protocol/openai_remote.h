@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/json.h"
+#include "protocol/reply.h"
+
+// OpenAI's two completion routes, as a worker speaks them to another server.
+namespace paddock::protocol {
+
+// Some servers refuse a field that they do not know. Each dialect has fewer than the one before.
+enum class Dialect {
+  Extended,  // with top_k, min_p, repetition_penalty and the like
+  Standard,  // OpenAI's own fields
+  Minimal,   // without seed and stream_options
+};
+
+// The body that asks for one candidate. Of a conversation, only the messages are sent.
+Json remote_body(const ReplyRequest& request, std::string_view model, Dialect dialect);
+
+// A whole answer from either route, or one chunk of it.
+struct RemotePiece {
+  std::string text;
+  std::vector<Prediction> logprobs;
+  std::optional<Finish> finish;
+  std::optional<Usage> usage;
+};
+
+// Throws Unavailable for an error object, and Invalid for anything else that is not a completion.
+RemotePiece parse_remote_piece(std::string_view data);
+
+}  // namespace paddock::protocol

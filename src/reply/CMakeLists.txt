@@ -1,0 +1,1 @@
+paddock_layer(USES base chat engine kernels protocol text weights)

@@ -1,0 +1,133 @@
+#include "reply/backbone.h"
+
+#include <algorithm>
+
+#include "reply/sequence.h"
+
+namespace paddock::reply {
+namespace {
+
+using State = Backbone::State;
+using text::Encoding;
+
+// Removes and returns the first texts: at least one, and as many as fit a turn. Every text of a
+// turn has KV pages of its own, so a short one counts for more than its length.
+std::span<const Encoding> take_turn(std::span<const Encoding>& texts) {
+  constexpr size_t kLeastTokens = 16;
+  size_t count = 0;
+  size_t tokens = 0;
+  for (; count < texts.size(); ++count) {
+    tokens += std::max(texts[count].tokens.size(), kLeastTokens);
+    if (count > 0 && tokens > kTokensPerTurn) break;
+  }
+  return std::exchange(texts, texts.subspan(count)).first(count);
+}
+
+void append(std::vector<State>& states, const engine::Rows& rows) {
+  for (size_t row = 0; row < rows.count; ++row) {
+    states.emplace_back(rows[row].begin(), rows[row].end());
+  }
+}
+
+class DecoderBackbone final : public Backbone {
+ public:
+  DecoderBackbone(std::unique_ptr<engine::Decoder> decoder, Compute& compute)
+      : decoder_(std::move(decoder)), compute_(compute) {}
+
+  std::vector<State> read(std::span<const Encoding> texts) override {
+    return read_after(Sequence(*decoder_), texts);
+  }
+
+  std::vector<State> read_replies(const text::PromptBuilder& builder,
+                                  const chat::Conversation& conversation,
+                                  const chat::Formatter& formatter,
+                                  std::span<const std::string> candidates,
+                                  int most_tokens) override {
+    text::RewardInput input =
+        builder.build_reward_input(conversation, formatter, candidates, most_tokens);
+    std::vector<Encoding> endings;
+    endings.reserve(input.endings.size());
+    for (std::vector<Token>& tokens : input.endings) {
+      // transformers judges the last token that is not padding, and so heads are trained on it.
+      while (tokens.size() > 1 && tokens.back() == builder.tokenizer().pad()) tokens.pop_back();
+      endings.push_back({std::move(tokens)});
+    }
+    const Sequence context(*decoder_);
+    extend(context, input.context);
+    return read_after(context, endings);
+  }
+
+ private:
+  void extend(const Sequence& sequence, std::span<const Token> tokens) {
+    while (!tokens.empty()) {
+      const size_t count = std::min(tokens.size(), kTokensPerTurn);
+      const engine::Extension extension{sequence.id(), tokens.first(count), 0};
+      const std::lock_guard turn(compute_);
+      decoder_->forward({&extension, 1}, engine::Output::Hidden);
+      tokens = tokens.subspan(count);
+    }
+  }
+
+  std::vector<State> read_after(const Sequence& context, std::span<const Encoding> endings) {
+    std::vector<State> states;
+    while (!endings.empty()) {
+      std::vector<Sequence> forks;
+      std::vector<engine::Extension> batch;
+      for (const Encoding& ending : take_turn(endings)) {
+        const std::span<const Token> tokens = ending.tokens;
+        const size_t excess = tokens.size() - std::min(tokens.size(), kTokensPerTurn);
+        extend(forks.emplace_back(context.fork()), tokens.first(excess));
+        batch.push_back({forks.back().id(), tokens.subspan(excess)});
+      }
+      const std::lock_guard turn(compute_);
+      append(states, decoder_->forward(batch, engine::Output::Hidden));
+    }
+    return states;
+  }
+
+  std::unique_ptr<engine::Decoder> decoder_;
+  Compute& compute_;
+};
+
+class EncoderBackbone final : public Backbone {
+ public:
+  EncoderBackbone(std::unique_ptr<engine::Encoder> encoder, Compute& compute)
+      : encoder_(std::move(encoder)), compute_(compute) {}
+
+  std::vector<State> read(std::span<const Encoding> texts) override {
+    std::vector<State> states;
+    while (!texts.empty()) {
+      std::vector<engine::EncoderInput> batch;
+      for (const Encoding& text : take_turn(texts)) batch.push_back({text.tokens, text.type_ids});
+      const std::lock_guard turn(compute_);
+      append(states, encoder_->encode(batch));
+    }
+    return states;
+  }
+
+  std::vector<State> read_replies(const text::PromptBuilder& builder,
+                                  const chat::Conversation& conversation,
+                                  const chat::Formatter& formatter,
+                                  std::span<const std::string> candidates,
+                                  int most_tokens) override {
+    return read(builder.build_reward_pairs(conversation, formatter, candidates, most_tokens));
+  }
+
+ private:
+  std::unique_ptr<engine::Encoder> encoder_;
+  Compute& compute_;
+};
+
+}  // namespace
+
+std::unique_ptr<Backbone> make_backbone(std::unique_ptr<engine::Decoder> decoder,
+                                        Compute& compute) {
+  return std::make_unique<DecoderBackbone>(std::move(decoder), compute);
+}
+
+std::unique_ptr<Backbone> make_backbone(std::unique_ptr<engine::Encoder> encoder,
+                                        Compute& compute) {
+  return std::make_unique<EncoderBackbone>(std::move(encoder), compute);
+}
+
+}  // namespace paddock::reply

@@ -1,0 +1,41 @@
+#include "reply/channel.h"
+
+#include <chrono>
+
+namespace paddock::reply {
+
+bool Channel::wanted() {
+  const std::lock_guard lock(mutex_);
+  return !closed_ && !(hung_up_ && hung_up_());
+}
+
+void Channel::send(protocol::ReplyEvent event) {
+  const std::lock_guard lock(mutex_);
+  events_.push_back(std::move(event));
+  sent_.notify_one();
+}
+
+void Channel::send_failure(std::exception_ptr failure) {
+  const std::lock_guard lock(mutex_);
+  if (!failure_) failure_ = std::move(failure);
+  sent_.notify_one();
+}
+
+protocol::ReplyEvent Channel::receive() {
+  constexpr std::chrono::milliseconds kBetweenChecks{100};
+  std::unique_lock lock(mutex_);
+  while (!sent_.wait_for(lock, kBetweenChecks, [&] { return !events_.empty() || failure_; })) {
+    if (hung_up_ && hung_up_()) fail(ErrorKind::Unavailable, "the client hung up");
+  }
+  if (events_.empty()) std::rethrow_exception(failure_);
+  protocol::ReplyEvent event = std::move(events_.front());
+  events_.pop_front();
+  return event;
+}
+
+void Channel::close() {
+  const std::lock_guard lock(mutex_);
+  closed_ = true;
+}
+
+}  // namespace paddock::reply

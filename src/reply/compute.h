@@ -1,0 +1,40 @@
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <mutex>
+
+#include "base/thread_pool.h"
+
+namespace paddock::reply {
+
+// The threads that a worker's models share. Lock it to use them. Turns are first come, first
+// served: with a plain mutex the scheduler, which asks again at once, would starve the reward
+// model.
+class Compute {
+ public:
+  explicit Compute(int threads) : pool_(threads) {}
+
+  ThreadPool& pool() { return pool_; }
+
+  void lock() {
+    std::unique_lock guard(mutex_);
+    const uint64_t ticket = issued_++;
+    turn_over_.wait(guard, [&] { return serving_ == ticket; });
+  }
+
+  void unlock() {
+    const std::lock_guard guard(mutex_);
+    ++serving_;
+    turn_over_.notify_all();
+  }
+
+ private:
+  ThreadPool pool_;
+  std::mutex mutex_;
+  std::condition_variable turn_over_;
+  uint64_t issued_ = 0;
+  uint64_t serving_ = 0;
+};
+
+}  // namespace paddock::reply

@@ -1,0 +1,53 @@
+#include "reply/draft.h"
+
+namespace paddock::reply {
+namespace {
+
+bool is_chat(const protocol::ReplyRequest& request) {
+  return std::holds_alternative<chat::Conversation>(request.input);
+}
+
+}  // namespace
+
+std::vector<std::string> stopping_words(const protocol::ReplyRequest& request,
+                                        const chat::Formatter& resolved) {
+  if (request.params.stopping_words) return *request.params.stopping_words;
+  return is_chat(request) ? chat::default_stopping_words(resolved) : std::vector<std::string>();
+}
+
+Draft::Draft(const Task& task, Channel& channel, int index,
+             std::span<const std::string> stopping_words)
+    : task_(task), channel_(channel), index_(index), stops_(stopping_words) {}
+
+void Draft::note(protocol::Prediction prediction) {
+  ++tokens_;
+  logprob_sum_ += prediction.chosen.logprob;
+  if (task_.request.logprobs) candidate_.logprobs.push_back(std::move(prediction));
+}
+
+bool Draft::add(std::string_view bytes) {
+  release(stops_.push(bytes));
+  return !stops_.stopped();
+}
+
+protocol::Candidate Draft::end(protocol::Finish finish) {
+  release(stops_.finish());
+  candidate_.finish = stops_.stopped() ? protocol::Finish::Stop : finish;
+  if (task_.score_by_logprob && tokens_ > 0) {
+    candidate_.score = logprob_sum_ / static_cast<double>(tokens_);
+  }
+  return std::move(candidate_);
+}
+
+void Draft::release(std::string text) {
+  // The space after "Bot:" belongs to the template. Left in, it would pile up in the history.
+  if (candidate_.text.empty() && is_chat(task_.request)) text.erase(0, text.find_first_not_of(' '));
+  candidate_.text += text;
+
+  const auto unsent = std::span(candidate_.logprobs).subspan(predictions_sent_);
+  if (!task_.request.stream || (text.empty() && unsent.empty())) return;
+  predictions_sent_ += unsent.size();
+  channel_.send(protocol::Delta{index_, std::move(text), {unsent.begin(), unsent.end()}});
+}
+
+}  // namespace paddock::reply

@@ -1,0 +1,116 @@
+#include "reply/endpoint.h"
+
+#include <nlohmann/json.hpp>
+
+#include "base/log.h"
+#include "base/strings.h"
+#include "base/url.h"
+#include "protocol/errors.h"
+#include "protocol/event_stream.h"
+
+namespace paddock::reply {
+namespace {
+
+using protocol::Dialect;
+
+// People give the host alone, the base that OpenAI's clients take, or the URL of a route.
+std::string route_url(std::string_view given, std::string_view route) {
+  const Url url = parse_url(given);
+  std::string_view base = url.path;
+  for (const std::string_view ending : {"/", "/chat/completions", "/completions"}) {
+    if (base.ends_with(ending)) base.remove_suffix(ending.size());
+  }
+  return resolve_url(given, fmt::format("{}/{}{}{}", url.path == "/" ? "/v1" : base, route,
+                                        url.query.empty() ? "" : "?", url.query));
+}
+
+Dialect plainer(Dialect dialect) { return Dialect{std::to_underlying(dialect) + 1}; }
+
+}  // namespace
+
+Endpoint::Endpoint(EndpointOptions options)
+    : options_(std::move(options)),
+      chat_url_(route_url(options_.url, "chat/completions")),
+      completions_url_(route_url(options_.url, "completions")) {}
+
+void Endpoint::ask(protocol::ReplyRequest request, bool would_like_logprobs,
+                   const std::stop_token& stop, const OnPiece& on_piece) {
+  const bool is_chat = std::holds_alternative<chat::Conversation>(request.input);
+  http::Request call{.method = "POST",
+                     .url = is_chat ? chat_url_ : completions_url_,
+                     .headers = {{"Content-Type", "application/json"}},
+                     .silence_timeout = std::chrono::minutes(5),
+                     .stop = stop};
+  if (!options_.key.empty()) call.headers.emplace_back("Authorization", "Bearer " + options_.key);
+
+  const std::optional<int> asked_for = request.logprobs;
+  std::optional<Error> refusal;
+  for (Dialect dialect = dialect_;; dialect = plainer(dialect)) {
+    // To llama-server, no alternatives means no log-probabilities at all.
+    const bool wanted = asked_for || (would_like_logprobs && dialect != Dialect::Minimal);
+    request.logprobs = wanted ? std::optional(std::max(asked_for.value_or(0), 1)) : std::nullopt;
+    call.body = dump_json(protocol::remote_body(request, options_.model, dialect));
+    const http::Response response = exchange(call, on_piece);
+    if (response.ok()) {
+      if (refusal && dialect_.exchange(dialect) != dialect) {
+        log::warning("leaving out optional fields from now on, since {}", refusal->what());
+      }
+      return;
+    }
+    refusal = failure(call.url, response);
+    const bool may_be_a_field = response.status == 400 || response.status == 422;
+    if (!may_be_a_field || dialect == Dialect::Minimal) throw Error(*refusal);
+  }
+}
+
+// A server may stream when it was not asked to, or the reverse.
+http::Response Endpoint::exchange(const http::Request& request, const OnPiece& on_piece) const try {
+  protocol::EventParser parser;
+  bool streamed = false;
+  bool whole = false;
+  const auto on_head = [&](const http::Response& head) {
+    streamed = head.ok() && head.header("Content-Type").value_or("").contains("event-stream");
+    return streamed;
+  };
+  const auto on_data = [&](std::string_view bytes) {
+    for (const std::string& data : parser.push(bytes)) {
+      if (data == protocol::kEndOfStream) {
+        whole = true;
+      } else if (!data.empty()) {
+        protocol::RemotePiece piece = protocol::parse_remote_piece(data);
+        const bool is_last = piece.finish.has_value();
+        const bool goes_on = on_piece(std::move(piece));
+        whole = whole || is_last || !goes_on;
+        if (!goes_on) return false;
+      }
+    }
+    return true;
+  };
+  http::Response response = client_.stream(request, {on_head, on_data});
+  if (streamed && !whole) fail(ErrorKind::Unavailable, "its stream ended before the reply did");
+  if (!streamed && response.ok()) on_piece(protocol::parse_remote_piece(response.body));
+  return response;
+} catch (const Error& error) {
+  throw blame(error.kind(), request.url, fmt::format("failed: {}", error.what()));
+}
+
+Error Endpoint::failure(const std::string& url, const http::Response& response) const {
+  const int status = response.status;
+  std::string complaint =
+      fmt::format("answered {}: {}", status, protocol::parse_error(status, response.body).what());
+  if (status == 404 || status == 405 || status == 501) {
+    return blame(ErrorKind::NotFound, url, complaint + "; check its URL and the model's name");
+  }
+  if (status == 429) return blame(ErrorKind::Busy, url, complaint);
+  if (status == 408 || status >= 500) return blame(ErrorKind::Unavailable, url, complaint);
+  // Passed on as they are, these two would tell our caller that its own key is wrong.
+  if (status == 401 || status == 403) complaint += "; check the endpoint's API key";
+  return blame(ErrorKind::Invalid, url, complaint);
+}
+
+Error Endpoint::blame(ErrorKind kind, const std::string& url, std::string_view complaint) const {
+  const std::string message = fmt::format("the endpoint {} {}", displayable_url(url), complaint);
+  return {kind, options_.key.empty() ? message : replace_all(message, options_.key, "[key]")};
+}
+
+}  // namespace paddock::reply

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <stop_token>
+#include <string>
+
+#include "base/http_client.h"
+#include "protocol/openai.h"
+#include "protocol/openai_remote.h"
+
+namespace paddock::reply {
+
+struct EndpointOptions {
+  std::string url;  // such as "http://host:8000/v1"
+  std::string model;
+  std::string key;  // may be empty
+};
+
+// A remote OpenAI-compatible server. It learns which fields the server refuses, and leaves them out
+// from then on. Any number of threads may share one.
+class Endpoint {
+ public:
+  // Returns false to hang up.
+  using OnPiece = std::function<bool(protocol::RemotePiece piece)>;
+
+  // Throws Invalid for a bad URL.
+  explicit Endpoint(EndpointOptions options);
+
+  // Asks for one candidate: of the chat route for a conversation, else of the completions route.
+  // `would_like_logprobs` asks for them where the server allows it. Throws NotFound, before any
+  // piece, if the server lacks that route or the model. No message holds the key.
+  void ask(protocol::ReplyRequest request, bool would_like_logprobs, const std::stop_token& stop,
+           const OnPiece& on_piece);
+
+ private:
+  http::Response exchange(const http::Request& request, const OnPiece& on_piece) const;
+  Error failure(const std::string& url, const http::Response& response) const;
+  Error blame(ErrorKind kind, const std::string& url, std::string_view complaint) const;
+
+  EndpointOptions options_;
+  std::string chat_url_;
+  std::string completions_url_;
+  http::Client client_;
+  std::atomic<protocol::Dialect> dialect_ = protocol::Dialect::Extended;
+};
+
+}  // namespace paddock::reply

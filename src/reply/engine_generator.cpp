@@ -1,0 +1,159 @@
+#include "reply/engine_generator.h"
+
+#include <algorithm>
+
+#include "base/clock.h"
+#include "base/strings.h"
+#include "reply/draft.h"
+
+namespace paddock::reply {
+namespace {
+
+using protocol::Finish;
+
+constexpr size_t kLeastRoom = 256;  // tokens for each candidate
+
+// Makes a reply of the scheduler's tokens.
+class Transcriber final : public Listener {
+ public:
+  Transcriber(Task task, std::shared_ptr<Channel> channel, const Prompter& prompter,
+              const text::Prompt& prompt, Stopwatch stopwatch)
+      : task_(std::move(task)),
+        channel_(std::move(channel)),
+        tokenizer_(prompter.tokenizer()),
+        stopwatch_(stopwatch),
+        finishes_(task_.request.params.best_of, Finish::Length),
+        reply_{.model_input = prompt.text, .usage = {.prompt_tokens = std::ssize(prompt.tokens)}} {
+    const auto words = stopping_words(task_.request, prompter.formatter(task_.request));
+    if (!task_.request.ignore_eos) end_tokens_ = tokenizer_.end_tokens();
+    for (const std::string& word : words) {
+      if (const auto control = tokenizer_.find_control(word)) end_tokens_.push_back(*control);
+    }
+    drafts_.reserve(finishes_.size());
+    for (int i = 0; i < std::ssize(finishes_); ++i)
+      drafts_.emplace_back(task_, *channel_, i, words);
+  }
+
+  bool wanted() override { return channel_->wanted(); }
+
+  void on_start(size_t cached_tokens) override {
+    reply_.usage.cached_tokens = static_cast<int64_t>(cached_tokens);
+    reply_.timings.queued = stopwatch_.elapsed().count();
+  }
+
+  bool on_token(size_t candidate, const Draw& draw) override {
+    if (reply_.usage.completion_tokens++ == 0) {
+      reply_.timings.first_token = stopwatch_.elapsed().count();
+    }
+    protocol::Prediction prediction{describe(draw.token, draw.logprob)};
+    for (const auto& [token, logprob] : draw.top)
+      prediction.top.push_back(describe(token, logprob));
+    drafts_[candidate].note(std::move(prediction));
+
+    const bool is_end = std::ranges::contains(end_tokens_, draw.token);
+    if (is_end) finishes_[candidate] = Finish::Stop;
+    return !is_end && drafts_[candidate].add(tokenizer_.bytes(draw.token));
+  }
+
+  void on_end() override {
+    for (size_t i = 0; i < drafts_.size(); ++i) {
+      reply_.candidates.push_back(drafts_[i].end(finishes_[i]));
+    }
+    channel_->send(std::move(reply_));
+  }
+
+  void on_failure(std::exception_ptr failure) override { channel_->send_failure(failure); }
+
+ private:
+  protocol::TokenLogprob describe(Token token, float logprob) const {
+    return {token, std::string(tokenizer_.spelling(token)), logprob};
+  }
+
+  Task task_;
+  std::shared_ptr<Channel> channel_;
+  const text::Tokenizer& tokenizer_;
+  Stopwatch stopwatch_;
+  std::vector<Token> end_tokens_;
+  std::vector<Draft> drafts_;
+  std::vector<Finish> finishes_;
+  protocol::Reply reply_;
+};
+
+// Holds a place in the queue for as long as it lasts.
+class EngineGeneration final : public Generation {
+ public:
+  EngineGeneration(HungUp hung_up, std::atomic<int>& requests, int most_requests)
+      : channel_(std::make_shared<Channel>(std::move(hung_up))), requests_(requests) {
+    if (++requests_ <= most_requests) return;
+    --requests_;
+    fail(ErrorKind::Busy, "the worker's queue is full, with {} requests; try again shortly",
+         most_requests);
+  }
+
+  ~EngineGeneration() override {
+    channel_->close();
+    --requests_;
+  }
+
+  const std::shared_ptr<Channel>& channel() const { return channel_; }
+  protocol::ReplyEvent next() override { return channel_->receive(); }
+
+ private:
+  std::shared_ptr<Channel> channel_;
+  std::atomic<int>& requests_;
+};
+
+uint64_t fresh_seed() {
+  std::random_device device;
+  return (uint64_t{device()} << 32U) | device();
+}
+
+}  // namespace
+
+EngineGenerator::EngineGenerator(std::unique_ptr<engine::Decoder> decoder, const Prompter& prompter,
+                                 Compute& compute, Metrics& metrics, int most_requests)
+    : decoder_(std::move(decoder)),
+      prompter_(prompter),
+      capacity_(decoder_->capacity()),
+      most_requests_(most_requests),
+      scheduler_(*decoder_, compute, metrics) {}
+
+std::unique_ptr<Generation> EngineGenerator::start(Task task) {
+  const Stopwatch stopwatch;
+  auto generation = std::make_unique<EngineGeneration>(task.hung_up, requests_, most_requests_);
+  const text::Prompt prompt = prompter_.prompt(task.request);
+  Order order = make_order(task, prompt.tokens);
+  scheduler_.add(std::move(order),
+                 std::make_unique<Transcriber>(std::move(task), generation->channel(), prompter_,
+                                               prompt, stopwatch));
+  return generation;
+}
+
+Order EngineGenerator::make_order(const Task& task, std::vector<Token> prompt) const {
+  const protocol::ReplyRequest& request = task.request;
+  const size_t context_left = prompter_.context_length() - prompt.size();
+  Order order{
+      .prompt = std::move(prompt),
+      .sampling = {.params = request.params,
+                   .logit_bias = request.logit_bias,
+                   .seed = request.seed ? static_cast<uint64_t>(*request.seed) : fresh_seed(),
+                   .wants_logprob = task.score_by_logprob || request.logprobs.has_value(),
+                   .top_logprobs = static_cast<size_t>(request.logprobs.value_or(0))},
+      .candidates = static_cast<size_t>(request.params.best_of),
+      .most_tokens = std::min<size_t>(request.params.max_output_tokens, context_left),
+      .use_cache = request.cache_prompt,
+  };
+  const size_t room = room_for_reply(order, capacity_);
+  // Clients give generous limits that replies seldom reach, so only a tight squeeze is refused.
+  if (room < std::min(order.most_tokens, kLeastRoom)) {
+    fail(ErrorKind::Invalid,
+         "a prompt of {} tokens and {} candidates of {} do not fit the worker's {} of KV memory; "
+         "ask for less, or raise --kv-memory",
+         order.prompt.size(), order.candidates, order.most_tokens,
+         format_bytes(capacity_.total_pages * capacity_.page_bytes));
+  }
+  order.most_tokens = std::min(order.most_tokens, room);
+  return order;
+}
+
+}  // namespace paddock::reply

@@ -1,0 +1,134 @@
+#include "reply/job.h"
+
+#include <algorithm>
+
+namespace paddock::reply {
+namespace {
+
+constexpr size_t kLookahead = 256;  // tokens
+
+size_t pages_for(size_t tokens, size_t page_tokens) {
+  return (tokens + page_tokens - 1) / page_tokens;
+}
+
+// Adds as much of `unread` as the step allows. True if that is all of it.
+bool feed(Job::Step& step, const Sequence& sequence, std::span<const Token> unread) {
+  const size_t count = std::min(unread.size(), step.prefill_allowance);
+  if (count == 0) return false;
+  step.prefill_allowance -= count;
+  step.batch.push_back({sequence.id(), unread.first(count), 0});
+  return count == unread.size();
+}
+
+void ask_for_logits(Job::Step& step, std::span<Job::Candidate> readers) {
+  step.batch.back().outputs = 1;
+  step.readers.push_back(readers);
+}
+
+}  // namespace
+
+size_t room_for_reply(const Order& order, const engine::Capacity& capacity) {
+  const size_t prompt_pages = pages_for(order.prompt.size(), capacity.page_tokens);
+  if (prompt_pages >= capacity.total_pages) return 0;
+  const size_t own_pages = (capacity.total_pages - prompt_pages) / order.candidates;
+  // Each candidate's pages begin with a copy of the prompt's last.
+  const size_t copied = order.prompt.size() % capacity.page_tokens;
+  return own_pages == 0 ? 0 : own_pages * capacity.page_tokens - copied;
+}
+
+Job::Job(Order order, std::unique_ptr<Listener> listener)
+    : order_(std::move(order)), listener_(std::move(listener)) {
+  candidates_.reserve(order_.candidates);
+  for (size_t i = 0; i < order_.candidates; ++i) {
+    candidates_.push_back({Sampler(order_.sampling, order_.prompt, i)});
+  }
+}
+
+size_t Job::live_candidates() const {
+  return std::ranges::count(candidates_, false, &Candidate::ended);
+}
+
+size_t Job::unread_prompt_tokens() const {
+  return trunk_ ? order_.prompt.size() - trunk_->length() : 0;
+}
+
+size_t Job::expected_pages(size_t page_tokens) const {
+  size_t pages = pages_for(order_.prompt.size(), page_tokens);
+  for (const Candidate& candidate : candidates_) {
+    if (candidate.ended) continue;
+    const size_t tokens = std::min(order_.most_tokens, candidate.tokens.size() + kLookahead);
+    pages += pages_for(order_.prompt.size() % page_tokens + tokens, page_tokens);
+  }
+  return pages;
+}
+
+void Job::start(engine::Decoder& decoder, PrefixCache& cache) {
+  if (order_.use_cache) trunk_ = cache.find(order_.prompt);
+  if (!trunk_) trunk_.emplace(decoder);
+  if (!std::exchange(started_, true)) listener_->on_start(trunk_->length());
+}
+
+void Job::suspend() {
+  trunk_.reset();
+  for (Candidate& candidate : candidates_) candidate.sequence.reset();
+}
+
+void Job::plan(Step& step) {
+  if (trunk_) {
+    const bool whole = feed(step, *trunk_, std::span(order_.prompt).last(unread_prompt_tokens()));
+    const Candidate& first = candidates_.front();
+    const bool resumed = first.ended || !first.tokens.empty();
+    if (whole && !resumed) ask_for_logits(step, candidates_);
+    return;
+  }
+  for (Candidate& candidate : candidates_) {
+    if (candidate.ended) continue;
+    const size_t read = candidate.sequence->length() - order_.prompt.size();
+    const auto unread = std::span(candidate.tokens).subspan(read);
+    if (unread.size() == 1) ++step.prefill_allowance;  // decoding is not rationed
+    if (feed(step, *candidate.sequence, unread)) ask_for_logits(step, {&candidate, 1});
+  }
+}
+
+bool Job::advance(PrefixCache& cache) try {
+  if (trunk_ && unread_prompt_tokens() == 0) branch(cache);
+  for (size_t index = 0; index < candidates_.size(); ++index) {
+    Candidate& candidate = candidates_[index];
+    if (candidate.failure) std::rethrow_exception(candidate.failure);
+    const std::optional<Draw> draw = std::exchange(candidate.draw, std::nullopt);
+    if (!draw) continue;
+    const bool goes_on = listener_->on_token(index, *draw);
+    if (goes_on && candidate.tokens.size() + 1 < order_.most_tokens) {
+      candidate.tokens.push_back(draw->token);
+    } else {
+      end(candidate, cache);
+    }
+  }
+  if (live_candidates() > 0) return false;
+  listener_->on_end();
+  return true;
+} catch (const std::exception&) {
+  listener_->on_failure(std::current_exception());
+  return true;
+}
+
+void Job::branch(PrefixCache& cache) {
+  if (order_.use_cache) cache.keep(order_.prompt, *trunk_);
+  for (Candidate& candidate : candidates_) {
+    if (!candidate.ended) candidate.sequence = trunk_->fork();
+  }
+  trunk_.reset();
+}
+
+void Job::end(Candidate& candidate, PrefixCache& cache) {
+  // An only candidate will be part of the next turn's prompt. Of several, we cannot tell which.
+  if (order_.use_cache && candidates_.size() == 1) {
+    std::vector<Token> tokens = order_.prompt;
+    tokens.insert(tokens.end(), candidate.tokens.begin(), candidate.tokens.end());
+    cache.keep(std::move(tokens), *candidate.sequence);
+  }
+  candidate.sequence.reset();
+  candidate.ended = true;
+}
+
+}  // namespace paddock::reply

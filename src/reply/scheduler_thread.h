@@ -1,0 +1,35 @@
+#pragma once
+
+#include <condition_variable>
+#include <memory>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "base/metrics.h"
+#include "reply/scheduler.h"
+
+namespace paddock::reply {
+
+// Steps a scheduler while it has work, and sleeps while it has none. Any thread may add to it.
+class SchedulerThread {
+ public:
+  SchedulerThread(engine::Decoder& decoder, Compute& compute, Metrics& metrics);
+
+  void add(Order order, std::unique_ptr<Listener> listener);
+
+ private:
+  void run(const std::stop_token& stop);
+  void publish(const Load& load);
+
+  Scheduler scheduler_;
+  Metrics& metrics_;
+  Load published_;
+
+  std::mutex mutex_;
+  std::condition_variable_any arrived_;
+  std::vector<std::pair<Order, std::unique_ptr<Listener>>> arrivals_;
+  std::jthread thread_;
+};
+
+}  // namespace paddock::reply

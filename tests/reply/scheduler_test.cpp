@@ -1,0 +1,180 @@
+#include "reply/scheduler.h"
+
+#include <gmock/gmock.h>
+
+#include <deque>
+#include <numeric>
+
+#include "reply/toy_decoder.h"
+
+namespace paddock::reply {
+namespace {
+
+using testing::ElementsAre;
+using Sizes = std::vector<size_t>;
+using Texts = std::vector<std::vector<Token>>;
+
+struct Record {
+  Texts texts;
+  Sizes stop_after;  // for each candidate, if not empty
+  size_t cached = 0;
+  bool wanted = true;
+  bool ended = false;
+  bool failed = false;
+};
+
+class Recorder final : public Listener {
+ public:
+  explicit Recorder(Record& record) : record_(record) {}
+
+  bool wanted() override { return record_.wanted; }
+  void on_start(size_t cached_tokens) override { record_.cached = cached_tokens; }
+  bool on_token(size_t candidate, const Draw& draw) override {
+    std::vector<Token>& text = record_.texts.at(candidate);
+    text.push_back(draw.token);
+    return record_.stop_after.empty() || text.size() < record_.stop_after[candidate];
+  }
+  void on_end() override { record_.ended = true; }
+  void on_failure(std::exception_ptr) override { record_.failed = true; }
+
+ private:
+  Record& record_;
+};
+
+Order order_of(size_t prompt_tokens, size_t candidates, size_t most_tokens, Token first = 0) {
+  std::vector<Token> prompt(prompt_tokens);
+  std::iota(prompt.begin(), prompt.end(), 0);
+  prompt.front() = first;
+  return {prompt, {.seed = 7}, candidates, most_tokens};
+}
+
+struct Rig {
+  explicit Rig(size_t pages = 1000, const SchedulerOptions& options = {})
+      : decoder(pages), scheduler(decoder, compute, options) {}
+
+  Record& add(const Order& order) {
+    Record& record = records.emplace_back(Texts(order.candidates));
+    scheduler.add(order, std::make_unique<Recorder>(record));
+    return record;
+  }
+
+  void finish() {
+    while (!scheduler.idle()) scheduler.step();
+  }
+
+  Record& run(const Order& order) {
+    Record& record = add(order);
+    finish();
+    return record;
+  }
+
+  std::deque<Record> records;
+  ToyDecoder decoder;
+  Compute compute{2};
+  Scheduler scheduler;
+};
+
+Texts alone(const Order& order) { return Rig().run(order).texts; }
+
+TEST(Scheduler, ThePromptIsReadOnceAndFinishedCandidatesLeaveTheBatch) {
+  Rig rig;
+  Record& record = rig.add(order_of(10, 3, 4));
+  record.stop_after = {1, 9, 2};
+  rig.finish();
+  EXPECT_THAT(rig.decoder.steps, ElementsAre(Sizes{10}, Sizes{1, 1}, Sizes{1}, Sizes{1}));
+  EXPECT_EQ(record.texts[1], alone(order_of(10, 3, 4))[1]);
+  EXPECT_TRUE(record.ended);
+}
+
+TEST(Scheduler, ALongPromptIsReadInChunksBesideARunningStream) {
+  Rig rig(1000, {.chunk_alone = 8, .chunk_shared = 4});
+  rig.add(order_of(9, 1, 5));
+  rig.scheduler.step();
+  rig.scheduler.step();
+  rig.add(order_of(10, 2, 2, 1));
+  rig.finish();
+  EXPECT_THAT(rig.decoder.steps, ElementsAre(Sizes{8}, Sizes{1}, Sizes{1, 4}, Sizes{1, 4},
+                                             Sizes{1, 2}, Sizes{1, 1, 1}));
+}
+
+TEST(Scheduler, RequestsShareStepsUpToTheRowLimitAndStartInOrder) {
+  Rig rig(1000, {.most_rows = 4});
+  rig.add(order_of(2, 2, 2, 1));
+  rig.add(order_of(3, 1, 2, 2));
+  rig.add(order_of(4, 6, 1, 3));
+  rig.add(order_of(5, 1, 1, 4));
+  rig.finish();
+  EXPECT_THAT(rig.decoder.steps, ElementsAre(Sizes{2, 3}, Sizes{1, 1, 1}, Sizes{4}, Sizes{5}));
+}
+
+TEST(Scheduler, AHangUpFreesItsWorkBeforeTheNextStep) {
+  Rig rig(1000, {.most_rows = 2});
+  Order order = order_of(10, 2, 50);
+  order.use_cache = false;
+  Record& running = rig.add(order);
+  Record& waiting = rig.add(order);
+  rig.scheduler.step();
+  EXPECT_EQ(rig.scheduler.load(), (Load{.running = 1, .waiting = 1, .kv_bytes = 3}));
+  running.wanted = waiting.wanted = false;
+  rig.scheduler.step();
+  EXPECT_EQ(rig.scheduler.load(), Load{});
+  EXPECT_EQ(rig.decoder.steps.size(), 1);
+}
+
+TEST(Scheduler, OneRequestsFailureSparesTheRestOfTheBatch) {
+  Rig rig;
+  const Record& broken = rig.add(order_of(5, 2, 4, ToyDecoder::kPoison));
+  const Record& sound = rig.run(order_of(5, 2, 4));
+  EXPECT_TRUE(broken.failed);
+  EXPECT_EQ(sound.texts, alone(order_of(5, 2, 4)));
+}
+
+TEST(PrefixCache, TheNextTurnReadsOnlyWhatIsNewAndGivesTheSameText) {
+  Rig rig;
+  Order turn = order_of(21, 1, 5);
+  const Texts first = rig.run(turn).texts;
+  EXPECT_EQ(rig.run(turn).cached, 20);
+  EXPECT_EQ(rig.records.back().texts, first);
+
+  turn.prompt.append_range(first[0]);
+  turn.prompt.push_back(3);
+  turn.candidates = 3;
+  EXPECT_EQ(rig.run(turn).cached, 25);
+  EXPECT_EQ(rig.records.back().texts, alone(turn));
+
+  turn.prompt[6] = 40;
+  EXPECT_EQ(rig.run(turn).cached, 6);
+  EXPECT_EQ(rig.records.back().texts, alone(turn));
+  turn.use_cache = false;
+  EXPECT_EQ(rig.run(turn).cached, 0);
+}
+
+TEST(PrefixCache, TheLeastRecentlyUsedPromptGivesWay) {
+  Rig rig(11);
+  const auto cached = [&](Token chat) { return rig.run(order_of(17, 1, 1, chat)).cached; };
+  const Sizes found{cached(1), cached(2), cached(1), cached(3), cached(1), cached(2)};
+  EXPECT_THAT(found, ElementsAre(0, 0, 16, 0, 16, 0));
+}
+
+TEST(Scheduler, AnOrderAsLongAsItsRoomFitsAndALongerOneFails) {
+  for (const size_t prompt_tokens : {8, 9, 11}) {
+    Order order = order_of(prompt_tokens, 3, 0);
+    Rig rig(13);
+    order.most_tokens = room_for_reply(order, rig.decoder.capacity());
+    EXPECT_TRUE(rig.run(order).ended);
+    order.most_tokens += 2 * ToyDecoder::kPageTokens;
+    EXPECT_TRUE(rig.run(order).failed);
+  }
+}
+
+TEST(Scheduler, RepliesThatOutgrowMemoryTakeTurnsAndComeOutUnchanged) {
+  Rig rig(270, {.chunk_shared = 32});
+  const std::vector orders{order_of(9, 2, 400, 1), order_of(14, 2, 400, 2), order_of(5, 1, 9, 3)};
+  for (const Order& order : orders) rig.add(order);
+  rig.finish();
+  EXPECT_EQ(rig.scheduler.load().suspensions, 1);
+  for (size_t i = 0; i < orders.size(); ++i) EXPECT_EQ(rig.records[i].texts, alone(orders[i]));
+}
+
+}  // namespace
+}  // namespace paddock::reply
