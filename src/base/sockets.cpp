@@ -7,7 +7,6 @@
 #include <openssl/err.h>
 #include <openssl/ssl.h>
 #include <poll.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <unistd.h>
 
@@ -51,15 +50,6 @@ bool poll_until(std::span<pollfd> watched, Clock::time_point deadline) {
     if (poll(watched.data(), watched.size(), static_cast<int>(wait.count())) > 0) return true;
     if (Clock::now() >= deadline) return false;
   }
-}
-
-// The usual soft limit of 1024 descriptors is too few for 1,000 streams.
-void allow_many_descriptors() {
-  constexpr rlim_t kWanted = 10240;
-  rlimit limit{};
-  if (getrlimit(RLIMIT_NOFILE, &limit) != 0 || limit.rlim_cur >= kWanted) return;
-  limit.rlim_cur = std::min(kWanted, limit.rlim_max);
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 [[noreturn]] void fail_to_listen(const std::string& host, int port, int error_number) {
@@ -220,7 +210,6 @@ Listener::Listener(const std::string& host, int port) {
         listen(descriptor_, 4096) == 0) {
       make_private_and_nonblocking(descriptor_);
       port_ = bound_port(descriptor_);
-      allow_many_descriptors();
       std::signal(SIGPIPE, SIG_IGN);
       return;
     }

@@ -10,6 +10,7 @@
 #include <list>
 #include <thread>
 
+#include "base/signals.h"
 #include "support/errors.h"
 
 namespace paddock::http {
@@ -180,6 +181,7 @@ TEST(HttpServer, AStreamThatFailsIsNotEndedAsIfWhole) {
 }
 
 TEST(HttpServer, HoldsAThousandOpenStreamsAndLetsThemFinishWhenItStops) {
+  prepare_process();  // for the descriptors
   std::latch finish(1);
   std::atomic<int> served = 0;
   Server server(one_route("GET",
