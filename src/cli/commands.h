@@ -22,5 +22,6 @@ Command teardown_command();
 Command cancel_command();
 
 // Tools that work alone.
+Command worker_command();
 
 }  // namespace paddock::cli

@@ -30,7 +30,7 @@ int main(int count, char** words) {
        }},
       {"Tools that work alone",
        {
-           // one a line
+           worker_command(),
        }},
   };
   return run_command_line(groups, {words + 1, words + count});

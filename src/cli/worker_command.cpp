@@ -1,0 +1,140 @@
+#include <nlohmann/json.hpp>
+
+#include "base/log.h"
+#include "base/machine.h"
+#include "base/signals.h"
+#include "cli/commands.h"
+#include "kernels/simd_targets.h"
+#include "worker/worker.h"
+
+namespace paddock::cli {
+namespace {
+
+constexpr std::chrono::seconds kDrainTime{30};
+constexpr int kMostThreads = 1024;
+
+struct Flags {
+  worker::WorkerOptions options;
+  std::optional<int> threads;
+  std::string reward = "logprob";
+  std::string engine = "native";
+  std::string kv_type = "f16";
+  std::optional<int> kv_megabytes;
+  std::optional<std::string> simd;
+  std::optional<std::string> endpoint;
+  std::string endpoint_model;
+  std::string log_format = "text";
+};
+
+void check(const Flags& flags) {
+  const worker::ModelOptions& models = flags.options.models;
+  Problems problems;
+  const auto at_least = [&](std::string_view flag, std::optional<int> value, int least) {
+    if (!value || *value >= least) return;
+    problems.add(flag, fmt::format("must be {} or more, not {}", least, *value));
+  };
+  at_least("--threads", flags.threads, 1);
+  at_least("--kv-memory", flags.kv_megabytes, 1);
+  at_least("--queue", models.most_requests, 1);
+  at_least("--reward-tokens", models.reward_tokens, 16);
+  if (flags.threads > kMostThreads) {
+    problems.add("--threads", fmt::format("must be at most {}", kMostThreads));
+  }
+  if (flags.engine != "native") {
+    problems.add("--engine",
+                 fmt::format("this build has no engine '{}'; use native", flags.engine));
+  }
+  if (!models.folder && !flags.endpoint && flags.reward == "logprob") {
+    problems.add("DIR", "is required, unless there is an --endpoint or a --reward");
+  }
+  problems.raise("command line");
+}
+
+worker::WorkerOptions options_of(const Flags& flags) {
+  worker::WorkerOptions options = flags.options;
+  options.key = environment_variable("PADDOCK_KEY").value_or("");
+  worker::ModelOptions& models = options.models;
+  models.threads = flags.threads.value_or(usable_cpus());
+  models.kv_type = flags.kv_type == "f32" ? engine::KvType::F32 : engine::KvType::F16;
+  if (flags.kv_megabytes) models.kv_memory_bytes = uint64_t{1'000'000} * *flags.kv_megabytes;
+  if (flags.reward != "logprob") models.reward_folder = flags.reward;
+  if (flags.endpoint) {
+    models.endpoint = {*flags.endpoint, flags.endpoint_model,
+                       environment_variable("PADDOCK_ENDPOINT_KEY").value_or("")};
+  }
+  return options;
+}
+
+void run(const Flags& flags, Console& console) {
+  check(flags);
+  log::configure(log::Level::Info,
+                 flags.log_format == "json" ? log::Format::Json : log::Format::Text);
+  if (flags.simd) kernels::select_simd_target(*flags.simd);
+  const worker::WorkerOptions options = options_of(flags);
+  worker::Worker worker(options);
+
+  const StopSignal stop;
+  if (console.json) {
+    console.print_json_line({{"url", worker.url()},
+                             {"port", worker.port()},
+                             {"name", worker.name()},
+                             {"engine", flags.endpoint ? "endpoint" : flags.engine},
+                             {"simd", kernels::simd_target()},
+                             {"threads", options.models.threads},
+                             {"kv_memory_bytes", worker.kv_memory_bytes()}});
+  } else {
+    console.out.line(fmt::format("Serving {} at {} ({} threads, {})", worker.name(), worker.url(),
+                                 options.models.threads, kernels::simd_target()));
+  }
+  stop.wait();
+  worker.stop(kDrainTime);
+}
+
+}  // namespace
+
+Command worker_command() {
+  const auto flags = std::make_shared<Flags>();
+  worker::WorkerOptions& options = flags->options;
+  return {
+      .name = "worker",
+      .summary = "Serve one artifact over OpenAI's and KServe's APIs",
+      .examples = {"worker ./smol --port 8080", "worker ./smol --reward ./reward",
+                   "worker --endpoint http://localhost:8000/v1 --reward ./reward"},
+      .arguments =
+          {
+              {"DIR", &options.models.folder,
+               "A folder that `quantize` wrote; with --endpoint, one that holds its tokenizer"},
+              {"--host", &options.host,
+               "The address to listen on; set PADDOCK_KEY to ask for a key"},
+              {"--port", &options.port, "The port to listen on; 0 takes any"},
+              {"--name", &options.name, "The name that /v1/models lists"},
+              {"--threads", &flags->threads,
+               "Threads for the engine; by default, every usable CPU"},
+              {"--reward", &flags->reward, "A classifier's artifact to rank candidates with",
+               "DIR"},
+              {"--reward-tokens", &options.models.reward_tokens,
+               "How many of a chat's last tokens the reward model reads"},
+              {"--engine", &flags->engine, "What runs the model", "NAME"},
+              {.names = "--kv-type",
+               .target = &flags->kv_type,
+               .help = "The precision of cached keys and values",
+               .choices = {"f16", "f32"}},
+              {"--kv-memory", &flags->kv_megabytes,
+               "Megabytes for keys and values; by default, enough for 16,384 tokens", "MB"},
+              {"--queue", &options.models.most_requests,
+               "Requests to hold at once; more are answered 429"},
+              {"--simd", &flags->simd, "An instruction set other than the best", "NAME"},
+              {"--endpoint", &flags->endpoint,
+               "Generate through this OpenAI-compatible server; its key is PADDOCK_ENDPOINT_KEY",
+               "URL"},
+              {"--endpoint-model", &flags->endpoint_model, "The model to ask it for", "NAME"},
+              {.names = "--log-format",
+               .target = &flags->log_format,
+               .help = "How log lines are written",
+               .choices = {"text", "json"}},
+          },
+      .run = [flags](Console& console) { run(*flags, console); },
+  };
+}
+
+}  // namespace paddock::cli

@@ -1,0 +1,1 @@
+paddock_layer(USES artifacts base engine kernels protocol reply text weights)

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "base/files.h"
+#include "base/metrics.h"
+#include "reply/best_of.h"
+#include "reply/classifier.h"
+#include "reply/endpoint.h"
+#include "reply/prompter.h"
+
+namespace paddock::worker {
+
+struct ModelOptions {
+  // An artifact. With an endpoint it is optional, and only its tokenizer is read.
+  std::optional<Path> folder;
+  std::optional<reply::EndpointOptions> endpoint;
+
+  std::optional<Path> reward_folder;
+  int reward_tokens = reply::ClassifierOptions().reply_window;
+
+  int threads = 1;
+  engine::KvType kv_type = engine::KvType::F16;
+  std::optional<uint64_t> kv_memory_bytes;
+  int most_requests = 256;
+};
+
+// What one worker has loaded: a generator, a reward model, or both. Any thread may use it.
+class Models {
+ public:
+  // Throws Invalid for a folder that is not an artifact of the right kind.
+  Models(const ModelOptions& options, Metrics& metrics);
+
+  uint64_t kv_memory_bytes() const { return kv_memory_bytes_; }
+
+  // Each throws Invalid if this worker was started without what it needs.
+  std::unique_ptr<reply::Generation> start(protocol::ReplyRequest request, reply::HungUp hung_up);
+  const reply::Prompter& prompter() const;
+  std::vector<reply::Classifier::Logits> judge(const protocol::ReplyRequest& request,
+                                               std::span<const std::string> candidates);
+  reply::Classifier& reward_model();
+
+ private:
+  void load_engine(const ModelOptions& options, Metrics& metrics);
+  void load_endpoint(const ModelOptions& options);
+  void load_reward_model(const ModelOptions& options);
+
+  reply::Compute compute_;
+  std::optional<reply::Prompter> prompter_;
+  std::unique_ptr<reply::Generator> generator_;
+  std::optional<reply::Classifier> reward_model_;
+  uint64_t kv_memory_bytes_ = 0;
+};
+
+// The endpoint's model, else the repo that the artifact was made from, else the folder's name.
+std::string default_name(const ModelOptions& options);
+
+}  // namespace paddock::worker

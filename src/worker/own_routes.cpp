@@ -1,0 +1,82 @@
+#include <nlohmann/json.hpp>
+
+#include "protocol/event_stream.h"
+#include "protocol/kserve.h"
+#include "protocol/reply_json.h"
+#include "worker/routes.h"
+
+namespace paddock::worker {
+namespace {
+
+constexpr size_t kMostTexts = 256;
+
+std::string encode_reply_event(const protocol::ReplyEvent& event) {
+  if (const auto* delta = std::get_if<protocol::Delta>(&event)) {
+    return protocol::encode_event(to_json(*delta));
+  }
+  return protocol::encode_event(to_json(std::get<protocol::Reply>(event)))
+      .append(protocol::kLastEvent);
+}
+
+http::Reply answer(Service& service, http::Call& call) {
+  protocol::ReplyRequest request = protocol::parse_reply_request(call.json(), reply_defaults());
+  if (request.stream) return service.stream(std::move(request), call, encode_reply_event);
+  return http::json_reply(to_json(service.answer(std::move(request), call)));
+}
+
+http::Reply score(Service& service, http::Call& call) {
+  reply::Classifier& classifier = service.models().reward_model();
+  Json body = call.json();
+  const bool are_replies = body.contains("candidates");
+  const char* const list = are_replies ? "candidates" : "texts";
+  Problems problems;
+  FieldReader fields(body, problems);
+  std::vector<std::string> texts;
+  if (fields.require(list, texts) && (texts.empty() || texts.size() > kMostTexts)) {
+    fields.complain(list, fmt::format("must hold 1 to {} texts, not {}", kMostTexts, texts.size()));
+  }
+  if (!are_replies) fields.refuse_unknown();
+  problems.raise("request");
+
+  body.erase(list);
+  const std::vector<reply::Classifier::Logits> logits =
+      are_replies ? service.models().judge(protocol::parse_instance(body, {}, {}), texts)
+                  : classifier.classify(texts);
+  Json scores = Json::array();
+  for (const auto& row : logits) scores.push_back(reply::score_of(row));
+  return http::json_reply(
+      {{"scores", scores}, {"logits", logits}, {"labels", classifier.labels()}});
+}
+
+http::Reply tokenize(Service& service, http::Call& call) {
+  const reply::Prompter& prompter = service.models().prompter();
+  Json body = call.json();
+  if (body.is_object()) body.erase("model");
+  const protocol::ReplyRequest request = protocol::parse_instance(body, {}, reply_defaults());
+  // Counting is how a caller finds out that a text is too long, so text of any length is taken.
+  const auto* text = std::get_if<std::string>(&request.input);
+  const text::Prompt prompt = text != nullptr
+                                  ? text::Prompt{prompter.tokenizer().encode_prompt(*text), *text}
+                                  : prompter.prompt(request);
+  Json counted{{"tokens", prompt.tokens}};
+  if (text == nullptr) counted["model_input"] = prompt.text;
+  return http::json_reply(counted);
+}
+
+}  // namespace
+
+void add_own_routes(http::Routes& routes, Service& service) {
+  routes.add("POST", "/reply", service.keyed(std::bind_front(answer, std::ref(service))));
+  routes.add("POST", "/score", service.keyed(std::bind_front(score, std::ref(service))));
+  routes.add("POST", "/tokenize", service.keyed(std::bind_front(tokenize, std::ref(service))));
+  routes.add("GET", "/metrics", service.keyed([&](http::Call&) {
+    return http::text_reply(service.metrics().render(), std::string(Metrics::kContentType));
+  }));
+  routes.add("GET", "/healthz", [](http::Call&) { return http::json_reply({{"status", "ok"}}); });
+  routes.add("GET", "/readyz", [&](http::Call&) {
+    service.models();
+    return http::json_reply({{"status", "ok"}});
+  });
+}
+
+}  // namespace paddock::worker

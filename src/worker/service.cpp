@@ -1,0 +1,107 @@
+#include "worker/service.h"
+
+#include <nlohmann/json.hpp>
+
+#include <ctime>
+#include <deque>
+
+#include "base/hash.h"
+#include "protocol/errors.h"
+#include "protocol/event_stream.h"
+
+namespace paddock::worker {
+namespace {
+
+using protocol::Reply;
+using protocol::ReplyEvent;
+using protocol::ReplyRequest;
+
+constexpr Metrics::Name kTokens{"paddock_worker_tokens_total",
+                                "Tokens of finished replies; cached ones are part of the prompt's"};
+constexpr Metrics::Name kQueued{"paddock_worker_queue_seconds", "Time until a request started"};
+constexpr Metrics::Name kFirstToken{"paddock_worker_first_token_seconds",
+                                    "Time until its first token"};
+constexpr Metrics::Name kWhole{"paddock_worker_reply_seconds", "Time until its reply was chosen"};
+
+void record(Metrics& metrics, const Reply& reply) {
+  const protocol::Usage& usage = reply.usage;
+  metrics.count(kTokens, static_cast<double>(usage.prompt_tokens), {{"kind", "prompt"}});
+  metrics.count(kTokens, static_cast<double>(usage.cached_tokens), {{"kind", "cached"}});
+  metrics.count(kTokens, static_cast<double>(usage.completion_tokens), {{"kind", "completion"}});
+  metrics.observe_seconds(kQueued, reply.timings.queued);
+  metrics.observe_seconds(kFirstToken, reply.timings.first_token);
+  metrics.observe_seconds(kWhole, reply.timings.total);
+}
+
+}  // namespace
+
+Service::Service(std::string name, std::string key)
+    : listing_{std::move(name), std::time(nullptr)}, key_(std::move(key)) {}
+
+void Service::load(const ModelOptions& options) {
+  models_.emplace(options, metrics_);
+  loaded_ = true;
+}
+
+Models& Service::models() {
+  if (!loaded_) fail(ErrorKind::Unavailable, "the model is still loading; try again shortly");
+  return *models_;
+}
+
+http::Handler Service::keyed(http::Handler handler) const {
+  return [this, handler = std::move(handler)](http::Call& call) {
+    if (!key_.empty() && !same_secret(call.bearer_key().value_or(""), key_)) {
+      fail(ErrorKind::Unauthenticated,
+           "this worker needs the PADDOCK_KEY it was started with, as 'Authorization: Bearer KEY'");
+    }
+    return handler(call);
+  };
+}
+
+Reply Service::answer(ReplyRequest request, const http::Call& call) {
+  return std::get<Reply>(next(*start(std::move(request), call)));
+}
+
+std::vector<Reply> Service::answer(std::span<const ReplyRequest> requests, const http::Call& call) {
+  constexpr size_t kMostAtOnce = 8;
+  std::deque<std::unique_ptr<reply::Generation>> under_way;
+  std::vector<Reply> replies;
+  while (replies.size() < requests.size()) {
+    try {
+      while (under_way.size() < std::min(kMostAtOnce, requests.size() - replies.size())) {
+        under_way.push_back(start(requests[replies.size() + under_way.size()], call));
+      }
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Busy || under_way.empty()) throw;
+    }
+    replies.push_back(std::get<Reply>(next(*under_way.front())));
+    under_way.pop_front();
+  }
+  return replies;
+}
+
+http::Reply Service::stream(ReplyRequest request, const http::Call& call, Encode encode) {
+  const std::shared_ptr generation = start(std::move(request), call);
+  return http::event_stream_reply([this, generation, event = next(*generation),
+                                   encode = std::move(encode)](const http::Send& send) mutable {
+    try {
+      while (send(encode(event)) && !std::holds_alternative<Reply>(event)) {
+        event = next(*generation);
+      }
+    } catch (const std::exception& error) {
+      send(protocol::encode_event(protocol::error_body(kind_of(error), error.what())));
+    }
+  });
+}
+
+std::unique_ptr<reply::Generation> Service::start(ReplyRequest request, const http::Call& call) {
+  return models().start(std::move(request), [&call] { return call.client_gone(); });
+}
+
+ReplyEvent Service::next(reply::Generation& generation) {
+  ReplyEvent event = generation.next();
+  if (const auto* reply = std::get_if<Reply>(&event)) record(metrics_, *reply);
+  return event;
+}
+
+}  // namespace paddock::worker
