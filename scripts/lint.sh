@@ -9,7 +9,7 @@ use_environment default
 use_environment lint
 
 tidy() {
-  local prefix flags
+  local prefix flags passed
   prefix=$(environment_prefix default)
   flags=(-std=c++23 -I. -Isrc -Itests -isystem "$prefix/include" -isystem "$prefix/include/eigen3"
     -DSPDLOG_COMPILED_LIB -DSPDLOG_FMT_EXTERNAL '-DPADDOCK_VERSION="0"'
@@ -18,8 +18,10 @@ tidy() {
     flags+=("--target=$(uname -m)-conda-linux-gnu" "--gcc-toolchain=$prefix"
       "--sysroot=$prefix/$(uname -m)-conda-linux-gnu/sysroot")
   fi
-  mkdir -p "$cache/tidy"
-  xargs -0 -P "$(cpu_count)" -I{} scripts/tidy_file.sh {} "$cache/tidy" "${flags[@]}"
+  # A verdict holds for one version of the linter and of the libraries.
+  passed=$cache/tidy/$( (clang-tidy --version | grep version && ls "$prefix/conda-meta") | cksum | cut -d' ' -f1)
+  mkdir -p "$passed"
+  xargs -0 -P "$(cpu_count)" -I{} scripts/tidy_file.sh {} "$passed" "${flags[@]}"
 }
 
 if (($# > 0)); then

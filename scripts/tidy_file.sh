@@ -6,7 +6,7 @@ shift 2
 
 # The key covers the project headers that the file reaches, but not where the checkout lies.
 read -ra sources <<<"$(clang-22 -MM "$file" "$@" | sed 's/^[^ ]*://; s/\\$//' | tr '\n' ' ')"
-key=$(cat .clang-tidy tests/.clang-tidy pixi.toml "$file" "${sources[@]}" | sha256sum | cut -c1-40)
+key=$(cat .clang-tidy tests/.clang-tidy "$file" "${sources[@]}" | sha256sum | cut -c1-40)
 [[ ! -f $passed/$key ]] || exit 0
 
 if ! report=$(clang-tidy --quiet "$file" -- "$@" 2>&1); then
