@@ -1,0 +1,56 @@
+#pragma once
+
+#include <gmock/gmock.h>
+
+#include <atomic>
+
+#include "lifecycle/job.h"
+#include "lifecycle/submissions.h"
+#include "store/submissions.h"
+#include "support/errors.h"
+
+namespace paddock::lifecycle {
+
+class ManualClock final : public Clock {
+ public:
+  Time now() const override { return now_; }
+  void advance(Seconds wait) { now_ = after(now_, wait); }
+
+ private:
+  std::atomic<Time> now_{std::chrono::sys_days(std::chrono::year(2025) / 5 / 16)};
+};
+
+// A real database and artifact store, on a clock that the test moves.
+class LifecycleFixture : public testing::Test {
+ protected:
+  std::string submit(const Json& body = {{"model_repo", "org/model"}}) {
+    return submissions.submit(submission::read_spec(body), {"ada"});
+  }
+
+  std::optional<Job> claim(const std::string& id) { return Job::claim(*database, clock, id); }
+
+  std::string deploy(const std::string& artifact = "") {
+    std::string id = submit();
+    const Job job = claim(id).value();
+    job.save({.model = {"commit", artifact}});
+    job.succeed();
+    return id;
+  }
+
+  submission::Record record(const std::string& id) { return get_submission(*database, id); }
+
+  std::vector<std::string> log_of(const std::string& id) {
+    std::vector<std::string> entries;
+    for (const auto& line : store::read_logs(*database, id)) entries.push_back(line.entry);
+    return entries;
+  }
+
+  TemporaryFolder folder;
+  ManualClock clock;
+  std::unique_ptr<store::Database> database = store::open_sqlite(folder.path() / "paddock.db");
+  std::unique_ptr<artifacts::ArtifactStore> artifacts =
+      artifacts::open_folder_store(folder.path() / "artifacts");
+  Submissions submissions{*database, *artifacts, clock};
+};
+
+}  // namespace paddock::lifecycle
