@@ -1,4 +1,4 @@
-paddock_layer(LINKS CURL::libcurl OpenSSL::SSL OpenSSL::Crypto spdlog::spdlog
+paddock_layer(LINKS CURL::libcurl OpenSSL::SSL OpenSSL::Crypto spdlog::spdlog yaml-cpp::yaml-cpp
               prometheus-cpp::core)
 target_link_libraries(paddock_base PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads)
 if(LINUX)

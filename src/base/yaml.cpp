@@ -1,0 +1,86 @@
+#include "base/yaml.h"
+
+#include <yaml-cpp/yaml.h>
+
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "base/strings.h"
+
+namespace paddock {
+namespace {
+
+constexpr size_t kMostExpandedBytes = size_t{16} << 20U;
+constexpr size_t kBytesOfANode = 64;
+
+Json from_plain(const std::string& text) {
+  const std::string word = to_lower(text);
+  if (word == "true" || word == "yes" || word == "on") return true;
+  if (word == "false" || word == "no" || word == "off") return false;
+  if (const auto integer = parse_integer(text)) return *integer;
+  if (const auto real = parse_real(text)) return *real;
+  return text;
+}
+
+class Converter {
+ public:
+  explicit Converter(const IsText& is_text) : is_text_(is_text) {}
+
+  Json convert(const YAML::Node& node, bool as_text, int depth) {
+    bytes_ += kBytesOfANode + (node.IsScalar() ? node.Scalar().size() : 0);
+    if (depth > kDeepestJson || bytes_ > kMostExpandedBytes) {
+      throw YAML::Exception(node.Mark(), "it nests or repeats itself too much");
+    }
+    if (node.IsScalar()) {
+      const bool is_plain = node.Tag() == "?";
+      return is_plain && !as_text ? from_plain(node.Scalar()) : Json(node.Scalar());
+    }
+    if (node.IsSequence()) {
+      Json items = Json::array();
+      for (const YAML::Node& item : node) items.push_back(convert(item, as_text, depth + 1));
+      return items;
+    }
+    return node.IsMap() ? convert_map(node, depth) : Json();
+  }
+
+ private:
+  Json convert_map(const YAML::Node& node, int depth) {
+    Json fields = Json::object();
+    for (const auto& field : node) {
+      const Json key = convert(field.first, true, depth + 1);
+      if (!key.is_string()) throw YAML::Exception(field.first.Mark(), "a key must be text");
+      const auto& name = key.get_ref<const std::string&>();
+      if (fields.contains(name)) {
+        throw YAML::Exception(field.first.Mark(),
+                              fmt::format("'{}' is given twice", excerpt(name)));
+      }
+      fields[name] = convert(field.second, is_text_(name), depth + 1);
+    }
+    return fields;
+  }
+
+  const IsText& is_text_;
+  size_t bytes_ = 0;
+};
+
+}  // namespace
+
+Json parse_yaml(std::string_view text, std::string_view source, const IsText& is_text) {
+  try {
+    // Load would silently stop at the end of the first document.
+    const YAML::Node document = YAML::Load(std::string(text));
+    const size_t divider = text.find("\n---", std::max(document.Mark().pos, 0));
+    if (!document.IsNull() && divider != std::string_view::npos &&
+        !trim(text.substr(divider + 4)).empty()) {
+      fail(ErrorKind::Invalid, "{} holds more than one YAML document; keep one", source);
+    }
+    return Converter(is_text).convert(document, false, 0);
+  } catch (const YAML::Exception& error) {
+    fail(ErrorKind::Invalid,
+         "{}, line {}: {} (in YAML, indent with spaces, and put text with braces or colons in "
+         "double quotes)",
+         source, error.mark.line + 1, error.msg);
+  }
+}
+
+}  // namespace paddock
