@@ -23,5 +23,6 @@ Command cancel_command();
 
 // Tools that work alone.
 Command worker_command();
+Command quantize_command();
 
 }  // namespace paddock::cli

@@ -31,6 +31,8 @@ int main(int count, char** words) {
       {"Tools that work alone",
        {
            worker_command(),
+           quantize_command(),
+           // one a line
        }},
   };
   return run_command_line(groups, {words + 1, words + count});

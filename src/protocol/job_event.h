@@ -18,6 +18,7 @@
 // The job exits with 0 once DIR is a whole artifact. Otherwise its last event is a JobFailure,
 // unless it was killed, and DIR is as it was. Drafts lie beside DIR; the next job for the same DIR
 // removes any that a killed one left.
+// An adapter may then have a folder as its base only through --base.
 //
 // --dry-run makes every check that needs no weights, sends the JobPlan and stops.
 namespace paddock::protocol {

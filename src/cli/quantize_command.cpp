@@ -1,0 +1,187 @@
+#include <nlohmann/json.hpp>
+
+#include <memory>
+#include <thread>
+
+#include "base/machine.h"
+#include "base/signals.h"
+#include "base/strings.h"
+#include "cli/commands.h"
+#include "cli/progress_display.h"
+#include "convert/job.h"
+
+namespace paddock::cli {
+namespace {
+
+using protocol::JobStage;
+
+constexpr int kMostThreads = 1024;
+
+struct Flags {
+  std::string model;
+  Path output;
+  std::string profile = "q4";
+  std::string revision;
+  std::optional<std::string> base;
+  std::string expect;
+  double most_kl = artifacts::kDefaultMostKl;
+  bool no_calibration = false;
+  bool no_quality_check = false;
+  bool fix_mistral_regex = false;
+  std::optional<int> threads;
+  bool dry_run = false;
+  bool events = false;
+};
+
+convert::JobOptions options_of(const Flags& flags) {
+  convert::JobOptions options{
+      .model = hub::parse_model(flags.model),
+      .base = {.given = flags.base.transform(hub::parse_model), .trusts_adapter = !flags.events},
+      .hub = hub::Settings::from_environment(),
+      .output = flags.output,
+      .profile = quantize::parse_profile(flags.profile),
+      .fix_mistral_regex = flags.fix_mistral_regex,
+      .calibrate = !flags.no_calibration,
+      .check_quality = !flags.no_quality_check,
+      .most_kl = flags.most_kl,
+      .threads = flags.threads.value_or(usable_cpus())};
+  if (flags.expect == "chat") options.expected_kind = convert::ModelKind::Chat;
+  if (flags.expect == "classifier") options.expected_kind = convert::ModelKind::Classifier;
+
+  Problems problems;
+  if (!flags.revision.empty()) {
+    if (options.model.is_folder()) problems.add("--revision", "a folder has no revisions");
+    options.model.revision = flags.revision;
+  }
+  if (flags.output.empty() && !flags.dry_run) problems.add("--output", "is required");
+  if (!(flags.most_kl >= 0)) problems.add("--max-kl", "must be 0 or more");
+  if (options.threads < 1 || options.threads > kMostThreads) {
+    problems.add("--threads", fmt::format("must be from 1 to {}", kMostThreads));
+  }
+  problems.raise("arguments");
+  return options;
+}
+
+// Turns the first SIGINT or SIGTERM into a request to stop, so that the job can clear up.
+class Interruption {
+ public:
+  std::stop_token token() const { return source_.get_token(); }
+
+ private:
+  StopSignal signal_;
+  std::stop_source source_;
+  std::jthread watcher_{[this](const std::stop_token& finished) {
+    while (!finished.stop_requested() && !signal_.wait_for(Seconds(0.02))) continue;
+    source_.request_stop();
+  }};
+};
+
+std::string detail_of(const protocol::JobProgress& progress) {
+  if (progress.stage == JobStage::Fetch) {
+    return fmt::format("{} of {}", format_bytes(progress.done), format_bytes(progress.total));
+  }
+  if (progress.stage != JobStage::Quantize) {
+    return fmt::format("layer {} of {}", progress.done, progress.total);
+  }
+  return fmt::format("{}M of {}M parameters", progress.done / 1'000'000,
+                     progress.total / 1'000'000);
+}
+
+void show(const protocol::JobEvent& event, ProgressDisplay& display, Console& console) {
+  if (const auto* progress = std::get_if<protocol::JobProgress>(&event)) {
+    display.update(to_string(progress->stage),
+                   static_cast<double>(progress->done) / static_cast<double>(progress->total),
+                   detail_of(*progress));
+  } else if (const auto* note = std::get_if<protocol::JobNote>(&event)) {
+    display.clear();
+    note->is_warning ? console.warn(note->text) : void(console.err.line(note->text));
+  }
+}
+
+void print_plan(const protocol::JobPlan& plan, Console& console) {
+  if (console.json) {
+    console.print_json(
+        {{"revision", plan.revision}, {"key", plan.key}, {"architecture", plan.architecture}});
+    return;
+  }
+  console.out.line(fmt::format("{} at {} can be quantized", plan.architecture, plan.revision));
+}
+
+void print_artifact(const artifacts::Manifest& manifest, const Path& folder, Console& console) {
+  if (console.json) {
+    console.print_json(to_json(manifest));
+    return;
+  }
+  console.out.line(fmt::format("Wrote {}: {}, {}, {:.2f} bits per weight", folder.string(),
+                               manifest.recipe.profile, format_bytes(manifest.weight_bytes),
+                               manifest.bits_per_weight),
+                   Style::Good);
+  if (const auto& loss = manifest.loss) {
+    console.out.line(fmt::format("Mean KL {:.3g} ± {:.1g}, top-1 agreement {:.1f}% (n = {})",
+                                 loss->kl, loss->kl_standard_error, 100 * loss->top1_agreement,
+                                 loss->predictions));
+  }
+}
+
+void run_for_person(const Flags& flags, Console& console, const std::stop_token& stop) {
+  const convert::JobOptions options = options_of(flags);
+  ProgressDisplay display(console.err);
+  const auto listener = [&](const protocol::JobEvent& event) { show(event, display, console); };
+  if (flags.dry_run) return print_plan(convert::plan_job(options, listener, stop), console);
+  const artifacts::Manifest manifest = convert::run_job(options, listener, stop);
+  display.finish();
+  print_artifact(manifest, flags.output, console);
+}
+
+void run_for_program(const Flags& flags, Console& console, const std::stop_token& stop) {
+  const auto send = [&](const protocol::JobEvent& event) {
+    console.out.write_raw(protocol::encode_job_event(event) + "\n");
+  };
+  console.json = false;  // stdout holds events alone
+  try {
+    const convert::JobOptions options = options_of(flags);
+    flags.dry_run ? void(convert::plan_job(options, send, stop))
+                  : void(convert::run_job(options, send, stop));
+  } catch (const std::exception& error) {
+    send(protocol::JobFailure{kind_of(error), error.what()});
+    throw;
+  }
+}
+
+}  // namespace
+
+Command quantize_command() {
+  const auto flags = std::make_shared<Flags>();
+  const std::vector<std::string> profiles(quantize::kProfileNames.begin(),
+                                          quantize::kProfileNames.end());
+  return {
+      .name = "quantize",
+      .summary = "Turn a model into an artifact: a GGUF file, its tokenizer and a manifest",
+      .examples = {"quantize HuggingFaceTB/SmolLM2-135M-Instruct -o smol-q4",
+                   "quantize ./my-lora --base org/base -o merged --profile q8"},
+      .arguments =
+          {{"MODEL", &flags->model, "org/name[@revision], a hub URL or a folder", "", true},
+           {"-o,--output", &flags->output, "The folder to write", "DIR"},
+           {"--profile", &flags->profile, "How weights are stored", "", false, profiles},
+           {"--revision", &flags->revision, "A branch, tag or commit", "REVISION"},
+           {"--base", &flags->base, "The model to merge a LoRA adapter into", "MODEL"},
+           {"--expect",
+            &flags->expect,
+            "Refuse another kind of model",
+            "",
+            false,
+            {"chat", "classifier"}},
+           {"--max-kl", &flags->most_kl, "Fail if the mean KL from the source is higher", "NATS"},
+           {"--no-calibration", &flags->no_calibration, "Round without sample text: faster, worse"},
+           {"--no-quality-check", &flags->no_quality_check, "Do not measure the loss"},
+           {"--fix-mistral-regex", &flags->fix_mistral_regex, "Split text with Tekken's pattern"},
+           {"--threads", &flags->threads, "By default, one for each usable CPU", "N"},
+           {"--dry-run", &flags->dry_run, "Make the checks that need no weights, and stop"},
+           {"--events", &flags->events, "Print progress as JSON Lines, for another program"}},
+      .run = [flags](Console& console) {
+        const Interruption interruption;
+        (flags->events ? run_for_program : run_for_person)(*flags, console, interruption.token());
+      }};
+}
+
+}  // namespace paddock::cli

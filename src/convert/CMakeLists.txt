@@ -1,0 +1,1 @@
+paddock_layer(USES artifacts base engine hub kernels protocol quantize text weights)

@@ -1,0 +1,85 @@
+#include "convert/draft.h"
+
+#include <algorithm>
+#include <system_error>
+
+#include "artifacts/manifest.h"
+#include "base/error.h"
+
+namespace paddock::convert {
+namespace {
+
+namespace fs = std::filesystem;
+
+std::string draft_prefix(const Path& destination) {
+  return fmt::format(".{}.draft-", destination.filename().string());
+}
+
+// Without links, dots or a last slash, so that it has a parent and a name.
+Path resolved(const Path& folder) {
+  std::error_code error;
+  const Path path = fs::weakly_canonical(fs::current_path() / folder, error);
+  if (error) fail_on_file("write", folder, error.value());
+  return path.has_filename() ? path : path.parent_path();
+}
+
+void check_is_replaceable(const Path& folder) {
+  std::error_code error;
+  const fs::directory_iterator entries(folder, error);
+  if (error == std::errc::no_such_file_or_directory) return;
+  if (error) fail_on_file("write", folder, error.value());
+
+  std::vector<artifacts::ArtifactFile> own;
+  if (fs::exists(folder / artifacts::kManifestFile)) {
+    try {
+      own = artifacts::read_manifest(folder).files;
+      own.push_back({.name = std::string(artifacts::kManifestFile)});
+    } catch (const Error&) {
+      own.clear();  // another program's manifest
+    }
+  }
+  for (const auto& entry : entries) {
+    const std::string name = entry.path().filename();
+    if (std::ranges::contains(own, name, &artifacts::ArtifactFile::name)) continue;
+    fail(ErrorKind::Invalid, "{} holds {}, which is not part of an artifact; name a new folder",
+         folder.string(), name);
+  }
+}
+
+void remove_abandoned_drafts(const Path& destination) {
+  std::error_code ignored;
+  for (const auto& entry : fs::directory_iterator(destination.parent_path(), ignored)) {
+    if (!entry.path().filename().string().starts_with(draft_prefix(destination))) continue;
+    try {
+      if (File(entry.path(), File::Mode::Read).try_lock()) fs::remove_all(entry.path(), ignored);
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::NotFound) throw;  // its own job has just removed it
+    }
+  }
+}
+
+Path prepared(const Path& destination) {
+  Path path = resolved(destination);
+  check_is_replaceable(path);
+  remove_abandoned_drafts(path);
+  return path;
+}
+
+}  // namespace
+
+Draft::Draft(const Path& destination)
+    : destination_(prepared(destination)),
+      workspace_(destination_.parent_path(), draft_prefix(destination_)),
+      lock_(workspace_.path(), File::Mode::Read),
+      path_(workspace_.path() / "new") {
+  lock_.lock();
+  make_folder(path_);
+}
+
+void Draft::publish() {
+  check_is_replaceable(destination_);
+  if (fs::exists(destination_)) move_into_place(destination_, workspace_.path() / "old");
+  move_into_place(path_, destination_);
+}
+
+}  // namespace paddock::convert

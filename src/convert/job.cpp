@@ -1,0 +1,201 @@
+#include "convert/job.h"
+
+#include <nlohmann/json.hpp>
+
+#include <utility>
+
+#include "base/clock.h"
+#include "base/machine.h"
+#include "base/strings.h"
+#include "convert/calibration.h"
+#include "convert/draft.h"
+#include "convert/loss.h"
+#include "quantize/quantizer.h"
+#include "weights/gguf_model.h"
+#include "weights/gguf_vocabulary.h"
+
+namespace paddock::convert {
+namespace {
+
+using protocol::JobStage;
+
+void check_kind(const JobOptions& options, const weights::ModelConfig& config) {
+  const std::string model = fmt::format("{} ({})", options.model.repo, excerpt(config.class_name));
+  if (options.expected_kind == ModelKind::Chat && config.is_classifier) {
+    fail(ErrorKind::Invalid, "{} scores text and cannot write any; give it as a reward model",
+         model);
+  }
+  if (options.expected_kind == ModelKind::Classifier && !config.is_classifier) {
+    fail(ErrorKind::Invalid,
+         "{} has no head that scores text; use a ...ForSequenceClassification model", model);
+  }
+}
+
+text::Tokenizer install_tokenizer(ModelFiles& files, const Path& folder, bool fix_mistral_regex) {
+  files.copy_tokenizer(folder);
+  text::Tokenizer tokenizer(folder, {.fix_mistral_regex = fix_mistral_regex});
+  // The artifact carries the fix, so that whoever reads it needs no option.
+  if (fix_mistral_regex) write_file(folder / "tokenizer.json", tokenizer.to_json());
+  return tokenizer;
+}
+
+// Fills a folder with an artifact. Constructing it does all that needs no weights.
+class Job {
+ public:
+  Job(const JobOptions& options, Path folder, const JobListener& listener, std::stop_token stop)
+      : options_(options),
+        folder_(std::move(folder)),
+        listener_(listener),
+        stop_(std::move(stop)),
+        files_(options.model, options.base, options.hub, stop_),
+        tokenizer_(install_tokenizer(files_, folder_, options.fix_mistral_regex)),
+        pool_(options.threads) {
+    check_kind(options, files_.config());
+    manifest_.recipe = {.source = files_.source(),
+                        .base = files_.base(),
+                        .profile = std::string(to_string(options.profile)),
+                        .quantizer_version = quantize::kQuantizerVersion,
+                        .calibration_sha256 = calibrates() ? calibration_sha256() : "",
+                        .fix_mistral_regex = options.fix_mistral_regex};
+    listener_(plan());
+    for (const std::string& warning : files_.warnings()) warn(warning);
+    for (const std::string& warning : tokenizer_.warnings()) warn(warning);
+  }
+
+  protocol::JobPlan plan() const {
+    return {manifest_.recipe.source.revision, artifacts::reuse_key(manifest_.recipe),
+            files_.config().class_name};
+  }
+
+  artifacts::Manifest run() {
+    const weights::Checkpoint checkpoint = files_.fetch_weights(
+        [&](uint64_t done, uint64_t total) { report(JobStage::Fetch, done, total); }, pool_.size());
+    describe(checkpoint);
+    const SampleWriter samples(tokenizer_, folder_, checkpoint.architecture());
+    write_weights(checkpoint,
+                  calibrates() ? learn_error_costs(checkpoint, samples) : quantize::ErrorModels());
+    release_free_memory();
+    if (options_.check_quality) {
+      check_quality(checkpoint, samples);
+    } else {
+      manifest_.why_no_loss = "the quality check was skipped";
+    }
+    manifest_.files = artifacts::describe_files(folder_);
+    artifacts::write_manifest(folder_, manifest_);
+    return manifest_;
+  }
+
+ private:
+  // At 8 bits and more there is too little error left to be worth the time.
+  bool calibrates() const {
+    return options_.calibrate && options_.profile == quantize::Profile::Q4;
+  }
+
+  void describe(const weights::Checkpoint& checkpoint) {
+    const weights::Architecture& architecture = checkpoint.architecture();
+    manifest_.model = {.architecture = checkpoint.config().class_name,
+                       .context_length = architecture.context_length,
+                       .has_chat_template = text::find_chat_template(folder_).has_value(),
+                       .labels = architecture.labels};
+    for (const weights::TensorInfo& tensor : checkpoint.tensors()) {
+      manifest_.model.parameters += static_cast<int64_t>(tensor.size());
+    }
+    if (const auto& ignored = checkpoint.ignored(); !ignored.empty()) {
+      warn(fmt::format("config.json has no use for {} of the checkpoint's tensors, such as {}",
+                       ignored.size(), excerpt(ignored.front(), 120)));
+    }
+    if (std::cmp_greater(tokenizer_.vocabulary_size(), architecture.vocabulary_size)) {
+      warn(
+          fmt::format("the tokenizer has {} tokens and the model only {}; a text with one of the "
+                      "others is refused",
+                      tokenizer_.vocabulary_size(), architecture.vocabulary_size));
+    }
+  }
+
+  quantize::ErrorModels learn_error_costs(const weights::Checkpoint& checkpoint,
+                                          const SampleWriter& samples) {
+    const int layers = checkpoint.architecture().layers;
+    report(JobStage::Calibrate, 0, layers);
+    const Texts texts = samples.write(calibration_passages(),
+                                      kCalibrationBudget.tokens_for(manifest_.model.parameters));
+    return calibrate(checkpoint, texts, pool_,
+                     [&](int done) { report(JobStage::Calibrate, done, layers); });
+  }
+
+  void write_weights(const weights::Checkpoint& checkpoint, const quantize::ErrorModels& errors) {
+    const uint64_t parameters = manifest_.model.parameters;
+    report(JobStage::Quantize, 0, parameters);
+    const Json metadata = weights::describe_vocabulary(
+        Json::parse(tokenizer_.to_json()),
+        {.rows = static_cast<size_t>(checkpoint.architecture().vocabulary_size),
+         .bos = tokenizer_.bos(),
+         .eos = tokenizer_.eos(),
+         .unknown = tokenizer_.unknown(),
+         .pad = tokenizer_.pad(),
+         .adds_bos = tokenizer_.adds_bos(),
+         .chat_template = text::find_chat_template(folder_)});
+    const auto on_progress = [&](uint64_t done) { report(JobStage::Quantize, done, parameters); };
+    const Path file = folder_ / artifacts::kWeightsFile;
+    quantize::write_quantized(checkpoint, file, {options_.profile, errors, metadata, on_progress},
+                              pool_);
+    manifest_.weight_bytes = std::filesystem::file_size(file);
+    manifest_.bits_per_weight =
+        8 * static_cast<double>(manifest_.weight_bytes) / static_cast<double>(parameters);
+  }
+
+  void check_quality(const weights::Checkpoint& checkpoint, const SampleWriter& samples) {
+    const int layers = 2 * checkpoint.architecture().layers;
+    report(JobStage::Quality, 0, layers);
+    const Texts texts =
+        samples.write(held_out_passages(), kLossBudget.tokens_for(manifest_.model.parameters));
+    const auto artifact = weights::open_gguf_model(folder_ / artifacts::kWeightsFile);
+    manifest_.loss = measure_loss(checkpoint, *artifact, texts, pool_,
+                                  [&](int done) { report(JobStage::Quality, done, layers); });
+    artifacts::enforce_loss_limit(manifest_, options_.most_kl);
+  }
+
+  void report(JobStage stage, uint64_t done, uint64_t total) {
+    constexpr Seconds kQuietTime{0.1};
+    if (stop_.stop_requested()) fail(ErrorKind::Unavailable, "interrupted; nothing was written");
+    const protocol::JobProgress progress{stage, done, total};
+    const bool is_due = done == 0 || done == total || since_report_.elapsed() >= kQuietTime;
+    if (!is_due || progress == last_report_) return;
+    listener_(progress);
+    last_report_ = progress;
+    since_report_.restart();
+  }
+
+  void warn(const std::string& warning) {
+    manifest_.warnings.push_back(warning);
+    listener_(protocol::JobNote{.is_warning = true, .text = warning});
+  }
+
+  const JobOptions& options_;
+  Path folder_;
+  const JobListener& listener_;
+  std::stop_token stop_;
+  ModelFiles files_;
+  text::Tokenizer tokenizer_;
+  ThreadPool pool_;
+  artifacts::Manifest manifest_;
+  protocol::JobProgress last_report_;
+  Stopwatch since_report_;
+};
+
+}  // namespace
+
+protocol::JobPlan plan_job(const JobOptions& options, const JobListener& listener,
+                           const std::stop_token& stop) {
+  const TemporaryFolder scratch;
+  return Job(options, scratch.path(), listener, stop).plan();
+}
+
+artifacts::Manifest run_job(const JobOptions& options, const JobListener& listener,
+                            const std::stop_token& stop) {
+  Draft draft(options.output);
+  artifacts::Manifest manifest = Job(options, draft.path(), listener, stop).run();
+  draft.publish();
+  return manifest;
+}
+
+}  // namespace paddock::convert

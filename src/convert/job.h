@@ -1,0 +1,45 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <stop_token>
+
+#include "artifacts/manifest.h"
+#include "convert/model_files.h"
+#include "hub/model_source.h"
+#include "hub/settings.h"
+#include "protocol/job_event.h"
+#include "quantize/profile.h"
+
+namespace paddock::convert {
+
+enum class ModelKind { Chat, Classifier };
+
+struct JobOptions {
+  hub::ModelSource model;
+  BaseChoice base;
+  hub::Settings hub;
+  Path output;
+
+  quantize::Profile profile = quantize::Profile::Q4;
+  std::optional<ModelKind> expected_kind;
+  bool fix_mistral_regex = false;
+  bool calibrate = true;
+  bool check_quality = true;
+  double most_kl = artifacts::kDefaultMostKl;
+  int threads = 1;
+};
+
+// Hears all but failures, which are thrown.
+using JobListener = std::function<void(const protocol::JobEvent&)>;
+
+// Makes every check that needs no weights, and leaves the output folder alone.
+protocol::JobPlan plan_job(const JobOptions& options, const JobListener& listener,
+                           const std::stop_token& stop = {});
+
+// Fetches, calibrates, quantizes, measures the loss, and only then puts the artifact in place of
+// whatever earlier one is in the output folder. A request to stop throws Unavailable.
+artifacts::Manifest run_job(const JobOptions& options, const JobListener& listener,
+                            const std::stop_token& stop = {});
+
+}  // namespace paddock::convert

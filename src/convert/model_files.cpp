@@ -1,0 +1,149 @@
+#include "convert/model_files.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "base/error.h"
+#include "base/strings.h"
+#include "convert/weight_files.h"
+#include "text/tokenizer.h"
+#include "weights/safetensors.h"
+
+namespace paddock::convert {
+namespace {
+
+constexpr std::string_view kConfig = "config.json";
+
+// How a bitsandbytes copy's name ends, after that of the model that it was made from.
+constexpr auto kFourBitEndings =
+    std::to_array<std::string_view>({"-unsloth-bnb-4bit", "-bnb-4bit"});
+
+constexpr auto kVocabularyFiles =
+    std::to_array<std::string_view>({"tokenizer.json", "vocab.json", "vocab.txt"});
+
+bool has_vocabulary(const hub::Snapshot& snapshot) {
+  return std::ranges::any_of(kVocabularyFiles,
+                             [&](std::string_view name) { return snapshot.find(name) != nullptr; });
+}
+
+artifacts::Source source_of(const hub::Snapshot& snapshot) {
+  return {snapshot.source().repo, snapshot.revision()};
+}
+
+weights::ModelConfig read_config(hub::Snapshot& snapshot, bool add_classifier) {
+  const std::string name = to_string(snapshot.source());
+  if (snapshot.find(kConfig) == nullptr) {
+    fail(ErrorKind::Invalid, "{} has no {}; save the model with transformers' save_pretrained()",
+         name, kConfig);
+  }
+  const Json json = read_json_file(snapshot.fetch(kConfig));
+  try {
+    return weights::read_model_config(json, add_classifier);
+  } catch (const Error& error) {
+    fail(error.kind(), "{}: {}", name, error.what());
+  }
+}
+
+}  // namespace
+
+ModelFiles::ModelFiles(const hub::ModelSource& model, const BaseChoice& base,
+                       const hub::Settings& settings, const std::stop_token& stop) {
+  hub::Snapshot named(model, settings, stop);
+  if (named.find(kAdapterConfig) == nullptr || (has_whole_weights(named) && !base.given)) {
+    if (base.given) {
+      fail(ErrorKind::Invalid, "{} is not a LoRA adapter, so it has no base; leave out --base",
+           to_string(model));
+    }
+    checkpoint_ = std::move(named);
+    weight_files_ = find_weight_files(*checkpoint_);
+    config_ = read_config(*checkpoint_, false);
+    return;
+  }
+
+  adapter_ = std::move(named);
+  lora_ = weights::read_lora_config(read_json_file(adapter_->fetch(kAdapterConfig)));
+  check_adapter_file(*adapter_);
+  try {
+    checkpoint_.emplace(base.given ? *base.given : base_of_adapter(base.trusts_adapter), settings,
+                        stop);
+    weight_files_ = find_weight_files(*checkpoint_);
+    config_ = read_config(*checkpoint_, lora_.adds_classifier);
+  } catch (const Error& error) {
+    if (is_retryable(error.kind())) throw;
+    fail(error.kind(), "the base of adapter {} cannot be used (--base names another): {}",
+         to_string(model), error.what());
+  }
+}
+
+hub::ModelSource ModelFiles::base_of_adapter(bool is_trusted) {
+  const std::string& name = lora_.base_model;
+  if (name.empty()) fail(ErrorKind::Invalid, "{} names none", kAdapterConfig);
+
+  hub::ModelSource base =
+      is_trusted && adapter_->source().is_folder() ? hub::parse_model(name) : hub::parse_repo(name);
+  if (base.is_folder()) return base;
+  if (!lora_.base_revision.empty()) base.revision = lora_.base_revision;
+
+  const auto* ending = std::ranges::find_if(
+      kFourBitEndings, [&](std::string_view each) { return base.repo.ends_with(each); });
+  if (ending == kFourBitEndings.end()) return base;
+  base = {.repo = base.repo.substr(0, base.repo.size() - ending->size())};
+  warnings_.push_back(
+      fmt::format("the adapter was trained on the 4-bit {}, and is merged into the unquantized {}",
+                  name, base.repo));
+  return base;
+}
+
+artifacts::Source ModelFiles::source() const {
+  return source_of(adapter_ ? *adapter_ : *checkpoint_);
+}
+
+std::optional<artifacts::Source> ModelFiles::base() const {
+  return adapter_ ? std::optional(source_of(*checkpoint_)) : std::nullopt;
+}
+
+void ModelFiles::copy_tokenizer(const Path& folder) {
+  const bool adapter_has_own = adapter_ && has_vocabulary(*adapter_);
+  if (!adapter_has_own && !has_vocabulary(*checkpoint_)) {
+    fail(ErrorKind::Invalid,
+         "{} has no tokenizer.json, vocab.json or vocab.txt; add the tokenizer with transformers' "
+         "save_pretrained()",
+         to_string(checkpoint_->source()));
+  }
+  for (const std::string_view name : text::tokenizer_file_names()) {
+    // Two tokenizers' files must not mix, but the model's own settings go with either.
+    const bool is_of_model = name == kConfig || name == "generation_config.json";
+    hub::Snapshot* home = adapter_has_own && !is_of_model ? &*adapter_ : &*checkpoint_;
+    if (adapter_ && name != kConfig && adapter_->find(name) != nullptr) home = &*adapter_;
+    if (home->find(name) == nullptr) continue;
+    const Path file = home->fetch(name);
+    weights::refuse_lfs_pointer(file);
+    write_file(folder / name, read_file(file));
+  }
+}
+
+weights::Checkpoint ModelFiles::fetch_weights(const hub::Progress& progress, int threads) {
+  uint64_t total = adapter_ ? adapter_->find(kAdapterWeights)->size : 0;
+  for (const std::string& name : weight_files_) total += checkpoint_->find(name)->size;
+
+  uint64_t done = 0;
+  progress(done, total);
+  const auto fetch = [&](hub::Snapshot& snapshot, std::string_view name) {
+    Path file =
+        snapshot.fetch(name, [&](uint64_t here, uint64_t) { progress(done + here, total); });
+    done += snapshot.find(name)->size;
+    progress(done, total);
+    return file;
+  };
+  std::optional<weights::Adapter> adapter;
+  if (adapter_) adapter = {lora_, fetch(*adapter_, kAdapterWeights), threads};
+  std::vector<Path> files;
+  files.reserve(weight_files_.size());
+  for (const std::string& name : weight_files_) files.push_back(fetch(*checkpoint_, name));
+  return {config_, files, adapter};
+}
+
+}  // namespace paddock::convert

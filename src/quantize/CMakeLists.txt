@@ -1,0 +1,1 @@
+paddock_layer(USES base kernels weights LINKS Eigen3::Eigen hwy::hwy)
