@@ -8,6 +8,7 @@
 #include "cli/folder_upload.h"
 #include "cli/follow.h"
 #include "cli/json_path.h"
+#include "cli/submission_file.h"
 #include "hub/model_source.h"
 #include "submission/spec.h"
 
@@ -96,7 +97,7 @@ void submit_body(ApiClient& api, Console& console, const Options& options, Json 
 }
 
 void submit(Console& console, const Options& options) {
-  Json body = options.file ? read_json_file(*options.file) : Json::object();
+  Json body = options.file ? read_submission_file(*options.file) : Json::object();
   if (!options.model.empty()) {
     if (json_at(body, "model_repo").is_string() && body["model_repo"] != options.model) {
       for (const char* field : {"revision", "upload"}) body.erase(field);
