@@ -1,16 +1,23 @@
 #pragma once
 
+#include <optional>
 #include <string>
+#include <string_view>
 
 namespace paddock::access {
 
+// From the most rights to the fewest.
 enum class Role { Admin, Developer, App };
+
+std::string_view to_string(Role role);
+std::optional<Role> parse_role(std::string_view name);
 
 // Who is behind a request.
 struct Caller {
   std::string key_id;
   std::string owner;
   Role role = Role::App;
+  std::optional<int> quota;  // the key's own, in place of the policy's
 };
 
 // What a route does. Every route but the probes names one.
@@ -20,7 +27,10 @@ enum class Action {
   Submit,      // submit, preview, upload, blend
   Manage,      // change a submission's status
   Monitor,     // metrics and the API's description
-  Administer,  // keys, and moving aliases
+  Administer,  // keys, moving aliases, and exempting a submission from retirement
 };
+
+// The least role that may do it.
+Role role_needed(Action action);
 
 }  // namespace paddock::access

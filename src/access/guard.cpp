@@ -1,51 +1,100 @@
 #include "access/guard.h"
 
+#include <algorithm>
+
+#include "access/keys.h"
 #include "base/hash.h"
-#include "store/keys.h"
+#include "base/strings.h"
+#include "base/url.h"
+#include "store/submissions.h"
 
 namespace paddock::access {
 namespace {
 
-std::string new_secret() { return "pk_" + random_hex(24); }
+bool has_role_for(const Caller& caller, Action action) {
+  return caller.role <= role_needed(action);
+}
 
-void require_admin(const Caller& caller) {
-  if (caller.role != Role::Admin) fail(ErrorKind::Denied, "this needs an admin's key");
+void require_role(const Caller& caller, Action action) {
+  if (has_role_for(caller, action)) return;
+  fail(ErrorKind::Denied, "this needs {} key, and yours has the role {}; ask an admin for one",
+       role_needed(action) == Role::Admin ? "an admin's" : "a developer's", to_string(caller.role));
 }
 
 }  // namespace
 
 Guard::Guard(store::Database& database, const Clock& clock, Policy policy)
-    : database_(database), clock_(clock), policy_(policy), local_key_(new_secret()) {}
+    : database_(database), clock_(clock), policy_(std::move(policy)), local_key_(new_secret()) {}
 
 void Guard::ensure_admin_key(const std::optional<std::string>& wanted, const Path& key_file) {
+  const std::string given(trim(wanted.value_or("")));
   database_.transact([&](store::Sql& sql) {
     if (store::has_keys(sql)) return;
-    const std::string secret = wanted.value_or(new_secret());
-    if (!wanted) write_file(key_file, secret + "\n", 0600);
-    store::insert_key(sql, {random_hex(4), "admin", "admin", clock_.now()}, sha256(secret));
+    const std::string secret = given.empty() ? new_secret() : given;
+    if (given.empty()) write_file(key_file, secret + "\n", 0600);
+    issue_key(sql, {std::string(kFirstAdmin), Role::Admin, "the first key"}, secret, clock_.now());
   });
 }
 
-Caller Guard::admit(const std::optional<std::string>& key, Action /*action*/) {
-  if (!key) fail(ErrorKind::Unauthenticated, "send a key as \"Authorization: Bearer KEY\"");
-  if (same_secret(*key, local_key_)) return {"local", "admin", Role::Admin};
-  const auto row = store::find_key(database_, sha256(*key));
-  if (!row) fail(ErrorKind::Unauthenticated, "this server does not know that key");
-  return {row->id, row->owner, Role::Admin};
+Caller Guard::admit(const std::optional<std::string>& key, Action action) {
+  if (!key) {
+    fail(ErrorKind::Unauthenticated,
+         "this needs a key: send \"Authorization: Bearer KEY\", or set PADDOCK_KEY for a command");
+  }
+  if (same_secret(*key, local_key_)) return {"local", std::string(kFirstAdmin), Role::Admin};
+  const std::optional<store::KeyRow> row = store::find_key(database_, sha256(*key));
+  if (!row || row->revoked) {
+    fail(ErrorKind::Unauthenticated, "{}; ask an admin for one",
+         row ? "that key has been revoked" : "this server does not know that key");
+  }
+  Caller caller{row->id, row->owner, parse_role(row->role).value_or(Role::App), row->quota};
+  require_role(caller, action);
+  const int per_minute =
+      row->rate_limit.value_or(caller.role == Role::Admin ? 0 : policy_.rate_limit);
+  if (per_minute > 0) limiter_.take(row->id, per_minute, clock_.now());
+  return caller;
 }
 
-bool Guard::allows(const Caller& caller, Action /*action*/, const submission::Record&) const {
-  return caller.role == Role::Admin;
+bool Guard::allows(const Caller& caller, Action action, const submission::Record& record) const {
+  return has_role_for(caller, action) &&
+         (caller.role != Role::Developer || record.owner.name == caller.owner);
 }
 
-void Guard::authorize(const Caller& caller, Action, const submission::Record&) const {
-  require_admin(caller);
+void Guard::authorize(const Caller& caller, Action action, const submission::Record& record) const {
+  require_role(caller, action);
+  if (allows(caller, action, record)) return;
+  fail(ErrorKind::Denied, "{} belongs to someone else; use its owner's key or an admin's",
+       record.id);
 }
 
-void Guard::check_sources(const Caller& caller, const submission::Spec&) const {
-  require_admin(caller);
+void Guard::check_sources(const Caller& caller, const submission::Spec& spec) const {
+  if (caller.role == Role::Admin) return;
+  const auto refuse = [](std::string_view what, std::string_view setting) {
+    fail(ErrorKind::Denied, "only an admin may submit {}, unless the server's {} lists it", what,
+         setting);
+  };
+  for (const Path& folder : spec.folders()) {
+    if (!policy_.allows_folder(folder)) refuse("the folder " + folder.string(), "allowed_folders");
+  }
+  if (spec.kind != submission::Kind::Endpoint) return;
+  const submission::Endpoint& endpoint = spec.endpoint;
+  if (!policy_.allows_endpoint(endpoint.url)) {
+    refuse("the endpoint " + displayable_url(endpoint.url), "allowed_endpoints");
+  }
+  if (!endpoint.api_key_env.empty() &&
+      !std::ranges::contains(policy_.allowed_key_variables, endpoint.api_key_env)) {
+    refuse("the variable " + endpoint.api_key_env, "allowed_key_variables");
+  }
 }
 
-void Guard::check_quota(store::Sql&, const Caller& caller) const { require_admin(caller); }
+void Guard::check_quota(store::Sql& sql, const Caller& caller) const {
+  if (caller.role == Role::Admin) return;
+  const int quota = caller.quota.value_or(policy_.developer_quota);
+  if (store::count_live(sql, caller.owner) < quota) return;
+  fail(ErrorKind::Denied,
+       "{} has reached the quota of {} live submissions; deactivate one, or ask an admin for a key "
+       "with a larger quota",
+       caller.owner, quota);
+}
 
 }  // namespace paddock::access

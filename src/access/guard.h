@@ -5,15 +5,14 @@
 #include <string_view>
 
 #include "access/caller.h"
+#include "access/policy.h"
+#include "access/rate_limiter.h"
 #include "base/clock.h"
 #include "base/files.h"
 #include "store/database.h"
 #include "submission/record.h"
 
 namespace paddock::access {
-
-// The operator's rules.
-struct Policy {};
 
 // Decides who may do what. Any thread may call.
 class Guard {
@@ -27,7 +26,7 @@ class Guard {
   // An admin's key that lasts as long as this object, for commands on the server's own machine.
   const std::string& local_key() const { return local_key_; }
 
-  // Called once for each request. Throws Unauthenticated, Denied, or Busy past a rate limit.
+  // Called once for each request. Throws Unauthenticated, Denied, or RateLimited.
   Caller admit(const std::optional<std::string>& key, Action action);
 
   // Whether an admitted caller may do it to this submission. The second throws Denied.
@@ -46,6 +45,7 @@ class Guard {
   const Clock& clock_;
   Policy policy_;
   std::string local_key_;
+  RateLimiter limiter_;
 };
 
 }  // namespace paddock::access

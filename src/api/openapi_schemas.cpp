@@ -98,6 +98,12 @@ const std::map<std::string, std::string> kSchemas{
     {"Alias",
      "name!:string submission_id!:string set_by!:string set_at!:string previous!:[string]"},
     {"AliasListing", "{Alias}"},
+
+    {"KeyRequest", "owner!:string role:string label:string rate_limit:integer quota:integer"},
+    {"Key",
+     "key_id!:string owner!:string role!:string label!:string rate_limit!:integer? quota!:integer? "
+     "created_at!:string revoked_at!:string? key:string"},
+    {"KeyListing", "{Key}"},
 };
 
 Json type_schema(std::string_view type) {

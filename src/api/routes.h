@@ -31,6 +31,7 @@ struct Route {
 std::vector<Route> model_routes();
 std::vector<Route> chat_routes();
 std::vector<Route> alias_routes();
+std::vector<Route> key_routes();
 std::vector<Route> upload_routes();
 std::vector<Route> monitor_routes();
 

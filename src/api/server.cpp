@@ -22,9 +22,17 @@ http::Routes guarded_routes(Platform& platform) {
   http::Routes routes;
   for (const Route& route : all_routes()) {
     routes.add(route.method, route.pattern, [&platform, route](http::Call& call) {
-      const access::Caller caller =
-          route.action ? platform.guard.admit(call.bearer_key(), *route.action) : access::Caller();
-      return route.handle(platform, call, caller);
+      try {
+        const access::Caller caller = route.action
+                                          ? platform.guard.admit(call.bearer_key(), *route.action)
+                                          : access::Caller();
+        return route.handle(platform, call, caller);
+      } catch (const access::RateLimited& error) {
+        http::Reply reply = http::json_reply(protocol::error_body(error.kind(), error.what()),
+                                             http_status(error.kind()));
+        reply.headers.emplace_back("Retry-After", std::to_string(error.wait().count()));
+        return reply;
+      }
     });
   }
   return routes;

@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <string>
 
-#include "access/guard.h"
+#include "access/policy.h"
 #include "base/files.h"
 #include "base/log.h"
 #include "gateway/gateway.h"

@@ -7,6 +7,7 @@ namespace paddock::cli {
 
 // Models on a server.
 Command serve_command();
+Command keys_command();
 Command submit_command();
 Command list_command();
 Command show_command();
@@ -24,5 +25,6 @@ Command cancel_command();
 // Tools that work alone.
 Command worker_command();
 Command quantize_command();
+Command preview_command();
 
 }  // namespace paddock::cli

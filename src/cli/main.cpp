@@ -27,12 +27,13 @@ int main(int count, char** words) {
       {"The server",
        {
            serve_command(),
+           keys_command(),
        }},
       {"Tools that work alone",
        {
            worker_command(),
            quantize_command(),
-           // one a line
+           preview_command(),
        }},
   };
   return run_command_line(groups, {words + 1, words + count});

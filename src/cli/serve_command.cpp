@@ -1,7 +1,9 @@
 #include <nlohmann/json.hpp>
 
 #include "api/announcement.h"
+#include "api/config.h"
 #include "api/server.h"
+#include "api/setting_table.h"
 #include "base/signals.h"
 #include "base/url.h"
 #include "cli/commands.h"
@@ -12,7 +14,7 @@ namespace {
 
 struct ServeOptions {
   std::vector<std::string> models;
-  api::Settings settings;
+  api::ConfigSources config;
 };
 
 void greet(const api::Server& server, const std::vector<std::string>& ids, Console& console) {
@@ -32,7 +34,8 @@ void greet(const api::Server& server, const std::vector<std::string>& ids, Conso
 }
 
 void serve(const ServeOptions& options, Console& console) {
-  const api::Settings& settings = options.settings;
+  const api::Settings settings = api::read_settings(
+      {api::find_config_file(options.config.file, data_folder()), options.config.flags});
   std::vector<hub::ModelSource> models;
   for (const std::string& model : options.models) models.push_back(hub::parse_model(model));
   log::configure(settings.log_level, settings.log_format);
@@ -57,19 +60,21 @@ void serve(const ServeOptions& options, Console& console) {
 
 Command serve_command() {
   const auto options = std::make_shared<ServeOptions>();
-  api::Settings& settings = options->settings;
+  std::vector<Argument> arguments = {
+      {"MODEL", &options->models, "org/name[@revision], a Hugging Face URL or a folder"},
+      {"--config", &options->config.file, "A YAML file of the settings below", "F"}};
+  for (const api::Setting& setting : api::setting_table()) {
+    arguments.push_back({.names = setting.flag(),
+                         .target = &options->config.flags[std::string(setting.name)],
+                         .help = std::string(setting.help),
+                         .value_name = std::string(setting.value_name),
+                         .heading = "Settings"});
+  }
   return {
       .name = "serve",
       .summary = "Run the platform, and submit the models named that it does not have yet",
       .examples = {"serve", "serve HuggingFaceTB/SmolLM2-135M-Instruct --port 8000"},
-      .arguments =
-          {
-              {"MODEL", &options->models, "org/name[@revision], a Hugging Face URL or a folder"},
-              {"--host", &settings.host, "The address to listen on", "HOST"},
-              {"--port", &settings.port, "The port; 0 takes any free one", "PORT"},
-              {"--tls-certificate", &settings.tls_certificate, "A PEM certificate chain", "FILE"},
-              {"--tls-key", &settings.tls_key, "Its private key", "FILE"},
-          },
+      .arguments = arguments,
       .run = [options](Console& console) { serve(*options, console); },
   };
 }

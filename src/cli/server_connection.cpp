@@ -1,6 +1,7 @@
 #include "cli/server_connection.h"
 
 #include "api/announcement.h"
+#include "api/config.h"
 #include "api/server.h"
 #include "base/machine.h"
 #include "base/strings.h"
@@ -21,7 +22,7 @@ std::string checked_url(std::string_view text) {
 
 // It keeps the operator's settings, but for those that concern a server which others reach.
 api::Settings private_settings() {
-  api::Settings settings;
+  api::Settings settings = api::read_settings({api::find_config_file({}, data_folder())});
   settings.host = "127.0.0.1";
   settings.port = 0;
   settings.tls_certificate = settings.tls_key = Path();

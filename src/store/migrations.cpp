@@ -80,7 +80,11 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
         secret_sha256 TEXT NOT NULL UNIQUE,
         owner TEXT NOT NULL,
         role TEXT NOT NULL,
-        created_at BIGINT NOT NULL
+        label TEXT NOT NULL,
+        rate_limit BIGINT,
+        quota BIGINT,
+        created_at BIGINT NOT NULL,
+        revoked_at BIGINT
       )
     )sql",
 });

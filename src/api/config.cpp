@@ -1,0 +1,105 @@
+#include "api/config.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+
+#include "api/setting_table.h"
+#include "base/machine.h"
+#include "base/strings.h"
+#include "base/text_file.h"
+#include "base/yaml.h"
+
+namespace paddock::api {
+namespace {
+
+constexpr uint64_t kLongestFile = uint64_t{1} << 20U;
+
+class Reader {
+ public:
+  void read_file(const Path& path) {
+    const Json file = parse_yaml(read_text_file(path, kLongestFile), path.string(),
+                                 [](std::string_view) { return true; });
+    if (!file.is_null() && !file.is_object()) {
+      fail(ErrorKind::Invalid, "{} should hold lines such as 'port: 8470'", path.string());
+    }
+    std::vector<std::string> names;
+    for (const Setting& setting : setting_table()) names.emplace_back(setting.name);
+    for (const auto& [name, value] : file.items()) {
+      const std::string place = fmt::format("{} in {}", excerpt(name), path.string());
+      const auto setting = std::ranges::find(setting_table(), name, &Setting::name);
+      if (setting == setting_table().end()) {
+        problems_.add(place, "is not a setting" + did_you_mean(name, names));
+      } else if (!value.is_null()) {
+        read_value(*setting, value, std::filesystem::absolute(path).parent_path(), place);
+      }
+    }
+  }
+
+  void read_text(const Setting& setting, std::string_view text, std::string_view place) {
+    read_value(setting, text, std::filesystem::current_path(), place);
+  }
+
+  Settings finish() {
+    if (settings_.tls_certificate.empty() != settings_.tls_key.empty()) {
+      problems_.add("tls_certificate and tls_key", "give both or neither");
+    }
+    problems_.raise("configuration");
+    return settings_;
+  }
+
+ private:
+  void read_value(const Setting& setting, const Json& value, const Path& folder,
+                  std::string_view place) {
+    SettingValue given{.folder = folder};
+    if (value.is_string() && setting.is_list) {
+      for (const std::string_view item : split(value.get_ref<const std::string&>(), ',')) {
+        if (!trim(item).empty()) given.items.emplace_back(trim(item));
+      }
+    } else if (value.is_string()) {
+      given.items.emplace_back(trim(value.get_ref<const std::string&>()));
+    } else if (setting.is_list && value.is_array() &&
+               std::ranges::all_of(value, &Json::is_string)) {
+      given.items = value.get<std::vector<std::string>>();
+    } else {
+      return problems_.add(place,
+                           setting.is_list ? "must be a list of texts" : "must be one value");
+    }
+    try {
+      setting.apply(settings_, given);
+    } catch (const Error& error) {
+      problems_.add(place, error.what());
+    }
+  }
+
+  Settings settings_;
+  Problems problems_;
+};
+
+}  // namespace
+
+std::optional<Path> find_config_file(const std::optional<Path>& chosen, const Path& data_folder) {
+  if (chosen) return chosen;
+  if (const auto named = environment_variable("PADDOCK_CONFIG")) return *named;
+  const Path usual = data_folder / "config.yaml";
+  std::error_code unreadable;
+  return std::filesystem::exists(usual, unreadable) ? std::optional(usual) : std::nullopt;
+}
+
+Settings read_settings(const ConfigSources& sources) {
+  Reader reader;
+  if (sources.file) reader.read_file(*sources.file);
+  for (const Setting& setting : setting_table()) {
+    const auto flag = sources.flags.find(std::string(setting.name));
+    const std::optional<std::string> variable = environment_variable(setting.variable().c_str());
+    if (flag != sources.flags.end() && flag->second) {
+      reader.read_text(setting, *flag->second, setting.flag());
+    } else if (variable && !variable->starts_with("tcp://")) {
+      // Kubernetes sets PADDOCK_PORT to "tcp://..." beside a service named paddock.
+      reader.read_text(setting, *variable, setting.variable());
+    }
+  }
+  return reader.finish();
+}
+
+}  // namespace paddock::api

@@ -1,0 +1,52 @@
+#include <nlohmann/json.hpp>
+
+#include "access/keys.h"
+#include "api/platform.h"
+#include "api/routes.h"
+
+namespace paddock::api {
+namespace {
+
+using access::Action;
+using access::Caller;
+
+http::Reply list(Platform& platform, http::Call&, const Caller&) {
+  Json keys = Json::object();
+  for (const store::KeyRow& key : store::list_keys(*platform.database)) {
+    keys[key.id] = access::to_json(key);
+  }
+  return http::json_reply(keys);
+}
+
+http::Reply create(Platform& platform, http::Call& call, const Caller& caller) {
+  const std::string secret = access::new_secret();
+  const store::KeyRow key = access::issue_key(
+      *platform.database, access::read_key_request(call.json()), secret, platform.clock.now());
+  log::info("{} created {} for {}, with the role {}", caller.owner, key.id, key.owner, key.role);
+  Json body = access::to_json(key);
+  body["key"] = secret;
+  http::Reply reply = http::json_reply(body);
+  reply.headers.emplace_back("Cache-Control", "no-store");
+  return reply;
+}
+
+http::Reply revoke(Platform& platform, http::Call& call, const Caller& caller) {
+  const store::KeyRow key =
+      access::revoke_key(*platform.database, call.parameter("key_id"), platform.clock.now());
+  log::info("{} revoked {} of {}", caller.owner, key.id, key.owner);
+  return http::json_reply(access::to_json(key));
+}
+
+}  // namespace
+
+std::vector<Route> key_routes() {
+  return {
+      {"GET", "/keys", Action::Administer, "List keys, without their secrets", "", "KeyListing",
+       list},
+      {"POST", "/keys", Action::Administer, "Create a key, whose secret is shown this once",
+       "KeyRequest", "Key", create},
+      {"DELETE", "/keys/{key_id}", Action::Administer, "Revoke a key", "", "Key", revoke},
+  };
+}
+
+}  // namespace paddock::api

@@ -1,0 +1,200 @@
+#include "api/setting_table.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <ranges>
+
+#include "base/strings.h"
+#include "base/url.h"
+
+namespace paddock::api {
+namespace {
+
+using Value = const SettingValue&;
+using Units = std::initializer_list<std::pair<std::string_view, double>>;
+
+[[noreturn]] void expected(std::string_view what, Value value) {
+  fail(ErrorKind::Invalid, "must be {}, not '{}'", what, excerpt(value.items[0]));
+}
+
+int whole(Value value, int least, int most = 1'000'000'000) {
+  const std::optional<int64_t> number = parse_integer(value.items[0]);
+  if (!number || *number < least || *number > most) {
+    expected(fmt::format("a whole number from {} to {}", least, most), value);
+  }
+  return static_cast<int>(*number);
+}
+
+// A number above 0, times the worth of the unit after it.
+double amount(Value value, Units units, double most, std::string_view what) {
+  const std::string text = to_lower(value.items[0]);
+  const size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  const double number = parse_real(text.substr(0, digits)).value_or(0);
+  for (const auto& [name, worth] : units) {
+    const bool is_named = trim(std::string_view(text).substr(digits)) == name;
+    if (is_named && number > 0 && number * worth <= most) return number * worth;
+  }
+  expected(what, value);
+}
+
+Seconds duration(Value value) {
+  return Seconds(amount(value,
+                        {{"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}, {"d", 86400}},
+                        1e9, "a time above 0, such as 30s, 10m or 2h"));
+}
+
+// The unit is required: a bare 8000 could mean bytes or megabytes.
+uint64_t size(Value value) {
+  const Units units = {{"b", 1},        {"kb", 1e3},     {"mb", 1e6},
+                       {"gb", 1e9},     {"tb", 1e12},    {"kib", 0x1p10},
+                       {"mib", 0x1p20}, {"gib", 0x1p30}, {"tib", 0x1p40}};
+  return static_cast<uint64_t>(
+      std::ceil(amount(value, units, 1e15, "a size with its unit, such as 500MB or 8GiB")));
+}
+
+template <typename Choice>
+Choice one_of(Value value, std::initializer_list<std::pair<std::string_view, Choice>> choices) {
+  for (const auto& [name, choice] : choices) {
+    if (to_lower(value.items[0]) == name) return choice;
+  }
+  expected(fmt::format("one of {}", fmt::join(std::views::keys(choices), ", ")), value);
+}
+
+bool yes_or_no(Value value) {
+  return one_of<bool>(
+      value,
+      {{"true", true}, {"false", false}, {"yes", true}, {"no", false}, {"1", true}, {"0", false}});
+}
+
+const std::string& text(Value value) {
+  if (value.items[0].empty()) fail(ErrorKind::Invalid, "is empty");
+  return value.items[0];
+}
+
+submission::Reward reward(Value value) {
+  if (text(value) == "default") expected("logprob or a model", value);
+  std::error_code unreadable;
+  const Path folder = value.folder / text(value);
+  const bool is_folder =
+      text(value) != "logprob" && std::filesystem::is_directory(folder, unreadable);
+  return submission::parse_reward(is_folder ? folder.string() : text(value));
+}
+
+std::vector<Setting> server_settings() {
+  using log::Level;
+  return {
+      {"host", "HOST", "The address to listen on (127.0.0.1)",
+       [](Settings& to, Value value) { to.host = text(value); }},
+      {"port", "PORT", "The port; 0 takes any free one (8470)",
+       [](Settings& to, Value value) { to.port = whole(value, 0, 65535); }},
+      {"tls_certificate", "FILE", "A PEM certificate chain, to serve HTTPS",
+       [](Settings& to, Value value) { to.tls_certificate = value.folder / text(value); }},
+      {"tls_key", "FILE", "Its private key",
+       [](Settings& to, Value value) { to.tls_key = value.folder / text(value); }},
+      {"max_body_size", "SIZE", "The longest request body (8MiB)",
+       [](Settings& to, Value value) { to.most_body_bytes = size(value); }},
+      {"max_upload_size", "SIZE", "The largest uploaded model (500GB)",
+       [](Settings& to, Value value) { to.most_upload_bytes = size(value); }},
+      {"request_timeout", "TIME", "How long a request may take to arrive, or a reply stall (10s)",
+       [](Settings& to, Value value) { to.request_patience = duration(value); }},
+      {"drain_timeout", "TIME", "How long requests may go on after SIGTERM (30s)",
+       [](Settings& to, Value value) { to.drain_time = duration(value); }},
+      {"log_level", "LEVEL", "debug, info, warning or error (info)",
+       [](Settings& to, Value value) {
+         to.log_level = one_of<Level>(value, {{"debug", Level::Debug},
+                                              {"info", Level::Info},
+                                              {"warning", Level::Warning},
+                                              {"error", Level::Error}});
+       }},
+      {"log_format", "FORMAT", "text or json (text)",
+       [](Settings& to, Value value) {
+         to.log_format =
+             one_of<log::Format>(value, {{"text", log::Format::Text}, {"json", log::Format::Json}});
+       }},
+  };
+}
+
+std::vector<Setting> model_settings() {
+  return {
+      {"reward_model", "MODEL", "What a submission's `default` means (logprob)",
+       [](Settings& to, Value value) { to.reward_model = reward(value); }},
+      {"max_jobs", "N", "Submissions in the pipeline at once (1)",
+       [](Settings& to, Value value) { to.most_jobs = whole(value, 1, 256); }},
+      {"max_kl", "NATS", "The quantization loss past which a submission fails (0.5)",
+       [](Settings& to, Value value) {
+         to.pipeline.most_kl = amount(value, {{"", 1}}, 1e9, "a number above 0");
+       }},
+      {"calibrate", "BOOL", "Weigh quantization by activations (true)",
+       [](Settings& to, Value value) { to.pipeline.calibrate = yes_or_no(value); }},
+      {"stall_timeout", "TIME", "How long a job may make no progress (15m)",
+       [](Settings& to, Value value) { to.pipeline.most_silence = duration(value); }},
+      {"memory_budget", "SIZE", "For all workers together (most of the machine's)",
+       [](Settings& to, Value value) { to.gateway.memory_budget = size(value); }},
+      {"idle_timeout", "TIME", "How long an unused worker stays (10m)",
+       [](Settings& to, Value value) { to.gateway.idle_timeout = duration(value); }},
+      {"room_timeout", "TIME", "How long a request waits for busy models to make room (2m)",
+       [](Settings& to, Value value) { to.gateway.room_timeout = duration(value); }},
+      {"max_replicas", "N", "Workers for one model (1)",
+       [](Settings& to, Value value) { to.gateway.most_replicas = whole(value, 1, 256); }},
+      {"worker_threads", "N", "Threads of each worker (the usable CPUs)",
+       [](Settings& to, Value value) { to.gateway.worker.threads = whole(value, 1, 1024); }},
+      {"worker_kv_memory", "SIZE", "Each worker's KV cache (by the model)",
+       [](Settings& to, Value value) {
+         to.gateway.worker.kv_memory_mb = static_cast<int>((size(value) + 999'999) / 1'000'000);
+       }},
+      {"worker_queue", "N", "Requests that may wait at each worker",
+       [](Settings& to, Value value) { to.gateway.worker.queue = whole(value, 1); }},
+  };
+}
+
+std::vector<Setting> access_settings() {
+  return {
+      {"developer_quota", "N", "Live submissions of a developer whose key sets none (10)",
+       [](Settings& to, Value value) { to.access.developer_quota = whole(value, 0); }},
+      {"rate_limit", "N", "Requests a minute of a key that sets none; 0 is no limit (0)",
+       [](Settings& to, Value value) { to.access.rate_limit = whole(value, 0); }},
+      {"allowed_folders", "DIR,...", "Folders on the server that developers may submit from",
+       [](Settings& to, Value value) {
+         to.access.allowed_folders.clear();
+         for (const std::string& item : value.items) {
+           if (item.empty()) fail(ErrorKind::Invalid, "has an empty entry");
+           to.access.allowed_folders.push_back(value.folder / item);
+         }
+       },
+       true},
+      {"allowed_endpoints", "URL,...", "Endpoints that developers may submit",
+       [](Settings& to, Value value) {
+         for (const std::string& item : value.items) parse_url(item);
+         to.access.allowed_endpoints = value.items;
+       },
+       true},
+      {"allowed_key_variables", "NAME,...", "Variables that developers may name in api_key_env",
+       [](Settings& to, Value value) { to.access.allowed_key_variables = value.items; }, true},
+  };
+}
+
+}  // namespace
+
+std::string Setting::flag() const { return "--" + replace_all(name, "_", "-"); }
+
+std::string Setting::variable() const {
+  std::string capitals(name);
+  std::ranges::transform(capitals, capitals.begin(),
+                         [](unsigned char letter) { return std::toupper(letter); });
+  return "PADDOCK_" + capitals;
+}
+
+std::span<const Setting> setting_table() {
+  static const std::vector<Setting> table = [] {
+    std::vector<Setting> all = server_settings();
+    all.append_range(model_settings());
+    all.append_range(access_settings());
+    return all;
+  }();
+  return table;
+}
+
+}  // namespace paddock::api

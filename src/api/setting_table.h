@@ -1,0 +1,32 @@
+#pragma once
+
+#include <functional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "api/settings.h"
+
+namespace paddock::api {
+
+struct SettingValue {
+  std::vector<std::string> items;  // one, unless the setting is a list
+  Path folder;                     // where a relative path starts
+};
+
+// One row gives a setting its key in the file, its flag, its variable and its line in --help.
+struct Setting {
+  std::string_view name;  // "idle_timeout"
+  std::string_view value_name;
+  std::string_view help;
+  std::function<void(Settings&, const SettingValue&)> apply;  // throws what is wrong with the value
+  bool is_list = false;
+
+  std::string flag() const;      // "--idle-timeout"
+  std::string variable() const;  // "PADDOCK_IDLE_TIMEOUT"
+};
+
+std::span<const Setting> setting_table();
+
+}  // namespace paddock::api

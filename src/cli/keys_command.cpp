@@ -1,0 +1,92 @@
+#include <nlohmann/json.hpp>
+
+#include <memory>
+
+#include "cli/api_client.h"
+#include "cli/commands.h"
+#include "cli/json_path.h"
+#include "cli/table.h"
+
+namespace paddock::cli {
+namespace {
+
+struct Options {
+  std::string owner;
+  std::string role = "developer";
+  std::string label;
+  std::optional<int> rate_limit;
+  std::optional<int> quota;
+  std::string id;
+};
+
+void list(Console& console) {
+  const Json keys = ApiClient().get("/keys");
+  if (console.json) return console.print_json(keys);
+  Table table({"ID", "OWNER", "ROLE", "RATE LIMIT", "QUOTA", "CREATED", "REVOKED", "LABEL"});
+  for (const Json& key : keys) {
+    std::vector<Cell> row;
+    for (const char* field :
+         {"key_id", "owner", "role", "rate_limit", "quota", "created_at", "revoked_at", "label"}) {
+      row.push_back(
+          {text_at(key, field), json_at(key, "revoked_at").is_null() ? Style::Plain : Style::Dim});
+    }
+    table.add(std::move(row));
+  }
+  table.print(console.out);
+}
+
+void create(Console& console, const Options& options) {
+  Json request = {{"owner", options.owner}, {"role", options.role}, {"label", options.label}};
+  if (options.rate_limit) request["rate_limit"] = *options.rate_limit;
+  if (options.quota) request["quota"] = *options.quota;
+  const Json key = ApiClient().post("/keys", request);
+  if (console.json) return console.print_json(key);
+  console.err.line(fmt::format("Created {} for {} ({}). Its secret is not shown again:",
+                               text_at(key, "key_id"), options.owner, options.role));
+  console.out.line(text_at(key, "key"));
+}
+
+void revoke(Console& console, const Options& options) {
+  const Json key = ApiClient().remove("/keys/" + path_segment(options.id));
+  if (console.json) return console.print_json(key);
+  console.out.line(fmt::format("{} of {} is revoked", options.id, text_at(key, "owner")));
+}
+
+}  // namespace
+
+Command keys_command() {
+  const auto options = std::make_shared<Options>();
+  const Command create_command{
+      .name = "create",
+      .summary = "Create a key and print its secret",
+      .arguments =
+          {
+              {"OWNER", &options->owner, "Whose it is; one owner's keys share submissions", "",
+               true},
+              {"--role",
+               &options->role,
+               "What it may do",
+               "ROLE",
+               false,
+               {"admin", "developer", "app"}},
+              {"--label", &options->label, "A note on what it is for", "TEXT"},
+              {"--rate-limit", &options->rate_limit, "Requests a minute; 0 is no limit", "N"},
+              {"--quota", &options->quota, "How many live submissions a developer may have", "N"},
+          },
+      .run = [options](Console& console) { create(console, *options); }};
+  return {
+      .name = "keys",
+      .summary = "Create, list and revoke the keys that callers use",
+      .examples = {"keys create research --quota 20", "keys create web --role app --rate-limit 600",
+                   "keys revoke KEY_ID"},
+      .run = list,
+      .subcommands = {{.name = "list", .summary = "List the keys", .run = list},
+                      create_command,
+                      {.name = "revoke",
+                       .summary = "Refuse a key from now on",
+                       .arguments = {{"KEY_ID", &options->id, "As `keys list` shows it", "", true}},
+                       .run = [options](Console& console) { revoke(console, *options); }}},
+  };
+}
+
+}  // namespace paddock::cli
