@@ -61,7 +61,7 @@ Command alias_command() {
       .names = "NAME", .target = &options->name, .help = "Such as production", .required = true};
   return {
       .name = "alias",
-      .summary = "Point a name at a submission, and move it without dropping a request",
+      .summary = "Move a name such as production between submissions",
       .examples = {"alias set production ID", "alias rollback production"},
       .run = list,
       .subcommands = {{.name = "list", .summary = "List the aliases", .run = list},

@@ -103,7 +103,7 @@ class Parser {
     layout->long_option_alignment_ratio(6.0F / 34);
     layout->right_column_width(64);
     layout->enable_footer_formatting(false);
-    layout->enable_option_defaults(false);
+    layout->enable_default_flag_values(false);
     layout->label("SUBCOMMAND", "COMMAND");
     layout->label("POSITIONALS", "Arguments");
     layout->label("REQUIRED", "(required)");
@@ -123,7 +123,7 @@ class Parser {
     try {
       root_.parse(words);
     } catch (const CLI::CallForHelp&) {
-      console.out.write(root_.help());
+      console.out.write(replace_all(root_.help(), "\n\n\n", "\n\n"));
       return;
     } catch (const CLI::CallForVersion& version) {
       console.out.line(version.what());
@@ -148,7 +148,7 @@ class Parser {
     commands_[&app] = &command;
     std::string footer = command.examples.empty() ? "" : "Examples:";
     for (const std::string& example : command.examples) footer += "\n  " + command_line(example);
-    app.footer(footer);
+    app.footer(footer)->get_help_ptr()->group("Options");
     app.add_flag("--json", json_, "Print the result as JSON");
     for (const Argument& argument : command.arguments) add(app, argument);
     for (const Command& subcommand : command.subcommands) add(app, subcommand, "Commands");
