@@ -6,7 +6,8 @@ namespace paddock::reply {
 
 bool Channel::wanted() {
   const std::lock_guard lock(mutex_);
-  return !closed_ && !(hung_up_ && hung_up_());
+  check_client();
+  return !closed_;
 }
 
 void Channel::send(protocol::ReplyEvent event) {
@@ -22,11 +23,11 @@ void Channel::send_failure(std::exception_ptr failure) {
 }
 
 protocol::ReplyEvent Channel::receive() {
-  constexpr std::chrono::milliseconds kBetweenChecks{100};
+  constexpr std::chrono::milliseconds kBetweenChecks{250};
   std::unique_lock lock(mutex_);
-  while (!sent_.wait_for(lock, kBetweenChecks, [&] { return !events_.empty() || failure_; })) {
-    if (hung_up_ && hung_up_()) fail(ErrorKind::Unavailable, "the client hung up");
-  }
+  const auto has_news = [&] { return !events_.empty() || failure_ || closed_; };
+  while (!sent_.wait_for(lock, kBetweenChecks, has_news)) check_client();
+  if (closed_) fail(ErrorKind::Unavailable, "the client hung up");
   if (events_.empty()) std::rethrow_exception(failure_);
   protocol::ReplyEvent event = std::move(events_.front());
   events_.pop_front();
@@ -36,6 +37,12 @@ protocol::ReplyEvent Channel::receive() {
 void Channel::close() {
   const std::lock_guard lock(mutex_);
   closed_ = true;
+}
+
+void Channel::check_client() {
+  if (closed_ || !hung_up_ || !hung_up_()) return;
+  closed_ = true;
+  sent_.notify_one();
 }
 
 }  // namespace paddock::reply

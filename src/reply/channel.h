@@ -26,6 +26,8 @@ class Channel {
   void close();
 
  private:
+  void check_client();  // with the mutex held
+
   std::mutex mutex_;
   std::condition_variable sent_;
   HungUp hung_up_;

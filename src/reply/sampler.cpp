@@ -14,7 +14,9 @@ using chat::GenerationParams;
 using kernels::ScoredToken;
 
 constexpr double kColdest = 1e-5;
+constexpr double kHottest = 1e30;  // its inverse is still a float
 constexpr size_t kBlock = 512;
+constexpr float kImpossible = -std::numeric_limits<float>::infinity();
 
 [[noreturn]] void fail_on_logits() {
   fail(ErrorKind::Invalid,
@@ -40,25 +42,58 @@ size_t locate(std::span<const double> weights, double& point) {
 // A token's weight is its probability, at the temperature, over that of the likeliest token.
 class Distribution {
  public:
-  Distribution(std::span<const float> logits, const GenerationParams& params)
-      : logits_(logits), params_(params) {}
+  Distribution(std::span<const float> logits, const GenerationParams& params,
+               std::mt19937_64& random)
+      : logits_(logits), params_(params), random_(random) {}
 
-  // `luck` is uniform in [0, 1).
-  Token choose(double luck) {
+  Token choose() {
     const size_t top_k = params_.temperature < kColdest ? 1 : params_.top_k;
-    if (top_k > 0 && top_k < logits_.size()) {
-      rank(top_k);
-      cut(sum(weights_));
-    } else if (params_.top_p < 1 || params_.min_p > 0) {
-      rank_until_cut();
-    } else {
-      return choose_among_all(luck);
-    }
-    double point = luck * sum(weights_);
-    return ranked_[locate(weights_, point)].token;
+    if (top_k == 0 || top_k >= logits_.size()) return choose_without_top_k();
+    rank(top_k);
+    cut(sum(weights_));
+    return choose_among_ranked();
   }
 
  private:
+  // Sorting a whole vocabulary takes a thousand times as long as finding its top few.
+  Token choose_without_top_k() {
+    constexpr size_t kUsualNucleus = 128;
+    constexpr int kMostTries = 8;
+    const bool is_filtered = params_.top_p < 1 || params_.min_p > 0;
+    rank(is_filtered ? kUsualNucleus : 1);
+    const std::vector<double> blocks = block_weights();
+    if (!is_filtered) return choose_among_all(blocks);
+    const double total = sum(blocks);
+    if (cut(total)) return choose_among_ranked();
+
+    // A wide nucleus mostly holds much of the weight, so a free draw soon lands in it.
+    for (int tries = 0; tries < kMostTries; ++tries) {
+      const Token token = choose_among_all(blocks);
+      const float logit = logits_[token];
+      if (weight(logit) < params_.min_p) continue;
+      if (params_.top_p == 1 || sum(block_weights(logit)) < params_.top_p * total) return token;
+    }
+    for (size_t count = kUsualNucleus; !cut(total) && count < logits_.size();) rank(count *= 8);
+    return choose_among_ranked();
+  }
+
+  Token choose_among_ranked() {
+    double point = luck() * sum(weights_);
+    return ranked_[locate(weights_, point)].token;
+  }
+
+  // First a block, then a token in it: all but one block's exponentials are left to the kernel.
+  Token choose_among_all(std::span<const double> blocks) {
+    double point = luck() * sum(blocks);
+    const size_t first = kBlock * locate(blocks, point);
+    std::vector<double> weights;
+    for (const float logit : block_at(first)) weights.push_back(weight(logit));
+    return static_cast<Token>(first + locate(weights, point));
+  }
+
+  // Uniform in [0, 1). The numbers of uniform_real_distribution differ between standard libraries.
+  double luck() { return static_cast<double>(random_() >> 11U) * 0x1p-53; }
+
   double weight(float logit) const {
     const double below_best = static_cast<double>(logit) - ranked_.front().logit;
     return std::exp(below_best / std::max(params_.temperature, kColdest));
@@ -71,7 +106,7 @@ class Distribution {
     for (const ScoredToken& entry : ranked_) weights_.push_back(weight(entry.logit));
   }
 
-  // Applies top-p and min-p. False if they keep all that is ranked.
+  // Applies top-p and min-p to what is ranked. False if they keep it all.
   bool cut(double total) {
     double kept = 0;
     for (size_t i = 0; i < weights_.size(); ++i) {
@@ -84,41 +119,21 @@ class Distribution {
     return false;
   }
 
-  // Sorting a whole vocabulary is slow, and a real model's nucleus is nearly always small.
-  void rank_until_cut() {
-    size_t count = 128;
-    rank(count);
-    const double total =
-        params_.top_p < 1 ? sum(block_weights()) : std::numeric_limits<double>::infinity();
-    while (!cut(total) && count < logits_.size())
-      rank(count = std::min(16 * count, logits_.size()));
-  }
-
-  // First a block, then a token in it: all but one block's exponentials are left to the kernel.
-  Token choose_among_all(double luck) {
-    rank(1);
-    const std::vector<double> blocks = block_weights();
-    double point = luck * sum(blocks);
-    const size_t first = kBlock * locate(blocks, point);
-    weights_.clear();
-    for (const float logit : block_at(first)) weights_.push_back(weight(logit));
-    return static_cast<Token>(first + locate(weights_, point));
-  }
-
   std::span<const float> block_at(size_t first) const {
     return logits_.subspan(first, std::min(kBlock, logits_.size() - first));
   }
 
-  std::vector<double> block_weights() const {
-    constexpr float kNoWeight = -1000;
+  // For each block, the weight of the tokens whose logits are above `bar`.
+  std::vector<double> block_weights(float bar = kImpossible) const {
     const float best = ranked_.front().logit;
-    const auto coldness = static_cast<float>(1 / params_.temperature);
+    const auto coldness = static_cast<float>(1 / std::min(params_.temperature, kHottest));
     std::vector<double> blocks;
     std::array<float, kBlock> tempered{};
     for (size_t first = 0; first < logits_.size(); first += kBlock) {
       const std::span<const float> block = block_at(first);
       std::ranges::copy(block, tempered.begin());
-      for (float& logit : tempered) logit = std::max((logit - best) * coldness, kNoWeight);
+      for (float& logit : tempered) logit = logit <= bar ? kImpossible : logit;
+      for (float& logit : tempered) logit = (logit - best) * coldness;
       const double log_weight = kernels::log_sum_exp(std::span(tempered).first(block.size()));
       if (std::isnan(log_weight)) fail_on_logits();
       blocks.push_back(std::exp(log_weight));
@@ -128,6 +143,7 @@ class Distribution {
 
   std::span<const float> logits_;
   const GenerationParams& params_;
+  std::mt19937_64& random_;
   std::vector<ScoredToken> ranked_;
   std::vector<double> weights_;
 };
@@ -146,10 +162,8 @@ Sampler::Sampler(const Sampling& sampling, std::span<const Token> prompt, size_t
 }
 
 Draw Sampler::draw(std::span<float> logits) {
-  // Not uniform_real_distribution, whose numbers differ between standard libraries.
-  const double luck = static_cast<double>(random_() >> 11U) * 0x1p-53;
   const std::vector<ScoredToken> originals = adjust(logits);
-  Draw draw{.token = Distribution(logits, sampling_.params).choose(luck)};
+  Draw draw{.token = Distribution(logits, sampling_.params, random_).choose()};
   for (const auto& [token, logit] : std::views::reverse(originals)) logits[token] = logit;
   ++times_drawn_[draw.token];
   if (!sampling_.wants_logprob) return draw;

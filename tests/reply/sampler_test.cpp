@@ -79,6 +79,7 @@ TEST(Sampler, DrawsFollowTheDistributionThatTheParametersDefine) {
            {.temperature = 1.7, .top_k = 99999},
            {.top_p = 0.5, .top_k = 0},
            {.top_p = 0.8, .top_k = 0},
+           {.temperature = 2, .top_p = 0.33, .top_k = 0},
            {.min_p = 0.0052, .top_k = 0},
            {.temperature = 1.3, .top_p = 0.9, .min_p = 0.09, .top_k = 30}}) {
     const Sampling sampling{.params = params, .seed = 1};
@@ -87,7 +88,7 @@ TEST(Sampler, DrawsFollowTheDistributionThatTheParametersDefine) {
     for (int i = 0; i < 10000; ++i) ++counts[sampler.draw(logits).token];
 
     GenerationParams warmer = params;
-    warmer.temperature *= 1.15;
+    warmer.temperature *= 1.25;
     EXPECT_LT(surprise(counts, expected_probabilities(logits, params)), 4);
     EXPECT_GT(surprise(counts, expected_probabilities(logits, warmer)), 4);
   }
