@@ -1,6 +1,8 @@
 #pragma once
 
 #include <memory>
+#include <semaphore>
+#include <string>
 
 #include "access/guard.h"
 #include "api/settings.h"
@@ -31,6 +33,7 @@ struct Platform {
   const Settings settings;
   const Clock& clock = system_clock();
   Metrics metrics;
+  std::counting_semaphore<> preview_slots{4};
   std::unique_ptr<store::Database> database;
   std::unique_ptr<artifacts::ArtifactStore> artifacts;
   std::unique_ptr<deploy::Deployer> deployer;
