@@ -50,17 +50,17 @@ http::Reply score(Service& service, http::Call& call) {
 
 http::Reply tokenize(Service& service, http::Call& call) {
   const reply::Prompter& prompter = service.models().prompter();
-  Json body = call.json();
-  if (body.is_object()) body.erase("model");
-  const protocol::ReplyRequest request = protocol::parse_instance(body, {}, reply_defaults());
-  // Counting is how a caller finds out that a text is too long, so text of any length is taken.
-  const auto* text = std::get_if<std::string>(&request.input);
-  const text::Prompt prompt = text != nullptr
-                                  ? text::Prompt{prompter.tokenizer().encode_prompt(*text), *text}
-                                  : prompter.prompt(request);
-  Json counted{{"tokens", prompt.tokens}};
-  if (text == nullptr) counted["model_input"] = prompt.text;
-  return http::json_reply(counted);
+  const Json body = call.json();
+  if (body.contains("messages") || body.contains("chat_history")) {
+    const text::Prompt prompt =
+        prompter.prompt(protocol::parse_reply_request(body, reply_defaults()));
+    return http::json_reply({{"tokens", prompt.tokens}, {"model_input", prompt.text}});
+  }
+  Problems problems;
+  std::string text;
+  FieldReader(body, problems).require("prompt", text);
+  problems.raise("request");
+  return http::json_reply({{"tokens", prompter.tokenizer().encode_prompt(text)}});
 }
 
 }  // namespace
