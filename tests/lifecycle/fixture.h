@@ -2,23 +2,13 @@
 
 #include <gmock/gmock.h>
 
-#include <atomic>
-
 #include "lifecycle/job.h"
 #include "lifecycle/submissions.h"
 #include "store/submissions.h"
 #include "support/errors.h"
+#include "support/manual_clock.h"
 
 namespace paddock::lifecycle {
-
-class ManualClock final : public Clock {
- public:
-  Time now() const override { return now_; }
-  void advance(Seconds wait) { now_ = after(now_, wait); }
-
- private:
-  std::atomic<Time> now_{std::chrono::sys_days(std::chrono::year(2025) / 5 / 16)};
-};
 
 // A real database and artifact store, on a clock that the test moves.
 class LifecycleFixture : public testing::Test {
