@@ -27,6 +27,23 @@ size_t longest_match(std::span<const std::string> sorted, std::string_view text)
   return longest;
 }
 
+// "<name>" or "</name>", or nothing.
+std::string_view plain_tag_at(std::string_view text) {
+  const size_t name = text.starts_with("</") ? 2 : 1;
+  const size_t end = text.find_first_not_of("abcdefghijklmnopqrstuvwxyz_", name);
+  const bool is_tag = text.starts_with('<') && end > name && end < text.size() && text[end] == '>';
+  return is_tag ? text.substr(0, end + 1) : "";
+}
+
+bool is_subsequence(std::string_view word, std::string_view text) {
+  for (const char letter : word) {
+    const size_t found = text.find(letter);
+    if (found == std::string_view::npos) return false;
+    text.remove_prefix(found + 1);
+  }
+  return true;
+}
+
 }  // namespace
 
 ControlGuard::ControlGuard(std::vector<std::string> controls, std::vector<std::string> ordinary)
@@ -49,7 +66,7 @@ void ControlGuard::append(std::string& guarded, std::string_view text) const {
     } else if (!first_bytes_[static_cast<unsigned char>(text[0])] ||
                !any_starts_with(controls_, taken)) {
       guarded += taken;
-    } else if (const size_t whole = ordinary_token_at(text); whole > 0) {
+    } else if (const size_t whole = harmless_tag_at(text); whole > 0) {
       taken = text.substr(0, whole);
       guarded += taken;
     } else {
@@ -78,8 +95,14 @@ bool ControlGuard::ends_inside_a_control(std::string_view text) const {
   return false;
 }
 
-size_t ControlGuard::ordinary_token_at(std::string_view text) const {
-  return longest_match(controls_, text) > 0 ? 0 : longest_match(ordinary_, text);
+// Templates look for tags such as "</think>" in a message, and a mark would hide them. A tag is
+// harmless if no control token can be made by deleting letters from it.
+size_t ControlGuard::harmless_tag_at(std::string_view text) const {
+  if (longest_match(controls_, text) > 0) return 0;
+  if (const size_t token = longest_match(ordinary_, text); token > 0) return token;
+  const std::string_view tag = plain_tag_at(text);
+  const auto is_hidden = [&](const std::string& control) { return is_subsequence(control, tag); };
+  return tag.empty() || std::ranges::any_of(controls_, is_hidden) ? 0 : tag.size();
 }
 
 }  // namespace paddock::text

@@ -30,7 +30,7 @@ class ControlGuard {
 
  private:
   bool ends_inside_a_control(std::string_view text) const;
-  size_t ordinary_token_at(std::string_view text) const;
+  size_t harmless_tag_at(std::string_view text) const;
 
   std::vector<std::string> controls_;  // sorted
   std::vector<std::string> ordinary_;  // sorted

@@ -37,6 +37,8 @@ TEST(ChatTemplate, HasWhatTransformersGivesATemplate) {
   EXPECT_EQ(render("a {%- generation -%} b {%endgeneration%}c"), "ab c");
   EXPECT_EQ(render(R"({{ ["<'é&>", '\\u003c'] | tojson(ensure_ascii=False) }})"),
             R"(["<'é&>", "\\u003c"])");
+  EXPECT_EQ(render("{{ tools is iterable }} {{ [] is iterable }} {{ '' is sequence }}"),
+            "False True True");
   EXPECT_THAT(render("{{ strftime_now('%d %b %Y') }}"),
               testing::MatchesRegex("[0-9]{2} [A-Z][a-z]{2} 2[0-9]{3}"));
 }

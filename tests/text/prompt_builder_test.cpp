@@ -92,6 +92,11 @@ TEST_F(Prompts, ATemplateThatEditsAMessageCannotBeLedToMakeAControlToken) {
                 .build(conversation, {}, 99)
                 .tokens,
             byte_tokens("</s>"));
+  conversation = {.messages = {{Role::User, "</plan>a</plans>"}}};
+  EXPECT_EQ(builder_with("{{ messages[0].content.split('</plan>')[-1].replace('plan', '') }}")
+                .build(conversation, {}, 99)
+                .tokens,
+            byte_tokens("a</s>"));
 }
 
 TEST_F(Prompts, ThereIsOneBosWhoeverWritesIt) {

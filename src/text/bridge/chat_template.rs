@@ -2,7 +2,7 @@ use std::ffi::{CString, c_char};
 use std::{panic, thread};
 
 use minijinja::syntax::SyntaxConfig;
-use minijinja::value::Kwargs;
+use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, Value};
 use serde_json::Value as Json;
 
@@ -40,6 +40,17 @@ fn tojson(value: &Value, options: Kwargs) -> Result<String, Error> {
         .join(r"\\"))
 }
 
+/// As in Python, none is not iterable, and strings and dicts are sequences.
+fn add_python_tests(jinja: &mut Environment) {
+    use ValueKind::{Map, Seq, String};
+    jinja.add_test("iterable", |value: &Value| {
+        !value.is_none() && value.try_iter().is_ok()
+    });
+    jinja.add_test("sequence", |value: &Value| {
+        matches!(value.kind(), Map | Seq | String)
+    });
+}
+
 fn to_value(json: Json) -> Value {
     match json {
         Json::Null => Value::from(()),
@@ -72,6 +83,7 @@ extern "C" fn paddock_template_new(
         jinja.set_fuel(Some(FUEL));
         jinja.set_recursion_limit(DEEPEST_RECURSION);
         jinja.set_unknown_method_callback(minijinja_contrib::pycompat::unknown_method_callback);
+        add_python_tests(&mut jinja);
         jinja.add_filter("tojson", tojson);
         jinja.add_function("raise_exception", |why: String| {
             Err::<Value, _>(refusal(why))
@@ -101,7 +113,9 @@ extern "C" fn paddock_template_render(jinja: &Environment<'static>, variables: T
         thread::scope(|scope| {
             let builder = thread::Builder::new().stack_size(STACK_BYTES);
             let rendered = builder.spawn_scoped(scope, render)?.join();
-            Ok(rendered.unwrap_or_else(|payload| panic::resume_unwind(payload))?.into_bytes())
+            Ok(rendered
+                .unwrap_or_else(|payload| panic::resume_unwind(payload))?
+                .into_bytes())
         })
     })
 }
