@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
 # Cross-compiles the kernels and the engine for 64-bit Arm, and runs their tests under QEMU.
+# Running needs GoogleTest's source: Debian's `googletest` package, or GOOGLETEST_SOURCE.
 set -euo pipefail
 root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd -P)
 # shellcheck source=scripts/toolchain.sh
@@ -8,22 +9,31 @@ cd "$root"
 use_environment default
 use_environment arm
 
-# pixi installs packages only for the machine that it runs on.
-libraries=$cache/arm-libraries
-if [[ ! -d $libraries ]]; then
-  CONDA_OVERRIDE_GLIBC=2.28 micromamba create --yes --quiet --prefix "$libraries" \
-    --platform linux-aarch64 --channel conda-forge 'fmt=12' 'gtest=1.17' 'libhwy=1.4'
+compiler=aarch64-conda-linux-gnu-g++
+gtest=${GOOGLETEST_SOURCE:-/usr/src/googletest}
+objects=()
+
+# compile FLAG... -- SOURCE...   The libraries' headers are the same for every CPU.
+compile() {
+  local flags=(-std=c++23 -ffp-contract=off -DFMT_HEADER_ONLY -Isrc -Itests) source
+  while [[ $1 != -- ]]; do flags+=("$1") && shift; done
+  shift
+  for source; do
+    mkdir -p "build-arm/$(dirname "$source")"
+    objects+=("build-arm/$source.o")
+  done
+  printf '%s\0' "$@" | xargs -0 -P "$(cpu_count)" -I{} ccache $compiler "${flags[@]}" \
+    -idirafter "$(environment_prefix default)/include" -c {} -o build-arm/{}.o
+}
+
+compile -O2 -Wall -Wextra -Werror -Wno-missing-field-initializers -- \
+  src/base/{arena,error,thread_pool}.cpp src/{kernels,engine}/*.cpp
+if [[ ! -d $gtest ]]; then
+  echo "Arm: compiled, but not run, because GoogleTest's source is not in $gtest." >&2
+  exit
 fi
 
-compiler=aarch64-conda-linux-gnu-g++
-folder=build-arm
-sources=(src/base/{arena,error,thread_pool}.cpp {src,tests}/{kernels,engine}/*.cpp)
-mkdir -p $folder/src/{base,kernels,engine} $folder/tests/{kernels,engine}
-printf '%s\0' "${sources[@]}" | xargs -0 -P "$(cpu_count)" -I{} \
-  ccache $compiler -std=c++23 -O2 -ffp-contract=off -Wall -Wextra -Werror \
-  -Wno-missing-field-initializers -Isrc -Itests -isystem "$libraries/include" -c {} -o $folder/{}.o
-
-objects=("${sources[@]/#/$folder/}")
-$compiler "${objects[@]/%/.o}" -pthread -L"$libraries/lib" -Wl,-rpath,"$libraries/lib" \
-  -lgmock_main -lgmock -lgtest -lhwy -lfmt -o $folder/arm_test
-qemu-aarch64 -cpu max -L "$($compiler -print-sysroot)" $folder/arm_test --gtest_brief=1
+compile -I"$gtest"/google{test,mock}{,/include} -- tests/{arm,kernels,engine}/*.cpp \
+  "$gtest"/googletest/src/gtest-all.cc "$gtest"/googlemock/src/gmock{-all,_main}.cc
+$compiler "${objects[@]}" -pthread -static-libstdc++ -static-libgcc -o build-arm/arm_test
+qemu-execve-aarch64 -cpu max -L "$($compiler -print-sysroot)" build-arm/arm_test --gtest_brief=1

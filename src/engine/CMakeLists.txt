@@ -1,1 +1,1 @@
-paddock_layer(USES base kernels)
+paddock_layer(USES base kernels weights)

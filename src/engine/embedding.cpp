@@ -1,6 +1,7 @@
 #include "engine/embedding.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 

@@ -1,5 +1,7 @@
 #include "engine/encoder.h"
 
+#include <utility>
+
 #include "base/error.h"
 #include "engine/layer.h"
 #include "engine/whole_texts.h"

@@ -54,8 +54,7 @@ const std::byte* Linear::address_of(size_t panel) const {
 
 std::span<kernels::FloatBlock> Linear::multiply(size_t panel, const kernels::InputGroup& input,
                                                 PanelSums& sums, const std::byte* next) const {
-  std::fill_n(sums.begin(), input.tokens, panels_[panel].bias);
-  kernels::multiply(panels_[panel].weights, input, sums.data(), next);
+  kernels::multiply(panels_[panel].weights, panels_[panel].bias, input, sums.data(), next);
   return std::span(sums).first(input.tokens);
 }
 

@@ -1,5 +1,7 @@
 #include "engine/whole_texts.h"
 
+#include <utility>
+
 #include "base/error.h"
 
 namespace paddock::engine {

@@ -1,6 +1,7 @@
 #include "kernels/matmul.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstring>
 
 #include "kernels/highway_config.h"
@@ -169,7 +170,13 @@ void multiply_columns(const std::byte* panel, const InputGroup& input, FloatBloc
   }
 }
 
-void multiply(Panel panel, const InputGroup& input, FloatBlock* sums, const std::byte* next) {
+void multiply(Panel panel, const FloatBlock& bias, const InputGroup& input, FloatBlock* sums,
+              const std::byte* next) {
+  for (size_t token = 0; token < input.tokens; ++token) {
+    PADDOCK_UNROLLED for (size_t row = 0; row < kTile; row += kLanes) {
+      store(load(&bias[row]), &sums[token][row]);
+    }
+  }
   switch (panel.type) {
     case WeightType::Q4:
       return multiply_tiles<Q4Tile>(panel.data, input, sums, next);
@@ -226,8 +233,9 @@ void quantize_blocks(std::span<const float> values, QuantizedBlock* blocks, size
   HWY_DYNAMIC_DISPATCH(quantize_blocks)(values, blocks, stride);
 }
 
-void multiply(Panel panel, const InputGroup& input, FloatBlock* sums, const std::byte* next) {
-  HWY_DYNAMIC_DISPATCH(multiply)(panel, input, sums, next);
+void multiply(Panel panel, const FloatBlock& bias, const InputGroup& input, FloatBlock* sums,
+              const std::byte* next) {
+  HWY_DYNAMIC_DISPATCH(multiply)(panel, bias, input, sums, next);
 }
 
 }  // namespace paddock::kernels

@@ -19,10 +19,11 @@ struct InputGroup {
 // Rounds each 32 values to 8 bits and one scale, writing to every `stride`th block.
 void quantize_blocks(std::span<const float> values, QuantizedBlock* blocks, size_t stride);
 
-// sums[token][row] += panel[row] . input[token]
+// sums[token][row] = bias[row] + panel[row] . input[token]
 //
 // A token's result does not depend on the others in its group. Meanwhile `next`, the panel that
 // the caller will use after this one, is fetched into the cache.
-void multiply(Panel panel, const InputGroup& input, FloatBlock* sums, const std::byte* next);
+void multiply(Panel panel, const FloatBlock& bias, const InputGroup& input, FloatBlock* sums,
+              const std::byte* next);
 
 }  // namespace paddock::kernels

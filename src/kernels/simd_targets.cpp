@@ -17,6 +17,7 @@ std::string name_of(int64_t target) {
   if (target == HWY_AVX3_DL) return "avx512-vnni";
   if (target == HWY_AVX3) return "avx512";
   if (target == HWY_NEON_BF16) return "neon-dot";
+  if (target == HWY_NEON_WITHOUT_AES) return "neon";
   std::string name = hwy::TargetName(target);
   std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
   return name;

@@ -49,8 +49,10 @@ struct Inputs {
 
   std::vector<FloatBlock> times(Panel panel, float start = 0) const {
     std::vector<FloatBlock> sums(tokens);
-    for (FloatBlock& block : sums) block.fill(start);
-    multiply(panel, {tokens, columns, quantized.data(), floats.data()}, sums.data(), panel.data);
+    FloatBlock bias;
+    bias.fill(start);
+    multiply(panel, bias, {tokens, columns, quantized.data(), floats.data()}, sums.data(),
+             panel.data);
     return sums;
   }
 
