@@ -68,14 +68,22 @@ std::string describe_source(const Json& card) {
 }
 
 std::string describe_artifact(const Json& card) {
-  const std::optional<double> bytes = number_at(card, "quantization.bytes");
+  const Json& facts = json_at(card, "quantization");
+  const std::optional<double> bytes = number_at(facts, "bytes");
+  return joined({text_at(card, "profile"), bytes ? format_bytes(static_cast<uint64_t>(*bytes)) : "",
+                 with_number(facts, "bits_per_weight", "{:.2f} bits a weight")});
+}
+
+std::string describe_loss(const Json& card) {
+  const Json& facts = json_at(card, "quantization");
+  const Json& reasons = json_at(card, "not_measured");
+  if (reasons.contains("quantization.kl")) {
+    return with_text(reasons["quantization.kl"], "", "not measured: {}");
+  }
   return joined(
-      {joined({text_at(card, "profile"), bytes ? format_bytes(static_cast<uint64_t>(*bytes)) : "",
-               with_number(card, "quantization.bits_per_weight", "{:.2f} bits a weight")}),
-       joined({with_number(card, "quantization.kl", "KL {:.3g} from the source"),
-               with_number(card, "quantization.top1_agreement",
-                           "same top token {:.1f}% of the time", 100)})},
-      "\n");
+      {with_number(facts, "kl", "KL {:.2g}") + with_number(facts, "kl_standard_error", " ± {:.1g}"),
+       with_number(facts, "top1_agreement", "same top token in {:.1f}%", 100) +
+           with_text(facts, "predictions", " of {} predictions")});
 }
 
 std::string describe_formatter(const Json& formatter) {
@@ -156,6 +164,7 @@ std::string running_stage(const Json& card) {
 void print_settings(Output& output, const Json& card) {
   print_row(output, card.contains("submissions") ? "Members" : "Model", describe_source(card));
   print_row(output, "Artifact", describe_artifact(card));
+  print_row(output, "Loss", describe_loss(card));
   print_row(output, "Formatter", describe_formatter(json_at(card, "formatter")));
   print_row(output, "Sampling", describe_sampling(card));
 }

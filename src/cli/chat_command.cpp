@@ -58,6 +58,15 @@ class LineReader {
   std::deque<std::string> lines_;
 };
 
+// Said before the user has typed anything, rather than after.
+void require_not_stopped(const Json& card) {
+  const std::string id = text_at(card, "submission_id");
+  const std::string status = text_at(card, "status");
+  if (status != "inactive" && status != "torndown" && status != "failed") return;
+  fail(ErrorKind::Invalid, "{} is {}; `{}` says why, and `{}` serves it again", id, status,
+       command_line("logs " + id), command_line("redeploy " + id));
+}
+
 class Chat {
  public:
   Chat(Console& console, const Options& options) : console_(console), options_(options) {
@@ -85,6 +94,7 @@ class Chat {
     id_ = options_.id;
     try {
       const Json card = api_.find_card(id_);
+      require_not_stopped(card);
       if (text_at(card, "submission_id").starts_with(to_lower(id_))) {
         id_ = text_at(card, "submission_id");  // an alias stays, so that the chat moves with it
       }
@@ -104,7 +114,7 @@ class Chat {
       try {
         obey(*line);
       } catch (const Error& error) {  // the chat so far is kept for another try
-        console_.err.write("error: ", Style::Bad).line(error.what());
+        console_.err.write(mid_reply_ ? "\n" : "").write("error: ", Style::Bad).line(error.what());
       }
     }
   }
@@ -134,26 +144,26 @@ class Chat {
   // The history is kept, with its reply, only once the reply is whole.
   void ask(std::vector<Json> history) {
     request_["chat_history"] = history;
-    bool begun = false;
+    mid_reply_ = false;
     api_.stream(model_path(id_, "chat"), request_, [&](const Json& event) {
       if (!event.contains("delta")) {
         last_reply_ = event;
       } else if (!console_.json) {
-        print_delta(text_at(event, "delta"), begun);
+        print_delta(text_at(event, "delta"));
       }
     });
     history.push_back(
         {{"sender", options_.bot_name}, {"message", trim(text_at(last_reply_, "model_output"))}});
     history_ = std::move(history);
     if (console_.json) return console_.print_json_line(last_reply_);
-    console_.out.line(!begun && labelled_ ? "(an empty reply)" : "", Style::Dim);
+    console_.out.line(!mid_reply_ && labelled_ ? "(an empty reply)" : "", Style::Dim);
     if (options_.candidates) print_candidates();
   }
 
-  void print_delta(std::string text, bool& begun) {
-    if (!begun) text.erase(0, text.find_first_not_of(" \n"));
+  void print_delta(std::string text) {
+    if (!mid_reply_) text.erase(0, text.find_first_not_of(" \n"));
     if (text.empty()) return;
-    if (!std::exchange(begun, true) && labelled_) {
+    if (!std::exchange(mid_reply_, true) && labelled_) {
       console_.out.write(options_.bot_name + ": ", Style::Accent);
     }
     console_.out.write(text);
@@ -177,6 +187,7 @@ class Chat {
   std::vector<Json> history_;
   Json last_reply_;
   bool labelled_ = false;
+  bool mid_reply_ = false;  // some of the latest reply has been printed
 };
 
 }  // namespace

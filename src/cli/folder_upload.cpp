@@ -12,23 +12,23 @@
 namespace paddock::cli {
 namespace {
 
-bool is_wanted(const Path& file, UploadScope scope) {
+bool is_wanted(const Path& file) {
   const std::string name = file.filename();
   if (name.starts_with('.')) return false;
   if (name.ends_with(".safetensors")) {
     const bool repeats_shards = name.starts_with("consolidated") &&
                                 exists(file.parent_path() / "model.safetensors.index.json");
-    return scope == UploadScope::Everything && !repeats_shards;
+    return !repeats_shards;
   }
   return name.ends_with(".json") || name.ends_with(".jinja") || name == "merges.txt" ||
          name == "vocab.txt" || name == "tokenizer.model";
 }
 
-std::vector<Path> wanted_files(const Path& folder, UploadScope scope) {
+std::vector<Path> wanted_files(const Path& folder) {
   std::error_code error;
   std::vector<Path> files;
   for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-    if (entry.is_regular_file() && is_wanted(entry.path(), scope)) files.push_back(entry.path());
+    if (entry.is_regular_file() && is_wanted(entry.path())) files.push_back(entry.path());
   }
   if (error) fail_on_file("list", folder, error.value());
   if (files.empty()) {
@@ -39,29 +39,37 @@ std::vector<Path> wanted_files(const Path& folder, UploadScope scope) {
   return files;
 }
 
+uint64_t bytes_to_send(const Path& file, UploadScope scope) {
+  constexpr uint64_t kGlimpse = 4096;  // enough to tell weights from a Git LFS pointer
+  const uint64_t size = File(file, File::Mode::Read).size();
+  const bool is_cut = scope == UploadScope::Preview && file.extension() == ".safetensors";
+  return is_cut ? std::min(size, kGlimpse) : size;
+}
+
 }  // namespace
 
 std::string upload_folder(const ApiClient& api, const Path& folder, UploadScope scope,
                           Output& progress) {
-  const std::vector<Path> paths = wanted_files(folder, scope);
+  const std::vector<Path> paths = wanted_files(folder);
   uint64_t total = 0;
-  for (const Path& path : paths) total += file_size(path);
+  for (const Path& path : paths) total += bytes_to_send(path, scope);
 
   const std::string id = text_at(api.post("/uploads"), "upload_id");
   ProgressDisplay display(progress);
   uint64_t sent_before = 0;
   for (const Path& path : paths) {
     const File file(path, File::Mode::Read);
+    const uint64_t size = bytes_to_send(path, scope);
     const auto read_at = [&](uint64_t offset, std::span<std::byte> buffer) {
       const uint64_t sent = sent_before + offset;
       display.update("upload", static_cast<double>(sent) / static_cast<double>(total),
                      fmt::format("{} of {}", format_bytes(sent), format_bytes(total)));
-      return file.read_at(offset, buffer);
+      return file.read_at(offset, buffer.first(std::min<uint64_t>(buffer.size(), size - offset)));
     };
     api.upload(fmt::format("/uploads/{}/{}", escape_url_part(id),
                            escape_url_part(path.filename().string())),
-               {file.size(), read_at});
-    sent_before += file.size();
+               {size, read_at});
+    sent_before += size;
   }
   display.finish(ProgressDisplay::Outcome::Done, format_bytes(total));
   return id;

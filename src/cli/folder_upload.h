@@ -7,7 +7,10 @@
 
 namespace paddock::cli {
 
-enum class UploadScope { Everything, WithoutWeights };
+enum class UploadScope {
+  Everything,
+  Preview,  // of the weights, only how each file begins
+};
 
 // Sends a remote server the files of a model's folder that Paddock reads, and no others: a
 // trainer's folder also holds optimizer states and logs. Gives the upload's id.

@@ -13,7 +13,8 @@ namespace paddock::cli {
 namespace {
 
 void print_list(Output& output, const Json& cards) {
-  std::vector<Json> oldest_first(cards.begin(), cards.end());
+  std::vector<Json> oldest_first;
+  for (const Json& card : cards) oldest_first.push_back(card);
   std::ranges::stable_sort(oldest_first, {},
                            [](const Json& card) { return text_at(card, "timestamp"); });
   Table table({"ID", "STATUS", "SIZE", "PROFILE", "BEST OF", "LATENCY", "OWNER", "MODEL"});

@@ -78,17 +78,28 @@ void apply_flags(const Options& options, Json& body) {
   body.erase("reward_upload");
 }
 
+void dry_run(ApiClient& api, Console& console, Json body) {
+  const Json typed = body;
+  send_folders(api, console, body, UploadScope::Preview);
+  Json preview = api.post("/models/preview", body);
+  // An upload without its weights is nothing to submit, and its hash is not the folder's.
+  for (const ModelField& field : kModelFields) {
+    if (!field.upload || typed.contains(field.upload) || !body.contains(field.upload)) continue;
+    const Json::json_pointer place(field.place);
+    preview["submission"][place] = typed[place];
+    preview["submission"].erase(field.upload);
+    if (place.back() == "model_repo") preview["submission"].erase("revision");
+  }
+  console.json ? console.print_json(preview) : print_preview(console.out, preview);
+}
+
 void submit_body(ApiClient& api, Console& console, const Options& options, Json body) {
   apply_flags(options, body);
   if (body.empty()) {
     fail(ErrorKind::Invalid, "give a MODEL or --file, as in `{}`",
          command_line(fmt::format("submit {}", kExampleModel)));
   }
-  if (options.dry_run) {
-    send_folders(api, console, body, UploadScope::WithoutWeights);
-    const Json preview = api.post("/models/preview", body);
-    return console.json ? console.print_json(preview) : print_preview(console.out, preview);
-  }
+  if (options.dry_run) return dry_run(api, console, std::move(body));
   options.waiting.require_possible(api);
   send_folders(api, console, body, UploadScope::Everything);
   const bool is_blend = !json_at(body, "submissions").is_null();
