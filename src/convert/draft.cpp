@@ -60,6 +60,10 @@ void remove_abandoned_drafts(const Path& destination) {
 
 Path prepared(const Path& destination) {
   Path path = resolved(destination);
+  if (path == fs::current_path()) {
+    fail(ErrorKind::Invalid,
+         "the output replaces its folder, so it cannot be the current one; name a new folder");
+  }
   check_is_replaceable(path);
   remove_abandoned_drafts(path);
   return path;

@@ -29,6 +29,11 @@ Texts SampleWriter::write(std::span<const Passage> passages, size_t tokens) cons
     tokens -= text.size();
     if (!text.empty()) texts.push_back(std::move(text));
   }
+  if (texts.empty()) {
+    fail(ErrorKind::Invalid,
+         "the tokenizer turns ordinary text into no token that the model has; check that the two "
+         "belong together");
+  }
   return texts;
 }
 

@@ -56,8 +56,8 @@ void hedge(MatrixXf& moments, size_t tokens) {
   std::nth_element(powers.data(), middle, powers.data() + powers.size());
   const float typical = std::max(*middle, 1e-6F * powers.mean());
   const float doubt = static_cast<float>(moments.rows()) / static_cast<float>(tokens);
-  moments.diagonal() *= 1.01F;
-  moments.diagonal().array() += 0.5F * doubt * typical;
+  moments.diagonal() *= 1.05F;
+  moments.diagonal().array() += 1.5F * doubt * typical;
   moments /= typical;
 }
 

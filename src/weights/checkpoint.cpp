@@ -35,6 +35,7 @@ Shape expected_shape(std::string_view module, const ModelConfig& config) {
   if (module.ends_with("ffn_gate") || module.ends_with("ffn_up")) return {wide, hidden};
   if (module.ends_with("ffn_down")) return {hidden, wide};
   if (module == "position_embd") return {positions, hidden};
+  if (module == "token_types") return {static_cast<size_t>(config.token_types), hidden};
   if (module == "output") return {static_cast<size_t>(model.vocabulary_size), hidden};
   if (module == "cls") return {hidden, hidden};
   return {0, hidden};

@@ -127,6 +127,7 @@ Json describe_architecture(const ModelConfig& config) {
   }
 
   Json metadata{{"general.architecture", config.family->gguf_name}};
+  if (!model.is_decoder) metadata["tokenizer.ggml.token_type_count"] = config.token_types;
   add_section(metadata, config.family->gguf_name, standard);
   add_section(metadata, "paddock", own);
   return metadata;

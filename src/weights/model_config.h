@@ -20,6 +20,7 @@ struct ModelConfig {
   bool is_classifier = false;
   bool is_tied = false;    // the embedding may stand in for the language model's head
   int first_position = 0;  // the first token's row of the stored position embedding
+  int token_types = 0;     // the kinds of segment that an encoder tells apart
   RopeSettings rope;
 
   // The tensors have the last word on the vocabulary's size and on the number of labels.

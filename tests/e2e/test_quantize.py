@@ -305,6 +305,8 @@ def test_a_full_disk_keeps_the_earlier_artifact(paddock, model):
 def test_a_folder_with_other_files_is_not_replaced(paddock, model):
     assert "not part of an artifact" in paddock.refusal("quantize", model, "-o", model)
     assert (model / "model.safetensors").exists()
+    (paddock.folder / "empty").mkdir()
+    assert "current" in paddock.refusal("quantize", model, "-o", ".", cwd=paddock.folder / "empty")
 
 
 def test_an_interrupted_job_leaves_nothing_and_the_next_clears_up_after_a_killed_one(

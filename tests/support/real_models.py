@@ -32,12 +32,12 @@ def download(repo: str) -> Path:
 
 
 @contextlib.contextmanager
-def llama_server(gguf: Path, key: str) -> Iterator[str]:
+def llama_server(gguf: Path, key: str, *flags: str) -> Iterator[str]:
     """Runs a real llama-server and gives its URL."""
     with socket.create_server(("127.0.0.1", 0)) as spare:
         port = spare.getsockname()[1]
     command = [LLAMA_PROGRAMS / "llama-server", "-m", gguf, "-c", "2048"]
-    command += ["--port", str(port), "--api-key", key]
+    command += ["--port", str(port), "--api-key", key, *flags]
     url = f"http://127.0.0.1:{port}"
 
     def ready() -> bool:

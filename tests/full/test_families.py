@@ -1,0 +1,110 @@
+"""Every family in f16 against transformers in float32, through a worker's routes."""
+
+import peft
+import pytest
+import torch
+from transformers import AutoModelForSequenceClassification, AutoTokenizer
+
+from tests.support.oracle import classifier_gaps, in_f16, load, top_five_gaps
+from tests.support.real_models import CHAT_MODEL, download
+from tests.support.tiny_models import ENCODERS, write_model
+from tests.support.tiny_variants import OWN_VARIANTS, VARIANTS
+
+BOUND = 0.02
+EXACT = ["--kv-type", "f32"]
+
+
+def check_language_model(paddock, folder, expected):
+    artifact = in_f16(paddock, folder)
+    assert top_five_gaps(paddock.worker(artifact, *EXACT), expected).max() < BOUND
+    assert top_five_gaps(paddock.worker(artifact), expected).mean() < BOUND
+
+
+def check_classifier(paddock, folder, expected, tokenizer_folder=None):
+    writer = in_f16(paddock, write_model(paddock.folder / "writer"))
+    worker = paddock.worker(writer, "--reward", in_f16(paddock, folder), *EXACT)
+    assert classifier_gaps(worker, expected, tokenizer_folder or folder).max() < BOUND
+
+
+@pytest.mark.parametrize("variant", VARIANTS | OWN_VARIANTS)
+def test_a_generated_language_model_matches(paddock, tmp_path, variant):
+    folder = write_model(tmp_path / variant, **(VARIANTS | OWN_VARIANTS)[variant])
+    check_language_model(paddock, folder, load(folder))
+
+
+@pytest.mark.parametrize("repo", [CHAT_MODEL, "openai-community/gpt2"])
+def test_a_real_language_model_matches(paddock, repo):
+    check_language_model(paddock, download(repo), load(download(repo)))
+
+
+@pytest.mark.parametrize(
+    ("family", "labels"),
+    [("llama", 1), ("mistral", 2), ("qwen2", 1), ("qwen3", 1), ("gpt2", 1)]
+    + [(family, 3) for family in ENCODERS],
+)
+def test_a_generated_classifier_matches(paddock, tmp_path, family, labels):
+    folder = write_model(tmp_path / family, family, labels=labels)
+    check_classifier(paddock, folder, load(folder, AutoModelForSequenceClassification))
+
+
+@pytest.mark.parametrize(
+    "repo",
+    [
+        "cross-encoder/ms-marco-MiniLM-L6-v2",
+        "distilbert/distilbert-base-uncased-finetuned-sst-2-english",
+    ],
+)
+def test_a_real_classifier_matches(paddock, repo):
+    folder = download(repo)
+    check_classifier(paddock, folder, load(folder, AutoModelForSequenceClassification))
+
+
+def test_real_roberta_weights_under_a_new_head_match(paddock, tmp_path):
+    source, folder = download("FacebookAI/roberta-base"), tmp_path / "roberta"
+    torch.manual_seed(0)
+    model = load(source, AutoModelForSequenceClassification)
+    model.save_pretrained(folder)
+    AutoTokenizer.from_pretrained(source).save_pretrained(folder)
+    check_classifier(paddock, folder, model)
+
+
+def adapt(base, folder, **settings):
+    """Saves an adapter whose every trainable weight has moved, and returns it unmerged."""
+    torch.manual_seed(0)
+    config = {"r": 4, "lora_alpha": 12, "task_type": "CAUSAL_LM", "target_modules": "all-linear"}
+    model = peft.get_peft_model(base, peft.LoraConfig(**config | settings))
+    with torch.no_grad():
+        for parameter in filter(lambda each: each.requires_grad, model.parameters()):
+            parameter += 0.05 * torch.randn_like(parameter)
+    model.save_pretrained(folder)
+    return model.eval()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning:peft")
+@pytest.mark.parametrize(
+    ("variant", "settings"),
+    [
+        ("llama", {}),
+        ("llama", {"use_dora": True}),
+        ("llama-biases", {"bias": "all", "modules_to_save": ["lm_head", "embed_tokens"]}),
+        ("llama-tied-mqa", {"target_modules": ["embed_tokens", "q_proj"]}),
+        ("qwen2", {"target_modules": ["lm_head", "v_proj"]}),
+        (
+            "qwen3",
+            {"use_rslora": True, "rank_pattern": {"k_proj": 8}, "alpha_pattern": {"up_proj": 2}},
+        ),
+        ("gpt2", {"fan_in_fan_out": True}),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "+".join(value),
+)
+def test_a_merged_adapter_matches_peft(paddock, tmp_path, variant, settings):
+    base = write_model(tmp_path / "base", **VARIANTS[variant])
+    expected = adapt(load(base), tmp_path / "adapter", **settings)
+    check_language_model(paddock, tmp_path / "adapter", expected)
+
+
+def test_an_adapter_turns_a_language_model_into_a_classifier(paddock, tmp_path):
+    base = write_model(tmp_path / "base")
+    classifier = load(base, AutoModelForSequenceClassification)
+    expected = adapt(classifier, tmp_path / "adapter", task_type="SEQ_CLS")
+    check_classifier(paddock, tmp_path / "adapter", expected, base)
