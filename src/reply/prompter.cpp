@@ -1,6 +1,7 @@
 #include "reply/prompter.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace paddock::reply {
 namespace {
