@@ -1,0 +1,118 @@
+"""Real workers that are killed, evicted and swapped while clients keep asking."""
+
+import os
+import signal
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import groupby
+
+import httpx
+import pytest
+
+from tests.support.paddock import wait_until
+from tests.support.tiny_models import write_model
+
+QUICK = {
+    "generation_params": {"best_of": 1, "max_output_tokens": 8, "max_input_tokens": 128},
+    "skip": ["quality"],
+}
+CLIENTS = 4
+
+
+@pytest.fixture(scope="module")
+def other_model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("models") / "other"
+    write_model(folder, seed=1)
+    return folder
+
+
+def ask(http, model, **fields):
+    """The name of the model that answered, or else what went wrong."""
+    body = {"messages": [{"role": "user", "content": "Hi"}], **fields}
+    response = http.post(f"/models/{model}/chat", json=body)
+    if fields.get("stream"):
+        whole = response.text.endswith("data: [DONE]\n\n") and '{"error"' not in response.text
+        return model if whole else response.text
+    return response.json().get("model_name", response.text)
+
+
+@contextmanager
+def load(server, models, **fields):
+    """Clients that ask without a pause. Gives the growing list of their outcomes."""
+    outcomes = []
+    done = threading.Event()
+
+    def keep_asking(model):
+        while not done.is_set():
+            try:
+                outcomes.append(ask(server.http, model, **fields))
+            except httpx.HTTPError as error:
+                outcomes.append(repr(error))
+
+    with ThreadPoolExecutor(CLIENTS) as pool:
+        clients = [pool.submit(keep_asking, models[i % len(models)]) for i in range(CLIENTS)]
+        try:
+            yield outcomes
+        finally:
+            done.set()
+        for client in clients:
+            client.result()
+
+
+def let_run(outcomes):
+    enough = len(outcomes) + 5 * CLIENTS
+    wait_until(lambda: len(outcomes) >= enough, "more replies")
+
+
+@pytest.mark.parametrize(("stream", "most_lost"), [(False, 0), (True, CLIENTS)])
+def test_killing_a_worker_loses_only_streams_that_had_begun(paddock, tiny_model, stream, most_lost):
+    server = paddock.serve()
+    model = server.deploy(tiny_model, **QUICK)
+
+    with load(server, [model], stream=stream) as outcomes:
+        let_run(outcomes)
+        [worker] = server.children()
+        os.kill(worker, signal.SIGKILL)
+        assert ask(server.http, model) == model
+        let_run(outcomes)
+
+    lost = [outcome for outcome in outcomes if outcome != model]
+    assert len(lost) <= most_lost, lost
+    assert all(f"model {model}: its worker was killed by signal 9" in why for why in lost)
+    assert server.children() not in ([], [worker])
+
+
+def test_two_busy_models_take_turns_in_room_for_one(paddock, tiny_model, other_model):
+    server = paddock.serve("--memory-budget", "100MB")
+    models = [server.deploy(folder, **QUICK) for folder in (tiny_model, other_model)]
+
+    with load(server, models) as outcomes:
+        wait_until(lambda: len(list(groupby(outcomes[:]))) >= 3, "the models to take turns")
+
+    assert set(outcomes) == set(models)
+    assert len(server.children()) == 1
+
+
+def test_an_idle_worker_stops_and_comes_back_on_demand(paddock, tiny_model):
+    server = paddock.serve("--idle-timeout", "0.3")
+    model = server.deploy(tiny_model, **QUICK)
+    wait_until(lambda: not server.children(), "the worker to stop")
+    assert ask(server.http, model) == model
+    assert 'paddock_worker_stops_total{reason="idle"}' in server.http.get("/metrics").text
+
+
+def test_moving_an_alias_drops_no_request(paddock, tiny_model, other_model):
+    server = paddock.serve()
+    old, new = (server.deploy(folder, **QUICK) for folder in (tiny_model, other_model))
+    paddock.run("alias", "set", "production", old)
+
+    with load(server, ["production"]) as outcomes:
+        let_run(outcomes)
+        paddock.run("alias", "set", "production", new)
+        paddock.run("deactivate", old)
+        let_run(outcomes)
+
+    assert set(outcomes) == {old, new}
+    assert outcomes[-1] == new
+    wait_until(lambda: len(server.children()) == 1, "the old worker to stop")
