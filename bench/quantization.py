@@ -14,7 +14,7 @@ from bench.harness import Measure, Options
 from tests.support.paddock import ROOT
 from tests.support.tiny_models import SHAPES, write_model
 
-REAL_MODELS = ["HuggingFaceTB/SmolLM2-135M-Instruct"]
+REAL_MODELS = ["HuggingFaceTB/SmolLM2-135M-Instruct", "openai-community/gpt2"]
 LLAMA_PROGRAMS = ROOT / ".pixi" / "envs" / "llama" / "bin"
 
 

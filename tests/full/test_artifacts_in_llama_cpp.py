@@ -9,6 +9,8 @@ import numpy as np
 import pytest
 import torch
 from transformers import AutoModelForSequenceClassification, AutoTokenizer
+from transformers.convert_slow_tokenizer import TikTokenConverter
+from transformers.models.qwen2.tokenization_qwen2 import PRETOKENIZE_REGEX
 
 from tests.support.oracle import PROMPT, in_f16, load, logprobs_of
 from tests.support.real_models import CHAT_MODEL, LLAMA_PROGRAMS, download, llama_server
@@ -47,6 +49,24 @@ def test_it_predicts_as_transformers_does(paddock, tmp_path, variant):
     top = reply["completion_probabilities"][0]["top_logprobs"]
     expected = logprobs_of(load(folder), prompt)[-1, [entry["id"] for entry in top]]
     assert np.array([entry["logprob"] for entry in top]) == pytest.approx(expected, abs=0.02)
+
+
+@pytest.mark.parametrize(
+    ("name", "pattern"),
+    [("qwen2", PRETOKENIZE_REGEX), ("llama-bpe", TikTokenConverter().pattern)],
+    ids=["qwen2", "llama3"],
+)
+def test_it_splits_text_by_the_sources_pattern(paddock, tmp_path, name, pattern):
+    folder = write_model(tmp_path / "model")
+    tokenizer = json.loads((folder / "tokenizer.json").read_text())
+    split = {"type": "Split", "pattern": {"Regex": pattern}, "behavior": "Isolated"}
+    steps = [split | {"invert": False}, tokenizer["pre_tokenizer"] | {"use_regex": False}]
+    tokenizer["pre_tokenizer"] = {"type": "Sequence", "pretokenizers": steps}
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    artifact = in_f16(paddock, folder)
+    assert name.encode() in (artifact / "model.gguf").read_bytes()
+    with served(artifact) as post:
+        check_tokens(post, folder)
 
 
 def test_it_continues_a_prompt_and_chats_with_the_real_model_in_q4(paddock):
