@@ -1,5 +1,7 @@
 #include <gmock/gmock.h>
 
+#include <ranges>
+
 #include "engine/classifier_head.h"
 #include "engine/encoder.h"
 #include "engine/layerwise_pass.h"
