@@ -8,8 +8,11 @@ cd "$root"
 use_environment default
 use_environment lint
 
+precompiled=$(mktemp -d)
+trap 'rm -r "$precompiled"' EXIT
+
 tidy() {
-  local prefix flags passed
+  local prefix flags passed kind
   prefix=$(environment_prefix default)
   flags=(-std=c++23 -I. -Isrc -Itests -isystem "$prefix/include" -isystem "$prefix/include/eigen3"
     -DSPDLOG_COMPILED_LIB -DSPDLOG_FMT_EXTERNAL '-DPADDOCK_VERSION="0"'
@@ -21,7 +24,14 @@ tidy() {
   # A verdict holds for one version of the linter and of the libraries.
   passed=$cache/tidy/$( (clang-tidy --version | grep version && ls "$prefix/conda-meta") | cksum | cut -d' ' -f1)
   mkdir -p "$passed"
-  xargs -0 -P "$(cpu_count)" -I{} scripts/tidy_file.sh {} "$passed" "${flags[@]}"
+
+  # Precompiling what nearly every file includes halves clang-tidy's time.
+  for kind in product test; do
+    clang-22 "${flags[@]}" -fpch-instantiate-templates -x c++-header "cmake/${kind}_headers.h" \
+      -o "$precompiled/$kind.pch" &
+  done
+  wait
+  xargs -0 -P "$(cpu_count)" -I{} scripts/tidy_file.sh {} "$passed" "$precompiled" "${flags[@]}"
 }
 
 if (($# > 0)); then
