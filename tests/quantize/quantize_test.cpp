@@ -1,5 +1,6 @@
 #include <cmath>
 #include <random>
+#include <ranges>
 
 #include "quantize/profile.h"
 #include "quantize/row_encoder.h"
