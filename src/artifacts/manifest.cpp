@@ -31,7 +31,8 @@ Json json_of(const ModelFacts& model) {
           {"parameters", model.parameters},
           {"context_length", model.context_length},
           {"has_chat_template", model.has_chat_template},
-          {"labels", model.labels}};
+          {"labels", model.labels},
+          {"kv_values_per_token", model.kv_values_per_token}};
 }
 
 Json json_of(const Loss& loss) {
@@ -72,6 +73,7 @@ ModelFacts read_model(FieldReader fields) {
   fields.require("context_length", model.context_length);
   fields.require("has_chat_template", model.has_chat_template);
   fields.require("labels", model.labels);
+  fields.read("kv_values_per_token", model.kv_values_per_token);
   return model;
 }
 

@@ -46,6 +46,7 @@ struct ModelFacts {
   int context_length = 0;
   bool has_chat_template = false;
   std::vector<std::string> labels;  // a sequence classifier's classes; empty for a language model
+  int kv_values_per_token = 0;      // keys and values of all layers, for sizing a cache
 
   bool operator==(const ModelFacts&) const = default;
 };

@@ -96,7 +96,9 @@ class Job {
     manifest_.model = {.architecture = checkpoint.config().class_name,
                        .context_length = architecture.context_length,
                        .has_chat_template = text::find_chat_template(folder_).has_value(),
-                       .labels = architecture.labels};
+                       .labels = architecture.labels,
+                       .kv_values_per_token = 2 * architecture.layers * architecture.kv_heads *
+                                              architecture.head_size};
     for (const weights::TensorInfo& tensor : checkpoint.tensors()) {
       manifest_.model.parameters += static_cast<int64_t>(tensor.size());
     }

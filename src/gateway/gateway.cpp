@@ -8,6 +8,7 @@
 #include "gateway/mesh.h"
 #include "gateway/reply_metrics.h"
 #include "gateway/routing.h"
+#include "protocol/kv_budget.h"
 #include "store/submissions.h"
 
 namespace paddock::gateway {
@@ -15,8 +16,10 @@ namespace {
 
 using submission::Record;
 
-uint64_t weigh(const artifacts::ArtifactStore& artifacts, const deploy::ServiceSpec& spec) {
-  uint64_t bytes = kWorkerOverheadBytes;
+Footprint weigh(const artifacts::ArtifactStore& artifacts, const deploy::ServiceLimits& limits,
+                const deploy::ServiceSpec& spec) {
+  constexpr uint64_t kBytesPerKvValue = 2;
+  Footprint footprint{.fixed = kWorkerOverheadBytes};
   for (const std::string& key : {spec.model_artifact, spec.reward_artifact}) {
     if (key.empty()) continue;
     const std::optional<artifacts::Manifest> manifest = artifacts.find(key);
@@ -24,9 +27,14 @@ uint64_t weigh(const artifacts::ArtifactStore& artifacts, const deploy::ServiceS
       fail(ErrorKind::NotFound,
            "its artifact is missing or damaged; tear it down and redeploy it to make another");
     }
-    for (const auto& file : manifest->files) bytes += file.bytes;
+    for (const auto& file : manifest->files) footprint.fixed += file.bytes;
+    if (key != spec.model_artifact) continue;
+    footprint.cache =
+        limits.kv_memory_mb != 0
+            ? uint64_t{1'000'000} * limits.kv_memory_mb
+            : protocol::default_kv_memory(kBytesPerKvValue * manifest->model.kv_values_per_token);
   }
-  return bytes;
+  return footprint;
 }
 
 // A request that is refused or has to wait says nothing against the worker.
@@ -57,7 +65,8 @@ class Gateway::State {
       : database_(database),
         metrics_(metrics),
         most_attempts_(options.most_replicas + 1),
-        mesh_(deployer, std::bind_front(weigh, std::cref(artifacts)), metrics, options) {}
+        mesh_(deployer, std::bind_front(weigh, std::cref(artifacts), options.worker), metrics,
+              options) {}
 
   Mesh& mesh() { return mesh_; }
 

@@ -57,22 +57,18 @@ Pool& Mesh::find_pool(Lock& lock, const Want& want) {
   if (found != pools_.end()) return *found;
 
   lock.unlock();  // weighing reads the artifact store
-  const uint64_t bytes = scale_(want.spec);
+  const Footprint footprint = scale_(want.spec);
   lock.lock();
-  if (bytes > budget_) {
+  if (footprint.fixed > budget_) {
     fail(ErrorKind::Invalid,
          "its worker needs {} and the memory budget is {}; raise the server's memory_budget or "
          "use a smaller profile",
-         format_bytes(bytes), format_bytes(budget_));
+         format_bytes(footprint.fixed), format_bytes(budget_));
   }
   found = std::ranges::find(pools_, want.spec, &Pool::spec);
   if (found != pools_.end()) return *found;
-  return pools_.emplace_back(Pool{
-      .spec = want.spec,
-      .name = want.submission_id,
-      .fixed_bytes = bytes,
-      .cache_bytes = uint64_t{1'000'000} * options_.worker.kv_memory_mb,
-  });
+  return pools_.emplace_back(
+      Pool{.spec = want.spec, .name = want.submission_id, .footprint = footprint});
 }
 
 Replica* Mesh::await_replica(Lock& lock, Pool& pool, const Want& want) {

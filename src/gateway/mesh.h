@@ -18,8 +18,7 @@ namespace paddock::gateway {
 // call.
 class Mesh {
  public:
-  // The bytes that a worker holds apart from its cache.
-  using Scale = std::function<uint64_t(const deploy::ServiceSpec&)>;
+  using Scale = std::function<Footprint(const deploy::ServiceSpec&)>;
 
   struct Want {
     std::string submission_id;

@@ -90,8 +90,7 @@ std::unique_ptr<Replica> Mesh::stop_using(const Tenant& tenant, std::string_view
 }
 
 bool Mesh::grant(const Claim& claim) {
-  const std::vector<Tenant> tenants =
-      tenants_to_evict(claim.pool->fixed_bytes + claim.pool->cache_bytes);
+  const std::vector<Tenant> tenants = tenants_to_evict(claim.pool->footprint.total());
   bool all_idle = true;
   for (const auto& [pool, replica] : tenants) {
     if (use_of(*pool, *replica) == Resident::Use::Idle) continue;
@@ -114,7 +113,7 @@ void Mesh::start_spare(Pool& pool) {
   pool.wants_spare = false;
   if (now() < pool.no_spare_before) return;
   if (pool.count(State::Starting) > 0 || pool.count(State::Ready) >= options_.most_replicas) return;
-  if (claims_.empty() && tenants_to_evict(pool.fixed_bytes + pool.cache_bytes).empty()) {
+  if (claims_.empty() && tenants_to_evict(pool.footprint.total()).empty()) {
     start(pool, {});
   }
 }
@@ -123,7 +122,7 @@ void Mesh::start_spare(Pool& pool) {
 void Mesh::start(Pool& pool, Replicas evicted) {
   Replica& replica = *pool.replicas.emplace_back(std::make_unique<Replica>());
   replica.id = ++last_replica_id_;
-  replica.bytes = pool.fixed_bytes + pool.cache_bytes;
+  replica.bytes = pool.footprint.total();
   replica.last_used = now();
   evicted.append_range(std::exchange(stopped_, {}) | std::views::as_rvalue);
   replica.starter = std::jthread(
@@ -147,8 +146,8 @@ void Mesh::run_start(Pool& pool, Replica& replica, const std::stop_token& stop) 
 
   const Lock lock(mutex_);
   if (service) {
-    pool.cache_bytes = service->info().kv_memory_bytes;
-    replica.bytes = pool.fixed_bytes + pool.cache_bytes;
+    pool.footprint.cache = service->info().kv_memory_bytes;
+    replica.bytes = pool.footprint.total();
     replica.service = std::move(service);
     replica.state = State::Ready;
     replica.started = system_clock().now();

@@ -15,6 +15,14 @@
 // The mesh's books. Its mutex guards all of this.
 namespace paddock::gateway {
 
+// What one worker counts for in the memory budget, in bytes.
+struct Footprint {
+  uint64_t fixed = 0;
+  uint64_t cache = 0;  // the most that it may grow to: an estimate, until a worker has reported it
+
+  uint64_t total() const { return fixed + cache; }
+};
+
 // One worker.
 struct Replica {
   enum class State {
@@ -42,8 +50,7 @@ struct Pool {
   std::string name;  // of its first user, for the log
   std::set<std::string> users;
 
-  uint64_t fixed_bytes = 0;  // of one worker, without its cache
-  uint64_t cache_bytes = 0;  // as the last worker to start reported it
+  Footprint footprint;
 
   std::vector<std::unique_ptr<Replica>> replicas;
   Seconds last_used{0};

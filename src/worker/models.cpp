@@ -3,15 +3,13 @@
 #include <algorithm>
 
 #include "artifacts/manifest.h"
-#include "base/machine.h"
+#include "protocol/kv_budget.h"
 #include "reply/endpoint_generator.h"
 #include "reply/engine_generator.h"
 #include "weights/gguf_model.h"
 
 namespace paddock::worker {
 namespace {
-
-constexpr size_t kDefaultKvTokens = 16384;
 
 // A folder of one's own making, with a GGUF file and a tokenizer, has none.
 std::optional<artifacts::Manifest> find_manifest(const Path& folder) {
@@ -61,8 +59,8 @@ void Models::load_engine(const ModelOptions& options, Metrics& metrics) {
   }
   prompter_.emplace(load_prompt_builder(*options.folder), architecture.context_length,
                     architecture.vocabulary_size);
-  kv_memory_bytes_ = options.kv_memory_bytes.value_or(std::min(
-      reply::kv_bytes(architecture, options.kv_type, kDefaultKvTokens), usable_memory() / 4));
+  kv_memory_bytes_ = options.kv_memory_bytes.value_or(
+      protocol::default_kv_memory(reply::kv_bytes(architecture, options.kv_type, 1)));
   generator_ = std::make_unique<reply::EngineGenerator>(
       engine::load_native_decoder(*model, compute_.pool(), {kv_memory_bytes_, options.kv_type}),
       *prompter_, compute_, metrics, options.most_requests);

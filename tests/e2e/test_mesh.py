@@ -94,6 +94,15 @@ def test_two_busy_models_take_turns_in_room_for_one(paddock, tiny_model, other_m
     assert len(server.children()) == 1
 
 
+def test_room_for_a_cache_is_made_before_its_worker_starts(paddock, tiny_model, other_model):
+    # Each counts for 67 MB and its weights, and for a cache of 4 MB: both fit but for the caches.
+    server = paddock.serve("--memory-budget", "140MB")
+    first, second = (server.deploy(folder, **QUICK) for folder in (tiny_model, other_model))
+    assert server.log().index(f"{first}: worker stopped (memory)") < server.log().index(
+        f"{second}: worker started"
+    )
+
+
 def test_an_idle_worker_stops_and_comes_back_on_demand(paddock, tiny_model):
     server = paddock.serve("--idle-timeout", "0.3")
     model = server.deploy(tiny_model, **QUICK)
