@@ -11,7 +11,7 @@ from pathlib import Path
 from bench.harness import Measure, Options
 from tests.support.paddock import Paddock
 
-SUITES = ["speed", "chat", "memory", "quantization"]
+SUITES = ["speed", "chat", "memory", "quantization", "gateway"]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -33,7 +33,7 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def table_row(measure: Measure) -> str:
-    figure = "" if measure.value is None else f"{measure.value:.3g} {measure.unit}"
+    figure = "" if measure.value is None else f"{float(f'{measure.value:.3g}'):g} {measure.unit}"
     return f"| {measure.name} | {figure} | {measure.verdict()} | {measure.detail} |"
 
 
