@@ -12,11 +12,13 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 from urllib.parse import urlsplit
 
-from bench.harness import Measure, Options
+from bench.contenders import time_paddock, worker
+from bench.harness import Measure, Options, Timings, interleave
 from bench.held_endpoint import HeldEndpoint
+from bench.models import artifact
+from bench.workload import REFERENCE
 from tests.support.paddock import Service
 from tests.support.tiny_models import write_model
 
@@ -53,18 +55,18 @@ def added_latency(options: Options) -> Iterable[Measure]:
     source = options.paddock.folder / "tiny"
     write_model(source)
     options.paddock.run("quantize", source, "-o", "tiny-q4", "--no-quality-check")
-    worker = options.paddock.worker("tiny-q4")
+    lone_worker = options.paddock.worker("tiny-q4")
     server = serve(options, "latency")
     model = server.deploy(source, generation_params=QUICK)
 
-    timers = timer(worker, model), timer(server, model)
+    timers = timer(lone_worker, model), timer(server, model)
     rounds = [[time_one() for time_one in timers] for _ in range(200 + 1000 * options.repeats)]
     direct, routed = (statistics.quantiles(ms, n=100) for ms in zip(*rounds[200:], strict=True))
     for name, percent, target in [("the median", 50, 1), ("p99", 99, 5)]:
         alone, through = direct[percent - 1], routed[percent - 1]
         detail = f"{through:.2f} ms against {alone:.2f} ms; {len(rounds) - 200} requests each"
         yield Measure(f"gateway adds, at {name}", through - alone, "ms", None, target, detail)
-    worker.stop()
+    lone_worker.stop()
     server.stop()
 
 
@@ -123,7 +125,7 @@ def deploy_small_models(options: Options) -> tuple[list[str], int]:
     server = serve(options, "mesh")
     models = []
     for seed in range(MODELS):
-        source: Path = options.paddock.folder / f"small-{seed}"
+        source = options.paddock.folder / f"small-{seed}"
         write_model(source, layers=6, hidden=384, feed_forward=1024, heads=6, seed=seed)
         models.append(server.deploy(source, generation_params=QUICK, skip=["quality"]))
     time.sleep(1)  # the gauges lag a little
@@ -170,9 +172,32 @@ def many_models(options: Options) -> Iterable[Measure]:
     yield Measure("most workers seen at once", workers, "", None, MODELS_THAT_FIT, detail)
 
 
+def two_busy_workers(options: Options) -> Measure:
+    """Each has a thread for every CPU, as the mesh starts them."""
+    folder = artifact(options, "135m")
+    with worker(options, folder) as first, worker(options, folder) as second:
+
+        def serve_two(*workers: Service) -> Timings:
+            start = time.perf_counter()
+            with ThreadPoolExecutor(len(set(workers))) as pool:
+                list(pool.map(lambda service: time_paddock(service, REFERENCE), workers))
+            return {"total": time.perf_counter() - start}
+
+        times = interleave(
+            {"one": lambda: serve_two(first, first), "two": lambda: serve_two(first, second)},
+            options.repeats,
+        )
+    one, two = times["one"]["total"], times["two"]["total"]
+    detail = (
+        f"two reference requests: {two:.2f} s on two workers at once, {one:.2f} s in turn on one"
+    )
+    return Measure("two busy workers keep", 100 * one / two, "% of one's rate", 85, None, detail)
+
+
 def run(options: Options) -> Iterable[Measure]:
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, 3 * STREAMS), hard))
     yield from added_latency(options)
     yield asyncio.run(open_streams(options))
     yield from many_models(options)
+    yield two_busy_workers(options)

@@ -111,6 +111,7 @@ class Parser {
     root_.allow_extras()->require_subcommand(0, 1);
     root_.set_help_flag("-h,--help", "Show this help");
     root_.set_version_flag("--version", fmt::format("paddock {}", version()), "Show the version");
+    root_.add_flag("--json", json_)->group("");  // it may also come before the command
     root_.footer(fmt::format("`{}` describes one command.", command_line("COMMAND --help")));
     for (const CommandGroup& group : groups) {
       for (const Command& command : group.commands) add(root_, command, group.heading);
@@ -128,6 +129,9 @@ class Parser {
     } catch (const CLI::CallForVersion& version) {
       console.out.line(version.what());
       return;
+    } catch (const CLI::ArgumentMismatch& error) {
+      const std::string_view complaint = error.what();
+      refuse(fmt::format("{} needs a value", complaint.substr(0, complaint.find(':'))));
     } catch (const CLI::ParseError& error) {
       refuse_extras();
       refuse(error.what());
@@ -182,7 +186,6 @@ class Parser {
   void refuse_extras() {
     std::vector<std::string> extras = root_.remaining(true);
     std::erase(extras, "--");
-    std::erase(extras, "--json");
     if (extras.empty()) return;
     const std::string& word = extras.front();
     if (word.starts_with('-')) {

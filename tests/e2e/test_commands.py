@@ -31,7 +31,7 @@ def test_list_has_a_row_for_each_submission(paddock):
     rows = {row.split()[0]: row for row in paddock.run("list").stdout.splitlines()}
     assert rows[FIRST].split()[1] == "deployed"
     assert rows[SECOND].endswith("Second 你好")
-    assert paddock.json("list", "--status", "pending") == {}
+    assert paddock.run("--json", "list", "--status", "pending").stdout == "{}\n"
 
 
 def test_an_id_may_be_cut_short_only_while_it_is_unique(paddock):

@@ -156,6 +156,10 @@ def test_wrong_usage(paddock, words, advice):
     assert advice in paddock.json(*words, status=2)["error"]["message"]
 
 
+def test_a_flag_without_its_value(paddock):
+    assert "--best-of needs a value" in paddock.refusal("submit", "a/b", "--best-of")
+
+
 def interrupt_a_submission(paddock, hub):
     process = paddock.start("submit", "slow/model", stderr=subprocess.PIPE)
     assert hub.asked.wait(30)
