@@ -4,9 +4,6 @@ list(TRANSFORM others REPLACE "/CMakeLists.txt" "")
 list(REMOVE_ITEM others cli)
 paddock_layer(USES ${others})
 
-# Nothing in the argument parser is hot, and it takes half as long to compile this way.
-set_source_files_properties(command.cpp PROPERTIES COMPILE_OPTIONS -O0 SKIP_PRECOMPILE_HEADERS ON)
-
 add_executable(paddock main.cpp)
 target_link_libraries(paddock PRIVATE paddock_cli)
 set_target_properties(paddock PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
