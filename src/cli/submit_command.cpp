@@ -48,6 +48,8 @@ std::optional<Path> locate_folder(Json& body, const ModelField& field, bool must
     body[place] = source.folder.string();
     return source.folder;
   } catch (const Error& error) {
+    std::error_code ignored;
+    if (std::filesystem::exists(typed, ignored)) throw;
     if (error.kind() == ErrorKind::NotFound && (must_exist || !typed.starts_with('/'))) throw;
     return std::nullopt;  // a bad name is reported with the other faulty fields
   }

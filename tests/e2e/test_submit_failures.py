@@ -110,6 +110,13 @@ def test_a_wrong_repo_name(paddock, empty_hub):
     assert "./nowhere" in paddock.refusal("submit", "./nowhere")
 
 
+def test_a_file_in_place_of_its_folder(paddock, tiny_model):
+    assert "folder" in paddock.refusal(
+        "submit", "tiny-llama/model.safetensors", cwd=tiny_model.parent
+    )
+    assert paddock.json("list") == {}
+
+
 def test_a_disk_that_fills_up_and_is_then_cleared(paddock):
     write_model(paddock.folder / "wide", hidden=256, feed_forward=2048)
 
