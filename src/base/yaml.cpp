@@ -76,10 +76,12 @@ Json parse_yaml(std::string_view text, std::string_view source, const IsText& is
     }
     return Converter(is_text).convert(document, false, 0);
   } catch (const YAML::Exception& error) {
-    fail(ErrorKind::Invalid,
-         "{}, line {}: {} (in YAML, indent with spaces, and put text with braces or colons in "
-         "double quotes)",
-         source, error.mark.line + 1, error.msg);
+    const std::string_view advice =
+        text.contains("\u00A0")
+            ? "it has non-breaking spaces, as copied text may; use plain ones"
+            : "in YAML, indent with spaces, and put text with braces or colons in double quotes";
+    fail(ErrorKind::Invalid, "{}, line {}: {} ({})", source, error.mark.line + 1, error.msg,
+         advice);
   }
 }
 

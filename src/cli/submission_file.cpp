@@ -57,7 +57,7 @@ std::vector<Entry> card_entries(std::span<const std::string_view> lines, std::st
   size_t margin = 0;
   for (size_t number = 1; number <= lines.size(); ++number) {
     std::string_view line = lines[number - 1];
-    if (!entries.empty() && (trim(line).starts_with(kEndOfCard) || trim(line) == "```")) break;
+    if (!entries.empty() && trim(line).starts_with(kEndOfCard)) break;
     const size_t indent = std::min(line.find_first_not_of(" \t"), line.size());
     if (entries.empty()) margin = indent;
     line.remove_prefix(std::min(margin, indent));
@@ -115,6 +115,13 @@ Json parse_card(std::span<const std::string_view> lines, std::string_view source
   return card;
 }
 
+// What is inside a Markdown code block, with its lines where they were.
+std::string_view without_fence(std::string_view text) {
+  if (!text.starts_with("```") || !text.contains('\n')) return text;
+  text.remove_prefix(text.find('\n'));
+  return text.substr(0, text.rfind("\n```"));
+}
+
 Json parse_any(std::string_view text, std::string_view source) {
   if (trim(text).starts_with('{')) {
     try {
@@ -137,7 +144,7 @@ Json read_submission_file(const Path& path) {
 }
 
 Json parse_submission(std::string_view text, std::string_view source) {
-  Json fields = parse_any(text, source);
+  Json fields = parse_any(without_fence(text), source);
   if (!fields.is_object()) {
     fail(ErrorKind::Invalid,
          "{} has no fields; it should be JSON, YAML or a model card, with a line such as "

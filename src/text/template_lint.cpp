@@ -93,7 +93,12 @@ void check_stopping(const PromptBuilder& model, const chat::Formatter& formatter
   const std::string& bot_said = sample.messages[1].text;
   const size_t start = prompt.find(bot_said);
   const size_t end = prompt.find(sample.messages[2].text, start);
-  if (end == std::string::npos) return;
+  if (end == std::string::npos) {
+    if (formatter.kind != chat::Formatter::Kind::Model) return;  // a placeholder is missing
+    warnings.emplace_back(
+        "the model's chat template leaves messages out; choose another formatter");
+    return;
+  }
   const std::string between = prompt.substr(start + bot_said.size(), end - start - bot_said.size());
 
   const Tokenizer& tokenizer = model.tokenizer();

@@ -26,6 +26,7 @@ Json parse(std::string_view text) { return parse_submission(text, "the file"); }
 TEST(SubmissionFile, JsonYamlAndPythonSayTheSame) {
   EXPECT_EQ(parse(kSubmission.dump(2)), kSubmission);
   EXPECT_EQ(parse(kCardFields), kSubmission);
+  EXPECT_EQ(parse("```json\n" + kSubmission.dump() + "\n```\n"), kSubmission);
   EXPECT_EQ(parse(R"(# ours
 ---
 model_repo: org/name  # the newest
@@ -91,6 +92,7 @@ TEST(SubmissionFile, AFaultIsNamedWithItsLine) {
       {"{\"model_repo\": \n", "line 2"},
       {"a: 1\nb: 2\na: 3", "line 3: 'a' is given twice"},
       {"a: 1\nb: c: d", "line 2"},
+      {"a:\u00A01\nb: 2", "non-breaking spaces"},
       {"a: 1\n---\nb: 2", "more than one YAML document"},
       {"submission_id: x\nformatter: {'bot_template': 'cut",
        "line 2: the value of formatter is cut"},

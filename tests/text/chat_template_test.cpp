@@ -110,7 +110,7 @@ TEST(TemplateLint, NamesEachSlip) {
                           HasSubstr("no token for <|system|>, which"), HasSubstr("may run on")));
 }
 
-TEST(TemplateLint, NoticesThatTheModelsEndOfTurnIsNotItsEos) {
+TEST(TemplateLint, ChecksTheModelsOwnTemplateToo) {
   ToyModel model;
   model.settings["chat_template"] = kChatMl;
   const auto lint = [&] {
@@ -120,6 +120,8 @@ TEST(TemplateLint, NoticesThatTheModelsEndOfTurnIsNotItsEos) {
   EXPECT_THAT(lint(), ElementsAre(HasSubstr("ends with \"<|im_end|>\\n")));
   model.settings["eos_token"] = "<|im_end|>";
   EXPECT_THAT(lint(), IsEmpty());
+  model.settings["chat_template"] = "{{ messages[-1].content }}";
+  EXPECT_THAT(lint(), ElementsAre(HasSubstr("leaves messages out")));
 }
 
 }  // namespace
