@@ -2,6 +2,8 @@
 
 #include <memory>
 
+#include <fmt/format.h>
+
 #include "cli/api_client.h"
 #include "cli/commands.h"
 #include "cli/json_path.h"

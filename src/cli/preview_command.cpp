@@ -7,6 +7,7 @@
 #include "convert/model_files.h"
 #include "hub/snapshot.h"
 #include "protocol/chat_fields.h"
+#include "text/remote_prompt.h"
 #include "text/template_lint.h"
 
 namespace paddock::cli {
@@ -65,37 +66,69 @@ Path fetch_tokenizer(const Options& options, const Path& scratch) {
   return snapshot.folder();
 }
 
+struct Preview {
+  chat::Formatter formatter;
+  std::vector<std::string> stopping_words;
+  std::vector<std::string> warnings;
+  std::optional<std::string> text;
+  std::optional<text::Prompt> counted;
+};
+
+// Without a model, five templates can still be filled in and checked, but nothing is counted.
+Preview make_preview(const Trial& trial, const text::PromptBuilder* model) {
+  Preview made{.formatter = trial.formatter};
+  if (model == nullptr && made.formatter.kind != chat::Formatter::Kind::Templates) return made;
+  made.formatter = chat::resolve(trial.formatter, model != nullptr && model->has_chat_template());
+  made.stopping_words =
+      trial.params.stopping_words.value_or(chat::default_stopping_words(made.formatter));
+  made.warnings = text::lint_formatter(made.formatter, made.stopping_words, model);
+  const int window = trial.params.max_input_tokens;
+  if (model == nullptr) {
+    made.text = text::approximate_prompt(trial.conversation, made.formatter, window);
+    return made;
+  }
+  made.counted = model->build(trial.conversation, made.formatter, window);
+  made.text = made.counted->text;
+  made.warnings.append_range(model->tokenizer().warnings());
+  return made;
+}
+
+Json describe(const Preview& preview) {
+  const std::optional<text::Prompt>& counted = preview.counted;
+  return {{"model_input", preview.text ? Json(*preview.text) : Json()},
+          {"prompt_tokens", counted ? Json(counted->tokens.size()) : Json()},
+          {"tokens", counted ? Json(counted->tokens) : Json()},
+          {"dropped_messages", counted ? Json(counted->dropped_messages) : Json()},
+          {"formatter", protocol::to_json(preview.formatter)},
+          {"stopping_words", preview.text ? Json(preview.stopping_words) : Json()},
+          {"warnings", preview.warnings}};
+}
+
 void preview(const Options& options, Console& console) {
   const Trial trial = read_trial(options);
   const TemporaryFolder scratch;
-  const Path folder = fetch_tokenizer(options, scratch.path());
-  const text::PromptBuilder model(folder, trial.tokenizer);
-
-  const chat::Formatter formatter = chat::resolve(trial.formatter, model.has_chat_template());
-  const std::vector<std::string> stopping_words =
-      trial.params.stopping_words.value_or(chat::default_stopping_words(formatter));
-  const text::Prompt prompt =
-      model.build(trial.conversation, formatter, trial.params.max_input_tokens);
-  std::vector<std::string> warnings = model.tokenizer().warnings();
-  warnings.append_range(text::lint_formatter(formatter, stopping_words, &model));
+  const Path folder = options.model.empty() ? Path() : fetch_tokenizer(options, scratch.path());
+  std::optional<text::PromptBuilder> model;
+  if (!folder.empty()) model.emplace(folder, trial.tokenizer);
+  const Preview made = make_preview(trial, model ? &*model : nullptr);
 
   if (console.json) {
-    return console.print_json(
-        {{"model_input", prompt.text},
-         {"prompt_tokens", prompt.tokens.size()},
-         {"tokens", prompt.tokens},
-         {"dropped_messages", prompt.dropped_messages},
-         {"formatter", protocol::to_json(formatter)},
-         {"stopping_words", stopping_words},
-         {"has_chat_template", model.has_chat_template()},
-         {"tokenizer_folder", folder == scratch.path() ? "" : folder.string()},
-         {"warnings", warnings}});
+    Json result = describe(made);
+    result["has_chat_template"] = model ? Json(model->has_chat_template()) : Json();
+    result["tokenizer_folder"] = folder == scratch.path() ? "" : folder.string();
+    return console.print_json(result);
   }
-  console.out.line(prompt.text);
-  console.err.line(fmt::format("{} of at most {} tokens; {} messages dropped", prompt.tokens.size(),
-                               trial.params.max_input_tokens, prompt.dropped_messages),
-                   Style::Dim);
-  for (const std::string& warning : warnings) console.warn(warning);
+  if (!made.text) {
+    fail(ErrorKind::Invalid, "this formatter depends on the model; name a MODEL, or --formatter");
+  }
+  console.out.line(*made.text);
+  if (made.counted) {
+    console.err.line(
+        fmt::format("{} of at most {} tokens; {} messages dropped", made.counted->tokens.size(),
+                    trial.params.max_input_tokens, made.counted->dropped_messages),
+        Style::Dim);
+  }
+  for (const std::string& warning : made.warnings) console.warn(warning);
 }
 
 }  // namespace
@@ -109,8 +142,7 @@ Command preview_command() {
                    "preview ./my-checkpoint --file submission.yaml --chat chat.json"},
       .arguments =
           {
-              {"MODEL", &options->model, "org/name[@revision], a Hugging Face URL or a folder", "",
-               true},
+              {"MODEL", &options->model, "org/name[@revision], a Hugging Face URL or a folder"},
               {"-f,--file", &options->file, "A submission, for its formatter and parameters", "F"},
               {"--formatter", &options->formatter, "A preset, in place of the file's", "NAME"},
               {"--chat", &options->chat, "A chat request's body, in place of the sample", "F"},
