@@ -16,13 +16,24 @@ StageResult fetch_tokenizer(Run& run) {
   return done("the tokenizer of " + source.repo);
 }
 
+// A commit can be fetched again, but a folder may have changed since an earlier run pinned it.
+void pin(Run& run, std::string_view subject, std::string& pinned, const std::string& found) {
+  if (!pinned.empty() && pinned != found) {
+    run.warn(
+        fmt::format("the folder of the {} changed from {} to {} after it was submitted, so "
+                    "earlier results under this id are of other weights",
+                    subject, pinned.substr(0, kShortRevision), found.substr(0, kShortRevision)));
+  }
+  pinned = found;
+}
+
 // A misspelt reward model should not come to light only after a long quantization.
 void check_reward_model(Run& run) {
   if (run.spec.reward.kind != submission::Reward::Kind::Model) return;
   try {
     const Conversion dry_run(run.pipeline, run.record, Conversion::Subject::RewardModel, {}, {},
                              run.stop);
-    run.outcome.reward.revision = dry_run.plan().revision;
+    pin(run, "reward model", run.outcome.reward.revision, dry_run.plan().revision);
   } catch (const Error& error) {
     fail(error.kind(), "reward_model: {}", error.what());
   }
@@ -42,7 +53,8 @@ StageResult fetch_stage(Run& run) {
   run.conversion.emplace(run.pipeline, run.record, Conversion::Subject::Model,
                          run.drafts.path() / "model", run.listener(), run.stop);
   const protocol::JobPlan plan = run.conversion->plan();
-  run.outcome.model = {.revision = plan.revision, .artifact = plan.key};
+  pin(run, "model", run.outcome.model.revision, plan.revision);
+  run.outcome.model.artifact = plan.key;
   run.save();  // from here on, nobody removes that artifact
 
   const auto stored = run.pipeline.artifacts.find(plan.key);

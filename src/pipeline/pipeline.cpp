@@ -59,6 +59,12 @@ void Pipeline::run(const lifecycle::Job& job, const std::stop_token& stop) const
   make_folder(work_folder);
   remove_drafts_if(work_folder, [&](const Path& id) { return id == job.submission_id(); });
   Run run(*this, job, stop);
+  const auto& stages = run.outcome.stages;
+  if (const auto cut = std::ranges::find(stages, StageStatus::Running, &StageState::status);
+      cut != stages.end()) {
+    run.log(fmt::format("attempt {}: resuming, as {} did not finish", job.attempt(),
+                        to_string(cut->stage)));
+  }
   forget_unstored_work(run.outcome.stages);
   for (const std::string& warning : standing_warnings(run.spec)) run.warn(warning);
   for (StageState& state : run.outcome.stages) {

@@ -112,6 +112,7 @@ def test_a_restart_resumes_at_the_unfinished_stage(paddock, held):
     assert card["status"] == "deployed", card["failure"]
     entries = [line["entry"] for line in card["logs"]]
     assert len(set(entries)) == len(entries)
+    assert "attempt 1: resuming, as stress did not finish" in entries
 
 
 def test_sigterm_lets_a_request_under_way_finish(paddock, held):
