@@ -1,6 +1,6 @@
 # One precompiled header for the product and one for the tests halve the time of a first build.
-set(common_headers <algorithm> <chrono> <filesystem> <functional> <map> <memory> <mutex> <optional>
-    <ranges> <span> <string> <thread> <vector> <fmt/format.h> <nlohmann/json.hpp>)
+file(STRINGS cmake/product_headers.h common_headers REGEX "^#include")
+list(TRANSFORM common_headers REPLACE "#include " "")
 
 function(add_header_holder name)
   file(CONFIGURE OUTPUT ${name}.cpp CONTENT "")

@@ -1,4 +1,4 @@
-// What nearly every file includes, precompiled for clang-tidy.
+// What nearly every file includes. The build and clang-tidy precompile it.
 #include <algorithm>
 #include <chrono>
 #include <filesystem>

@@ -25,7 +25,9 @@ class EverySimdTarget : public testing::TestWithParam<std::string> {
 
 }  // namespace paddock
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a name
 #define RUN_ON_EVERY_SIMD_TARGET(Suite)                                                      \
   using Suite = paddock::EverySimdTarget;                                                    \
   INSTANTIATE_TEST_SUITE_P(Simd, Suite, testing::ValuesIn(paddock::kernels::simd_targets()), \
                            paddock::EverySimdTarget::name)
+// NOLINTEND(bugprone-macro-parentheses)
