@@ -8,7 +8,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 add_compile_options(-O2 -ffp-contract=off -Wall -Wextra -Werror -Wno-missing-field-initializers)
 
 if(PADDOCK_SANITIZERS)
-  add_compile_options(-O1 -g1 -fsanitize=${PADDOCK_SANITIZERS} -fno-sanitize-recover=all
+  add_compile_options(-O0 -g1 -fsanitize=${PADDOCK_SANITIZERS} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer -Wno-maybe-uninitialized)
   add_link_options(-fsanitize=${PADDOCK_SANITIZERS})
 endif()
