@@ -3,6 +3,7 @@
 set -euo pipefail
 cd "${1:-$(dirname "${BASH_SOURCE[0]}")/../src}"
 
+# shellcheck disable=SC2016 # the dollars are awk's
 find . -mindepth 2 \( -name '*.h' -o -name '*.cpp' \) -print0 | sort -z | xargs -0 awk '
   function complain(text) { print FILENAME ":" FNR ": " text; failed = 1 }
   FILENAME == "layers.txt" {
