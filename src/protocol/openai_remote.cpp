@@ -80,15 +80,23 @@ int64_t count_in(const Json& object, std::string_view name) {
 
 }  // namespace
 
-Json remote_body(const ReplyRequest& request, std::string_view model, Dialect dialect) {
+Json remote_body(const ReplyRequest& request, std::string_view model, Dialect dialect,
+                 LimitName limit_name) {
   const chat::GenerationParams& params = request.params;
-  Json body{{"temperature", params.temperature}, {"top_p", params.top_p}};
+  const bool is_bare = dialect == Dialect::Bare;
+  Json body = Json::object();
+  if (!is_bare || params.temperature != 1) body["temperature"] = params.temperature;
+  if (!is_bare || params.top_p != 1) body["top_p"] = params.top_p;
   if (!model.empty()) body["model"] = model;
   add_prompt(body, request);
-  if (params.max_output_tokens < chat::kMostTokens) body["max_tokens"] = params.max_output_tokens;
+  if (params.max_output_tokens < chat::kMostTokens) {
+    const bool is_renamed =
+        limit_name == LimitName::MaxCompletionTokens && body.contains("messages");
+    body[is_renamed ? "max_completion_tokens" : "max_tokens"] = params.max_output_tokens;
+  }
   if (params.presence_penalty != 0) body["presence_penalty"] = params.presence_penalty;
   if (params.frequency_penalty != 0) body["frequency_penalty"] = params.frequency_penalty;
-  if (params.stopping_words) {
+  if (params.stopping_words && !is_bare) {
     for (const std::string& word : *params.stopping_words | std::views::take(kMostStops)) {
       body["stop"].push_back(word);
     }
@@ -97,7 +105,7 @@ Json remote_body(const ReplyRequest& request, std::string_view model, Dialect di
     body["logit_bias"][std::to_string(token)] = bias;
   }
   if (request.stream) body["stream"] = true;
-  if (dialect == Dialect::Minimal) return body;
+  if (dialect >= Dialect::Minimal) return body;
 
   if (request.seed) body["seed"] = *request.seed;
   if (request.stream) body["stream_options"] = {{"include_usage", true}};

@@ -16,10 +16,15 @@ enum class Dialect {
   Extended,  // with top_k, min_p, repetition_penalty and the like
   Standard,  // OpenAI's own fields
   Minimal,   // without seed and stream_options
+  Bare,      // without stop, and without a temperature or top_p that is OpenAI's default
 };
 
+// What a server calls the limit on a chat's reply. Few know the newer name, and some only that.
+enum class LimitName { MaxTokens, MaxCompletionTokens };
+
 // The body that asks for one candidate. Of a conversation, only the messages are sent.
-Json remote_body(const ReplyRequest& request, std::string_view model, Dialect dialect);
+Json remote_body(const ReplyRequest& request, std::string_view model, Dialect dialect,
+                 LimitName limit_name);
 
 // A whole answer from either route, or one chunk of it.
 struct RemotePiece {

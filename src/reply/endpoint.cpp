@@ -12,6 +12,7 @@ namespace paddock::reply {
 namespace {
 
 using protocol::Dialect;
+using protocol::LimitName;
 
 // People give the host alone, the base that OpenAI's clients take, or the URL of a route.
 std::string route_url(std::string_view given, std::string_view route) {
@@ -44,22 +45,31 @@ void Endpoint::ask(protocol::ReplyRequest request, bool would_like_logprobs,
   if (!options_.key.empty()) call.headers.emplace_back("Authorization", "Bearer " + options_.key);
 
   const std::optional<int> asked_for = request.logprobs;
-  std::optional<Error> refusal;
-  for (Dialect dialect = dialect_;; dialect = plainer(dialect)) {
+  std::optional<Error> refusal;  // the last one that cost a field
+  Dialect dialect = dialect_;
+  LimitName limit_name = limit_name_;
+  while (true) {
     // To llama-server, no alternatives means no log-probabilities at all.
-    const bool wanted = asked_for || (would_like_logprobs && dialect != Dialect::Minimal);
+    const bool wanted = asked_for || (would_like_logprobs && dialect < Dialect::Minimal);
     request.logprobs = wanted ? std::optional(std::max(asked_for.value_or(0), 1)) : std::nullopt;
-    call.body = dump_json(protocol::remote_body(request, options_.model, dialect));
+    call.body = dump_json(protocol::remote_body(request, options_.model, dialect, limit_name));
     const http::Response response = exchange(call, on_piece);
     if (response.ok()) {
       if (refusal && dialect_.exchange(dialect) != dialect) {
         log::warning("leaving out optional fields from now on, since {}", refusal->what());
       }
+      if (limit_name != LimitName::MaxTokens) limit_name_ = limit_name;
       return;
     }
+    if (response.status != 400 && response.status != 422) throw failure(call.url, response);
+    // Only a server that uses the name is sent it: any other might write on with no limit.
+    if (limit_name == LimitName::MaxTokens && response.body.contains("max_completion_tokens")) {
+      limit_name = LimitName::MaxCompletionTokens;
+      continue;
+    }
+    if (dialect == Dialect::Bare) throw failure(call.url, response);
     refusal = failure(call.url, response);
-    const bool may_be_a_field = response.status == 400 || response.status == 422;
-    if (!may_be_a_field || dialect == Dialect::Minimal) throw Error(*refusal);
+    dialect = plainer(dialect);
   }
 }
 

@@ -43,6 +43,7 @@ class Endpoint {
   std::string completions_url_;
   http::Client client_;
   std::atomic<protocol::Dialect> dialect_ = protocol::Dialect::Extended;
+  std::atomic<protocol::LimitName> limit_name_ = protocol::LimitName::MaxTokens;
 };
 
 }  // namespace paddock::reply

@@ -125,6 +125,34 @@ def test_what_a_server_lacks_or_refuses_is_learnt_once(paddock, origin):
     assert "leaving out optional fields" in worker.log()
 
 
+@pytest.mark.parametrize("refused", [set(), {"stop", "top_p", "logprobs"}])
+def test_a_server_may_know_the_limit_only_as_max_completion_tokens(paddock, origin, refused):
+    def newer(path, body):
+        if "max_tokens" in body:
+            return error(400, "max_tokens is not supported; use max_completion_tokens")
+        return (unknown := body.keys() & refused) and error(400, f"{unknown} is not supported")
+
+    with Relay(origin, newer) as relay:
+        worker = through(paddock, relay.url)
+        params = SHORT | {"temperature": 0, "stopping_words": ["\x01"]}
+        whole = worker.post("/reply", CHAT | {"generation_params": params})["model_output"]
+        relay.seen.clear()
+        params["stopping_words"] = [stop := whole[-1]]
+        reply = worker.post("/reply", CHAT | {"generation_params": params})
+        assert reply["model_output"] == whole[: whole.index(stop)]
+        [(_, sent)] = relay.seen
+        assert (sent["max_completion_tokens"], "top_k" in sent) == (8, not refused)
+
+
+def test_a_limit_that_is_too_high_is_refused_and_not_dropped(paddock, origin):
+    def modest(path, body):
+        return body.get("max_tokens", 0) > 8 and error(400, "max_tokens is too large")
+
+    with Relay(origin, modest) as relay:
+        response = through(paddock, relay.url).http.post("/reply", json=CHAT)
+        assert (response.status_code, "too large" in response.text) == (400, True)
+
+
 def test_a_control_token_that_a_user_typed_reaches_the_server_as_text(
     paddock, origin, tiny_artifact
 ):
