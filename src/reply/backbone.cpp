@@ -31,18 +31,18 @@ void append(std::vector<State>& states, const engine::Rows& rows) {
 
 class DecoderBackbone final : public Backbone {
  public:
-  DecoderBackbone(std::unique_ptr<engine::Decoder> decoder, Compute& compute)
-      : decoder_(std::move(decoder)), compute_(compute) {}
+  explicit DecoderBackbone(std::unique_ptr<engine::Decoder> decoder)
+      : decoder_(std::move(decoder)) {}
 
-  std::vector<State> read(std::span<const Encoding> texts) override {
-    return read_after(Sequence(*decoder_), texts);
+  std::vector<State> read(std::span<const Encoding> texts, Turns& turns) override {
+    return read_after(Sequence(*decoder_), texts, turns);
   }
 
   std::vector<State> read_replies(const text::PromptBuilder& builder,
                                   const chat::Conversation& conversation,
                                   const chat::Formatter& formatter,
-                                  std::span<const std::string> candidates,
-                                  int most_tokens) override {
+                                  std::span<const std::string> candidates, int most_tokens,
+                                  Turns& turns) override {
     text::RewardInput input =
         builder.build_reward_input(conversation, formatter, candidates, most_tokens);
     std::vector<Encoding> endings;
@@ -53,22 +53,23 @@ class DecoderBackbone final : public Backbone {
       endings.push_back({std::move(tokens)});
     }
     const Sequence context(*decoder_);
-    extend(context, input.context);
-    return read_after(context, endings);
+    extend(context, input.context, turns);
+    return read_after(context, endings, turns);
   }
 
  private:
-  void extend(const Sequence& sequence, std::span<const Token> tokens) {
+  void extend(const Sequence& sequence, std::span<const Token> tokens, Turns& turns) {
     while (!tokens.empty()) {
       const size_t count = std::min(tokens.size(), kTokensPerTurn);
       const engine::Extension extension{sequence.id(), tokens.first(count), 0};
-      const std::lock_guard turn(compute_);
+      const std::lock_guard turn(turns);
       decoder_->forward({&extension, 1}, engine::Output::Hidden);
       tokens = tokens.subspan(count);
     }
   }
 
-  std::vector<State> read_after(const Sequence& context, std::span<const Encoding> endings) {
+  std::vector<State> read_after(const Sequence& context, std::span<const Encoding> endings,
+                                Turns& turns) {
     std::vector<State> states;
     while (!endings.empty()) {
       std::vector<Sequence> forks;
@@ -76,30 +77,29 @@ class DecoderBackbone final : public Backbone {
       for (const Encoding& ending : take_turn(endings)) {
         const std::span<const Token> tokens = ending.tokens;
         const size_t excess = tokens.size() - std::min(tokens.size(), kTokensPerTurn);
-        extend(forks.emplace_back(context.fork()), tokens.first(excess));
+        extend(forks.emplace_back(context.fork()), tokens.first(excess), turns);
         batch.push_back({forks.back().id(), tokens.subspan(excess)});
       }
-      const std::lock_guard turn(compute_);
+      const std::lock_guard turn(turns);
       append(states, decoder_->forward(batch, engine::Output::Hidden));
     }
     return states;
   }
 
   std::unique_ptr<engine::Decoder> decoder_;
-  Compute& compute_;
 };
 
 class EncoderBackbone final : public Backbone {
  public:
-  EncoderBackbone(std::unique_ptr<engine::Encoder> encoder, Compute& compute)
-      : encoder_(std::move(encoder)), compute_(compute) {}
+  explicit EncoderBackbone(std::unique_ptr<engine::Encoder> encoder)
+      : encoder_(std::move(encoder)) {}
 
-  std::vector<State> read(std::span<const Encoding> texts) override {
+  std::vector<State> read(std::span<const Encoding> texts, Turns& turns) override {
     std::vector<State> states;
     while (!texts.empty()) {
       std::vector<engine::EncoderInput> batch;
       for (const Encoding& text : take_turn(texts)) batch.push_back({text.tokens, text.type_ids});
-      const std::lock_guard turn(compute_);
+      const std::lock_guard turn(turns);
       append(states, encoder_->encode(batch));
     }
     return states;
@@ -108,26 +108,24 @@ class EncoderBackbone final : public Backbone {
   std::vector<State> read_replies(const text::PromptBuilder& builder,
                                   const chat::Conversation& conversation,
                                   const chat::Formatter& formatter,
-                                  std::span<const std::string> candidates,
-                                  int most_tokens) override {
-    return read(builder.build_reward_pairs(conversation, formatter, candidates, most_tokens));
+                                  std::span<const std::string> candidates, int most_tokens,
+                                  Turns& turns) override {
+    return read(builder.build_reward_pairs(conversation, formatter, candidates, most_tokens),
+                turns);
   }
 
  private:
   std::unique_ptr<engine::Encoder> encoder_;
-  Compute& compute_;
 };
 
 }  // namespace
 
-std::unique_ptr<Backbone> make_backbone(std::unique_ptr<engine::Decoder> decoder,
-                                        Compute& compute) {
-  return std::make_unique<DecoderBackbone>(std::move(decoder), compute);
+std::unique_ptr<Backbone> make_backbone(std::unique_ptr<engine::Decoder> decoder) {
+  return std::make_unique<DecoderBackbone>(std::move(decoder));
 }
 
-std::unique_ptr<Backbone> make_backbone(std::unique_ptr<engine::Encoder> encoder,
-                                        Compute& compute) {
-  return std::make_unique<EncoderBackbone>(std::move(encoder), compute);
+std::unique_ptr<Backbone> make_backbone(std::unique_ptr<engine::Encoder> encoder) {
+  return std::make_unique<EncoderBackbone>(std::move(encoder));
 }
 
 }  // namespace paddock::reply

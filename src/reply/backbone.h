@@ -11,8 +11,8 @@
 
 namespace paddock::reply {
 
-// Reads texts and gives, for each, the hidden state that a classifier's head judges. It takes turns
-// on the Compute, a few hundred tokens at a time. Not thread-safe.
+// Reads texts and gives, for each, the hidden state that a classifier's head judges. It reads a few
+// hundred tokens in each of its turns. Not thread-safe.
 class Backbone {
  public:
   using State = std::vector<float>;
@@ -20,21 +20,21 @@ class Backbone {
   virtual ~Backbone() = default;
 
   // No encoding may be empty.
-  virtual std::vector<State> read(std::span<const text::Encoding> texts) = 0;
+  virtual std::vector<State> read(std::span<const text::Encoding> texts, Turns& turns) = 0;
 
   // Each candidate as the next message of the conversation, in `most_tokens` together.
   virtual std::vector<State> read_replies(const text::PromptBuilder& builder,
                                           const chat::Conversation& conversation,
                                           const chat::Formatter& formatter,
-                                          std::span<const std::string> candidates,
-                                          int most_tokens) = 0;
+                                          std::span<const std::string> candidates, int most_tokens,
+                                          Turns& turns) = 0;
 };
 
 // The most tokens that a backbone reads in one turn.
 inline constexpr size_t kTokensPerTurn = 512;
 
 // A decoder reads the conversation once for all candidates. An encoder reads it with each.
-std::unique_ptr<Backbone> make_backbone(std::unique_ptr<engine::Decoder> decoder, Compute& compute);
-std::unique_ptr<Backbone> make_backbone(std::unique_ptr<engine::Encoder> encoder, Compute& compute);
+std::unique_ptr<Backbone> make_backbone(std::unique_ptr<engine::Decoder> decoder);
+std::unique_ptr<Backbone> make_backbone(std::unique_ptr<engine::Encoder> encoder);
 
 }  // namespace paddock::reply

@@ -33,8 +33,8 @@ class BestOf final : public Generation {
       ReplyEvent event = candidates_->next();
       if (!std::holds_alternative<Reply>(event)) return event;
       reply_ = std::get<Reply>(std::move(event));
+      candidates_.reset();
       if (request_.is_ranked()) rank();
-      candidates_.reset();  // only now, so that the queue bounds those who wait for the reward too
       reply_.timings.total = stopwatch_.elapsed().count();
     }
     if (request_.stream && request_.is_ranked() && winners_sent_ < request_.n) {

@@ -9,6 +9,7 @@
 #include "engine/classifier_head.h"
 #include "engine/native_decoder.h"
 #include "reply/backbone.h"
+#include "reply/generator.h"
 
 namespace paddock::reply {
 
@@ -20,6 +21,7 @@ struct ClassifierOptions {
 };
 
 // A head on a backbone: the one way that text is scored. Any number of threads may share one.
+// Scoring ends with Unavailable, within one turn, once `hung_up` says so.
 class Classifier {
  public:
   using Logits = std::vector<float>;  // one for each label
@@ -31,21 +33,23 @@ class Classifier {
   const std::vector<std::string>& labels() const { return labels_; }
 
   // Reads each text as it is, or as much of its start as fits. Throws Invalid for an empty one.
-  std::vector<Logits> classify(std::span<const std::string> texts);
+  std::vector<Logits> classify(std::span<const std::string> texts, HungUp hung_up);
 
   // Reads each candidate as the bot's next message.
   std::vector<Logits> classify_replies(const chat::Conversation& conversation,
                                        const chat::Formatter& formatter,
-                                       std::span<const std::string> candidates);
+                                       std::span<const std::string> candidates, HungUp hung_up);
 
   // Reads each candidate straight after a raw prompt, unless there is a formatter or a chat
   // template: then the prompt is a user's message.
   std::vector<Logits> classify_continuations(const std::string& prompt, chat::Formatter formatter,
-                                             std::span<const std::string> candidates);
+                                             std::span<const std::string> candidates,
+                                             HungUp hung_up);
 
  private:
   std::vector<Logits> judge(std::span<const Backbone::State> states) const;
 
+  Compute& compute_;
   engine::ClassifierHead head_;
   std::vector<std::string> labels_;
   text::PromptBuilder builder_;

@@ -2,8 +2,11 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <functional>
 #include <mutex>
+#include <utility>
 
+#include "base/error.h"
 #include "base/thread_pool.h"
 
 namespace paddock::reply {
@@ -35,6 +38,25 @@ class Compute {
   std::condition_variable turn_over_;
   uint64_t issued_ = 0;
   uint64_t serving_ = 0;
+};
+
+// One client's use of the Compute. Locking throws Unavailable once `hung_up`, if given, says so.
+class Turns {
+ public:
+  Turns(Compute& compute, std::function<bool()> hung_up)
+      : compute_(compute), hung_up_(std::move(hung_up)) {}
+
+  void lock() {
+    std::unique_lock turn(compute_);
+    if (hung_up_ && hung_up_()) fail(ErrorKind::Unavailable, "the client hung up");
+    turn.release();
+  }
+
+  void unlock() { compute_.unlock(); }
+
+ private:
+  Compute& compute_;
+  std::function<bool()> hung_up_;
 };
 
 }  // namespace paddock::reply

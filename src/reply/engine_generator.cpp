@@ -79,28 +79,17 @@ class Transcriber final : public Listener {
   protocol::Reply reply_;
 };
 
-// Holds a place in the queue for as long as it lasts.
 class EngineGeneration final : public Generation {
  public:
-  EngineGeneration(HungUp hung_up, std::atomic<int>& requests, int most_requests)
-      : channel_(std::make_shared<Channel>(std::move(hung_up))), requests_(requests) {
-    if (++requests_ <= most_requests) return;
-    --requests_;
-    fail(ErrorKind::Busy, "the worker's queue is full, with {} requests; try again shortly",
-         most_requests);
-  }
-
-  ~EngineGeneration() override {
-    channel_->close();
-    --requests_;
-  }
+  explicit EngineGeneration(HungUp hung_up)
+      : channel_(std::make_shared<Channel>(std::move(hung_up))) {}
+  ~EngineGeneration() override { channel_->close(); }
 
   const std::shared_ptr<Channel>& channel() const { return channel_; }
   protocol::ReplyEvent next() override { return channel_->receive(); }
 
  private:
   std::shared_ptr<Channel> channel_;
-  std::atomic<int>& requests_;
 };
 
 uint64_t fresh_seed() {
@@ -111,16 +100,15 @@ uint64_t fresh_seed() {
 }  // namespace
 
 EngineGenerator::EngineGenerator(std::unique_ptr<engine::Decoder> decoder, const Prompter& prompter,
-                                 Compute& compute, Metrics& metrics, int most_requests)
+                                 Compute& compute, Metrics& metrics)
     : decoder_(std::move(decoder)),
       prompter_(prompter),
       capacity_(decoder_->capacity()),
-      most_requests_(most_requests),
       scheduler_(*decoder_, compute, metrics) {}
 
 std::unique_ptr<Generation> EngineGenerator::start(Task task) {
   const Stopwatch stopwatch;
-  auto generation = std::make_unique<EngineGeneration>(task.hung_up, requests_, most_requests_);
+  auto generation = std::make_unique<EngineGeneration>(task.hung_up);
   const text::Prompt prompt = prompter_.prompt(task.request);
   Order order = make_order(task, prompt.tokens);
   scheduler_.add(std::move(order),

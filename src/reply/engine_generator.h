@@ -1,6 +1,5 @@
 #pragma once
 
-#include <atomic>
 #include <memory>
 
 #include "base/metrics.h"
@@ -13,9 +12,9 @@ namespace paddock::reply {
 // Generates with a model in this process.
 class EngineGenerator final : public Generator {
  public:
-  // Holds `most_requests` at once, running or waiting. The references must outlive it.
+  // The references must outlive it.
   EngineGenerator(std::unique_ptr<engine::Decoder> decoder, const Prompter& prompter,
-                  Compute& compute, Metrics& metrics, int most_requests);
+                  Compute& compute, Metrics& metrics);
 
   std::unique_ptr<Generation> start(Task task) override;
 
@@ -25,8 +24,6 @@ class EngineGenerator final : public Generator {
   std::unique_ptr<engine::Decoder> decoder_;
   const Prompter& prompter_;
   engine::Capacity capacity_;
-  int most_requests_;
-  std::atomic<int> requests_ = 0;
   SchedulerThread scheduler_;
 };
 

@@ -31,7 +31,7 @@ class Generator {
  public:
   virtual ~Generator() = default;
 
-  // Does not wait. Throws Invalid for a request that cannot be served, and Busy for a full queue.
+  // Does not wait. Throws Invalid for a request that cannot be served.
   virtual std::unique_ptr<Generation> start(Task task) = 0;
 };
 

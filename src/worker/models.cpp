@@ -40,7 +40,8 @@ text::PromptBuilder load_prompt_builder(const Path& folder) {
 
 }  // namespace
 
-Models::Models(const ModelOptions& options, Metrics& metrics) : compute_(options.threads) {
+Models::Models(const ModelOptions& options, Metrics& metrics)
+    : queue_(options.most_requests), compute_(options.threads) {
   if (options.reward_folder) load_reward_model(options);
   if (options.endpoint) {
     load_endpoint(options);
@@ -63,7 +64,7 @@ void Models::load_engine(const ModelOptions& options, Metrics& metrics) {
       protocol::default_kv_memory(reply::kv_bytes(architecture, options.kv_type, 1)));
   generator_ = std::make_unique<reply::EngineGenerator>(
       engine::load_native_decoder(*model, compute_.pool(), {kv_memory_bytes_, options.kv_type}),
-      *prompter_, compute_, metrics, options.most_requests);
+      *prompter_, compute_, metrics);
 }
 
 void Models::load_endpoint(const ModelOptions& options) {
@@ -95,14 +96,19 @@ std::unique_ptr<reply::Generation> Models::start(protocol::ReplyRequest request,
   }
   reply::Reward reward;
   if (reward_model_) {
-    reward = [this](const protocol::ReplyRequest& asked, std::span<const std::string> texts) {
+    reward = [this, hung_up](const protocol::ReplyRequest& asked,
+                             std::span<const std::string> texts) {
       std::vector<double> scores;
-      for (const auto& logits : judge(asked, texts)) scores.push_back(reply::score_of(logits));
+      for (const auto& logits : judge(asked, texts, hung_up)) {
+        scores.push_back(reply::score_of(logits));
+      }
       return scores;
     };
   }
-  return reply::start_best_of(*generator_, std::move(reward), std::move(request),
-                              std::move(hung_up));
+  return queue_.admit([&] {
+    return reply::start_best_of(*generator_, std::move(reward), std::move(request),
+                                std::move(hung_up));
+  });
 }
 
 const reply::Prompter& Models::prompter() const {
@@ -111,14 +117,17 @@ const reply::Prompter& Models::prompter() const {
 }
 
 std::vector<reply::Classifier::Logits> Models::judge(const protocol::ReplyRequest& request,
-                                                     std::span<const std::string> candidates) {
+                                                     std::span<const std::string> candidates,
+                                                     reply::HungUp hung_up) {
   if (const auto* conversation = std::get_if<chat::Conversation>(&request.input)) {
-    return reward_model().classify_replies(*conversation, request.reward_formatter, candidates);
+    return reward_model().classify_replies(*conversation, request.reward_formatter, candidates,
+                                           std::move(hung_up));
   }
   const auto* tokens = std::get_if<std::vector<Token>>(&request.input);
   const std::string prompt = tokens != nullptr ? prompter().tokenizer().decode(*tokens)
                                                : std::get<std::string>(request.input);
-  return reward_model().classify_continuations(prompt, request.reward_formatter, candidates);
+  return reward_model().classify_continuations(prompt, request.reward_formatter, candidates,
+                                               std::move(hung_up));
 }
 
 reply::Classifier& Models::reward_model() {

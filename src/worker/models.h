@@ -9,6 +9,7 @@
 #include "reply/classifier.h"
 #include "reply/endpoint.h"
 #include "reply/prompter.h"
+#include "reply/queue.h"
 
 namespace paddock::worker {
 
@@ -34,11 +35,15 @@ class Models {
 
   uint64_t kv_memory_bytes() const { return kv_memory_bytes_; }
 
+  // `start` takes a place in it by itself.
+  reply::Queue& queue() { return queue_; }
+
   // Each throws Invalid if this worker was started without what it needs.
   std::unique_ptr<reply::Generation> start(protocol::ReplyRequest request, reply::HungUp hung_up);
   const reply::Prompter& prompter() const;
   std::vector<reply::Classifier::Logits> judge(const protocol::ReplyRequest& request,
-                                               std::span<const std::string> candidates);
+                                               std::span<const std::string> candidates,
+                                               reply::HungUp hung_up);
   reply::Classifier& reward_model();
 
  private:
@@ -46,6 +51,7 @@ class Models {
   void load_endpoint(const ModelOptions& options);
   void load_reward_model(const ModelOptions& options);
 
+  reply::Queue queue_;
   reply::Compute compute_;
   std::optional<reply::Prompter> prompter_;
   std::unique_ptr<reply::Generator> generator_;

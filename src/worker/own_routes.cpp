@@ -39,9 +39,11 @@ http::Reply score(Service& service, http::Call& call) {
   problems.raise("request");
 
   body.erase(list);
+  const reply::Queue::Place place(service.models().queue());
+  const reply::HungUp hung_up = [&call] { return call.client_gone(); };
   const std::vector<reply::Classifier::Logits> logits =
-      are_replies ? service.models().judge(protocol::parse_instance(body, {}, {}), texts)
-                  : classifier.classify(texts);
+      are_replies ? service.models().judge(protocol::parse_instance(body, {}, {}), texts, hung_up)
+                  : classifier.classify(texts, hung_up);
   Json scores = Json::array();
   for (const auto& row : logits) scores.push_back(reply::score_of(row));
   return http::json_reply(

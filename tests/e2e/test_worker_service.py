@@ -3,6 +3,7 @@
 import http.client
 import json
 import re
+import select
 import signal
 import struct
 import subprocess
@@ -109,12 +110,28 @@ def test_a_full_queue_answers_429_until_a_client_hangs_up(paddock, artifact, str
     wait_until(lambda: worker.http.post("/reply", json=CHAT).is_success, "room in the queue")
 
 
-def test_a_hang_up_passes_through_to_an_endpoint(paddock, artifact):
+def test_a_full_queue_and_a_hang_up_reach_an_endpoints_worker(paddock, artifact):
     origin = paddock.worker(artifact("long", context=65536), "--kv-memory", 400)
-    worker = paddock.worker("--endpoint", origin.url)
+    worker = paddock.worker("--endpoint", origin.url, "--queue", 1)
     with worker.http.stream("POST", "/v1/completions", json=ENDLESS | {"stream": True}):
         wait_until(lambda: metric(origin, "running_requests") == 8, "the calls to start")
+        assert worker.http.post("/reply", json=CHAT).status_code == 429
     wait_until(lambda: metric(origin, "running_requests") == 0, "the work to end", seconds=10)
+
+
+def test_scoring_holds_a_place_in_the_queue_until_its_client_hangs_up(paddock, artifact):
+    worker = paddock.worker(
+        "--reward", artifact("deep", labels=1, layers=64, context=8192), "--queue", 1
+    )
+    clients = [http.client.HTTPConnection(worker.url.removeprefix("http://")) for _ in range(2)]
+    for client in clients:
+        client.request("POST", "/score", json.dumps({"texts": ["#" * 8000] * 32}))  # minutes' work
+    [answered], _, _ = select.select([client.sock for client in clients], [], [], 30)
+    assert b" 429 " in answered.recv(100)
+    for client in clients:
+        client.close()
+    short = {"texts": ["a"]}
+    wait_until(lambda: worker.http.post("/score", json=short).is_success, "room", seconds=15)
 
 
 def test_long_replies_that_overflow_kv_memory_all_finish_unchanged(paddock, tiny_artifact):
