@@ -106,6 +106,19 @@ def test_a_decoder_reward_model_scores_a_shared_context_as_transformers_does(pad
         assert logits == pytest.approx(reference_logits(source, text), abs=0.005)
 
 
+@pytest.mark.parametrize("repo", [None, "Skywork/Skywork-Reward-V2-Qwen3-0.6B"])
+def test_a_reward_model_with_a_chat_template_scores_as_transformers_does(paddock, tmp_path, repo):
+    source = download(repo) if repo else write_model(tmp_path / "qwen3", "qwen3", labels=1)
+    worker = paddock.worker("--reward", quantized(paddock, source, "f16"), "--kv-type", "f32")
+    answers = ["Paris.", "I would rather talk about cats."]
+    scored = worker.post("/score", {"messages": QUESTION, "candidates": answers})
+    tokenizer = AutoTokenizer.from_pretrained(source)
+    for answer, logits in zip(answers, scored["logits"], strict=True):
+        chat = [*QUESTION, {"role": "assistant", "content": answer}]
+        text = tokenizer.apply_chat_template(chat, tokenize=False)
+        assert logits == pytest.approx(reference_logits(source, text), abs=0.02)
+
+
 @pytest.fixture(scope="module")
 def llama_url(artifact):
     with llama_server(artifact / "model.gguf", KEY) as url:
