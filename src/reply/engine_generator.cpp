@@ -136,7 +136,8 @@ Order EngineGenerator::make_order(const Task& task, std::vector<Token> prompt) c
   if (room < std::min(order.most_tokens, kLeastRoom)) {
     fail(ErrorKind::Invalid,
          "a prompt of {} tokens and {} candidates of {} do not fit the worker's {} of KV memory; "
-         "ask for less, or raise --kv-memory",
+         "lower best_of or the token limits, or raise --kv-memory (on a server, "
+         "worker_kv_memory)",
          order.prompt.size(), order.candidates, order.most_tokens,
          format_bytes(capacity_.total_pages * capacity_.page_bytes));
   }
