@@ -66,11 +66,12 @@ http::Reply preview(Platform& platform, http::Call& call, const Caller& caller) 
       BackgroundCall<pipeline::Preview>(call, [&](const auto& emit, const std::stop_token& stop) {
         emit(pipeline::preview(platform.pipeline, spec, stop));
       }).next();
-  return http::json_reply(
-      {{"submission", to_json(found.spec)},
-       {"warnings", found.warnings},
-       {"model_input", found.prompt ? Json(found.prompt->model_input) : Json()},
-       {"prompt_tokens", found.prompt ? Json(found.prompt->prompt_tokens) : Json()}});
+  return http::json_reply({{"submission", to_json(found.spec)},
+                           {"warnings", found.warnings},
+                           {"model_input", found.prompt ? Json(found.prompt->model_input) : Json()},
+                           {"prompt_tokens", found.prompt && found.prompt->prompt_tokens
+                                                 ? Json(*found.prompt->prompt_tokens)
+                                                 : Json()}});
 }
 
 http::Reply list(Platform& platform, http::Call& call, const Caller& caller) {

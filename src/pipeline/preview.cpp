@@ -34,8 +34,8 @@ std::vector<std::string> standing_warnings(const Spec& spec) {
 }
 
 PromptCheck check_prompt(const Pipeline& pipeline, const Spec& spec,
-                         const hub::ModelSource& tokenizer, const std::string& upload,
-                         const std::stop_token& stop) {
+                         const std::optional<hub::ModelSource>& tokenizer,
+                         const std::string& upload, const std::stop_token& stop) {
   const TemporaryFolder folder;
   const Path file = folder.path() / "submission.json";
   write_file(file, dump_json({{"formatter", protocol::to_json(spec.formatter)},
@@ -44,14 +44,16 @@ PromptCheck check_prompt(const Pipeline& pipeline, const Spec& spec,
   std::vector<std::string> arguments{"preview", "--json", "--file=" + file.string()};
   if (spec.base) arguments.push_back("--base=" + hub::to_string(*spec.base));
   const auto task = pipeline.deployer.run(
-      task_on_model(pipeline, std::move(arguments), tokenizer, upload, "", spec.hub_token));
+      tokenizer ? task_on_model(pipeline, arguments, *tokenizer, upload, "", spec.hub_token)
+                : deploy::TaskSpec{.arguments = arguments});
 
   std::string output;
   while (const auto line = task->next_line(stop)) output += *line;
   const Json found = parse_json(output, "the output of paddock preview");
   return {.model_input = found.at("model_input"),
-          .prompt_tokens = found.at("prompt_tokens"),
-          .has_chat_template = found.at("has_chat_template"),
+          .prompt_tokens =
+              tokenizer ? std::optional(found.at("prompt_tokens").get<int>()) : std::nullopt,
+          .has_chat_template = found.at("has_chat_template") == true,
           .warnings = found.at("warnings"),
           .tokenizer_folder = found.at("tokenizer_folder")};
 }
@@ -61,25 +63,36 @@ Preview preview(const Pipeline& pipeline, const Spec& spec, const std::stop_toke
   const auto warn = [&](const std::string& warning) {
     if (!std::ranges::contains(result.warnings, warning)) result.warnings.push_back(warning);
   };
-  const auto pinned = [&](Conversion::Subject subject) {
+  // Empty if the repository is out of reach.
+  const auto revision_of = [&](Conversion::Subject subject, bool is_on_hub) -> std::string {
     const auto on_note = [&](const protocol::JobNote& note) {
       if (note.is_warning) warn(note.text);
     };
-    const Conversion dry_run(pipeline, {.spec = spec}, subject, {}, {.on_note = on_note}, stop);
-    return submission::Pin{.revision = dry_run.plan().revision};
+    try {
+      const Conversion dry_run(pipeline, {.spec = spec}, subject, {}, {.on_note = on_note}, stop);
+      return dry_run.plan().revision;
+    } catch (const Error& error) {
+      if (!is_on_hub || error.kind() == ErrorKind::Invalid || stop.stop_requested()) throw;
+      warn(fmt::format("not checked, and it would fail now: {}", error.what()));
+      return "";
+    }
   };
 
   submission::Record record{.spec = spec};
-  if (spec.kind == Kind::Basic) record.outcome.model = pinned(Conversion::Subject::Model);
-  if (spec.reward.kind == Reward::Kind::Model) {
-    record.outcome.reward = pinned(Conversion::Subject::RewardModel);
+  if (spec.kind == Kind::Basic) {
+    record.outcome.model.revision =
+        revision_of(Conversion::Subject::Model, !spec.model.is_folder() && spec.upload.empty());
+  }
+  if (const Reward& reward = spec.reward; reward.kind == Reward::Kind::Model) {
+    record.outcome.reward.revision = revision_of(
+        Conversion::Subject::RewardModel, !reward.model.is_folder() && reward.upload.empty());
   }
   result.spec = record.pinned_spec();
 
   const std::optional<hub::ModelSource> tokenizer =
-      spec.kind == Kind::Basic ? result.spec.model : spec.endpoint.tokenizer;
-  if (!tokenizer) return result;
-  result.prompt = check_prompt(pipeline, spec, *tokenizer, spec.upload, stop);
+      record.outcome.model.revision.empty() ? spec.endpoint.tokenizer : result.spec.model;
+  if (!tokenizer && spec.formatter.kind != chat::Formatter::Kind::Templates) return result;
+  result.prompt = check_prompt(pipeline, spec, tokenizer, spec.upload, stop);
   std::ranges::for_each(result.prompt->warnings, warn);
   result.spec.fill_defaults(result.prompt->has_chat_template);
   return result;

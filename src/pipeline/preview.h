@@ -14,23 +14,25 @@ std::vector<std::string> standing_warnings(const submission::Spec& spec);
 
 // What a child that loads only the tokenizer makes of the submission's formatter.
 struct PromptCheck {
-  std::string model_input;  // for a sample conversation
-  int prompt_tokens = 0;
+  std::string model_input;           // for a sample conversation
+  std::optional<int> prompt_tokens;  // absent without a tokenizer
   bool has_chat_template = false;
   std::vector<std::string> warnings;
   std::string tokenizer_folder;
 };
 
 // `upload` is as in submission::Spec. Throws Invalid for a formatter that the model cannot use.
+// Without a tokenizer, the formatter must be five templates.
 PromptCheck check_prompt(const Pipeline& pipeline, const submission::Spec& spec,
-                         const hub::ModelSource& tokenizer, const std::string& upload,
-                         const std::stop_token& stop);
+                         const std::optional<hub::ModelSource>& tokenizer,
+                         const std::string& upload, const std::stop_token& stop);
 
-// Every check that needs no weights. Nothing is stored.
+// Every check that needs no weights. Nothing is stored. A repository that is out of reach is a
+// warning, so that a submission can be checked offline or without its token.
 struct Preview {
   submission::Spec spec;  // pinned, and with the defaults that depend on the model
   std::vector<std::string> warnings;
-  std::optional<PromptCheck> prompt;  // absent where there is no tokenizer
+  std::optional<PromptCheck> prompt;  // absent where it takes a tokenizer, and there is none
 };
 
 Preview preview(const Pipeline& pipeline, const submission::Spec& spec,

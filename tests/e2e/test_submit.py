@@ -72,6 +72,15 @@ def test_a_dry_run_shows_the_prompt_and_stores_nothing(paddock, tiny_model):
     assert paddock.json("list") == {}
 
 
+def test_a_dry_run_still_checks_the_rest_when_the_hub_is_out_of_reach(paddock):
+    preview = paddock.json("submit", "far/away", "--dry-run", "--memory-template", "Nobody. ")
+
+    assert preview["submission"]["generation_params"]["best_of"] == 8
+    assert preview["model_input"].startswith("Nobody. ")
+    for words in ["far/away is not in the cache", "{memory}"]:
+        assert any(words in warning for warning in preview["warnings"])
+
+
 def test_not_waiting_needs_a_server_that_stays(paddock, tiny_model):
     assert "paddock serve" in paddock.refusal("submit", tiny_model, "--no-wait")
     assert paddock.json("list") == {}
