@@ -4,6 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <ranges>
+
 #include "base/error.h"
 #include "base/strings.h"
 #include "base/url.h"

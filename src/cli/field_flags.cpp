@@ -36,7 +36,7 @@ Json read_stopping_words(const Json& typed) {
     const Json list = Json::parse(word.get<std::string>().substr(0, 1U << 15U), nullptr, false);
     if (list.is_array() && std::ranges::all_of(list, &Json::is_string)) {
       words.insert(words.end(), list.begin(), list.end());
-    } else if (word != "") {
+    } else if (!word.get_ref<const std::string&>().empty()) {
       words.push_back(read_escaped(word));
     }
   }
@@ -90,7 +90,7 @@ void FieldFlags::begin_group(std::string group, std::string heading) {
 }
 
 template <typename Type>
-void FieldFlags::add(const std::string& field, std::string value_name, std::string help,
+void FieldFlags::add(const std::string& field, std::string_view value_name, std::string_view help,
                      Reader read) {
   Flag& flag = flags_.emplace_back(group_, field, Type(), read);
   std::string name = group_ == "endpoint" ? "endpoint_" + field : field;
@@ -98,8 +98,8 @@ void FieldFlags::add(const std::string& field, std::string value_name, std::stri
   arguments_.push_back({
       .names = std::is_same_v<Type, Switch> ? fmt::format("--{0},!--no-{0}", name) : "--" + name,
       .target = &std::get<Type>(flag.value),
-      .help = std::move(help),
-      .value_name = std::move(value_name),
+      .help = std::string(help),
+      .value_name = std::string(value_name),
       .heading = heading_,
   });
 }

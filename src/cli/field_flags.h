@@ -49,7 +49,7 @@ class FieldFlags {
   void begin_group(std::string group, std::string heading);
 
   template <typename Type>
-  void add(const std::string& field, std::string value_name, std::string help,
+  void add(const std::string& field, std::string_view value_name, std::string_view help,
            Reader read = nullptr);
 
   std::list<Flag> flags_;

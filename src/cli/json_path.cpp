@@ -9,8 +9,8 @@ namespace paddock::cli {
 const Json& json_at(const Json& root, std::string_view path) {
   static const Json absent;
   const Json* place = &root;
-  if (path.empty()) return root;
   for (const std::string_view name : split(path, '.')) {
+    if (name.empty()) continue;
     const auto found = place->find(name);
     if (found == place->end()) return absent;
     place = &*found;

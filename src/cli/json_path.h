@@ -10,7 +10,7 @@
 // version may lack a field, so none of these throws.
 namespace paddock::cli {
 
-// Null if it is absent.
+// Null if it is absent. An empty path is `root` itself, which the result points into.
 const Json& json_at(const Json& root, std::string_view path);
 
 // Empty for null. What is not a string is written as JSON.

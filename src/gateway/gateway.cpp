@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include <random>
+#include <ranges>
 
 #include "base/log.h"
 #include "gateway/mesh.h"
@@ -114,8 +115,9 @@ class Gateway::State {
   // A seed fixes the member too, or the reply could not be had again.
   static std::vector<size_t> member_order(const Record& blend, const Question& question) {
     thread_local std::mt19937_64 random(std::random_device{}());
-    std::vector<double> weights;
-    for (const auto& member : blend.spec.members) weights.push_back(member.weight);
+    const auto weights = blend.spec.members |
+                         std::views::transform(&submission::BlendMember::weight) |
+                         std::ranges::to<std::vector>();
     const protocol::ReplyRequest request = question.make_request(defaults_of(blend));
     const auto* conversation = std::get_if<chat::Conversation>(&request.input);
     const uint64_t turn = conversation != nullptr ? conversation->messages.size() : 0;

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <ranges>
 
 #include "base/log.h"
 #include "gateway/mesh.h"

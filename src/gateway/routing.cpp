@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 #include <random>
+#include <ranges>
 
 namespace paddock::gateway {
 namespace {
