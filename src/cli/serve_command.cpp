@@ -37,6 +37,7 @@ void serve(const ServeOptions& options, Console& console) {
   const api::Settings settings = api::read_settings(
       {api::find_config_file(options.config.file, data_folder()), options.config.flags});
   std::vector<hub::ModelSource> models;
+  models.reserve(options.models.size());
   for (const std::string& model : options.models) models.push_back(hub::parse_model(model));
   log::configure(settings.log_level, settings.log_format);
 
@@ -48,6 +49,7 @@ void serve(const ServeOptions& options, Console& console) {
   {
     const api::Announcement announcement(data_folder(), {server.url(), server.local_key()});
     std::vector<std::string> ids;
+    ids.reserve(models.size());
     for (const hub::ModelSource& model : models) ids.push_back(server.ensure_submitted(model));
     greet(server, ids, console);
     stop.wait();

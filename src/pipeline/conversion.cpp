@@ -54,7 +54,7 @@ deploy::TaskSpec task_on_model(const Pipeline& pipeline, std::vector<std::string
 }
 
 Conversion::Conversion(const Pipeline& pipeline, const submission::Record& record, Subject subject,
-                       std::optional<Path> output, Listener listener, std::stop_token stop)
+                       const std::optional<Path>& output, Listener listener, std::stop_token stop)
     : output_(output.value_or(pipeline.work_folder / "dry-run")),
       listener_(std::move(listener)),
       stop_(std::move(stop)) {

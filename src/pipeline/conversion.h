@@ -31,7 +31,7 @@ class Conversion {
 
   // Returns when the job has said what it will make. Without an `output` that is all it does.
   Conversion(const Pipeline& pipeline, const submission::Record& record, Subject subject,
-             std::optional<Path> output, Listener listener, std::stop_token stop);
+             const std::optional<Path>& output, Listener listener, std::stop_token stop);
 
   const protocol::JobPlan& plan() const { return *plan_; }
   const Path& output() const { return output_; }

@@ -18,6 +18,7 @@ TEST_F(Lifecycle, SimultaneousSubmissionsGetVersionsOfTheirOwn) {
   std::vector<std::string> ids(3);
   {
     std::vector<std::jthread> threads;
+    threads.reserve(ids.size());
     for (std::string& id : ids) threads.emplace_back([&] { id = submit(); });
   }
   EXPECT_THAT(ids, testing::UnorderedElementsAre("org-model_v1", "org-model_v2", "org-model_v3"));

@@ -51,6 +51,7 @@ TEST_F(DatabaseTest, ServersThatShareItLoseNoUpdate) {
   database->run("INSERT INTO notes VALUES (0, '')");
   const auto other = open_sqlite(file);
   std::vector<std::jthread> writers;
+  writers.reserve(20);
   for (int i = 0; i < 20; ++i) {
     writers.emplace_back([shared = (i % 2 == 0 ? database : other).get()] {
       shared->transact([](Sql& sql) {
