@@ -31,12 +31,17 @@ void check_kind(const JobOptions& options, const weights::ModelConfig& config) {
   }
 }
 
-text::Tokenizer install_tokenizer(ModelFiles& files, const Path& folder, bool fix_mistral_regex) {
+text::Tokenizer install_tokenizer(ModelFiles& files, const Path& folder,
+                                  const JobOptions& options) try {
   files.copy_tokenizer(folder);
-  text::Tokenizer tokenizer(folder, {.fix_mistral_regex = fix_mistral_regex});
+  text::Tokenizer tokenizer(folder, {.fix_mistral_regex = options.fix_mistral_regex});
   // The artifact carries the fix, so that whoever reads it needs no option.
-  if (fix_mistral_regex) write_file(folder / "tokenizer.json", tokenizer.to_json());
+  if (options.fix_mistral_regex) write_file(folder / "tokenizer.json", tokenizer.to_json());
   return tokenizer;
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::Invalid) throw;
+  // The copies will be gone by the time that anyone reads this.
+  throw Error(error.kind(), replace_all(error.what(), folder.string(), to_string(options.model)));
 }
 
 // Fills a folder with an artifact. Constructing it does all that needs no weights.
@@ -48,7 +53,7 @@ class Job {
         listener_(listener),
         stop_(std::move(stop)),
         files_(options.model, options.base, options.hub, stop_),
-        tokenizer_(install_tokenizer(files_, folder_, options.fix_mistral_regex)),
+        tokenizer_(install_tokenizer(files_, folder_, options)),
         pool_(options.threads) {
     check_kind(options, files_.config());
     manifest_.recipe = {.source = files_.source(),

@@ -40,7 +40,8 @@ constexpr std::string_view kClassifierSuffix = "ForSequenceClassification";
   fail(ErrorKind::Invalid,
        "unsupported architecture {}: Paddock runs language models and sequence classifiers of the "
        "families {}; serve any other with an OpenAI-compatible server and submit it as an endpoint",
-       excerpt(name), fmt::join(families() | std::views::transform(&Family::model_type), ", "));
+       excerpt(name, 200),
+       fmt::join(families() | std::views::transform(&Family::model_type), ", "));
 }
 
 void refuse_quantized(FieldReader& fields) {
@@ -65,7 +66,10 @@ ModelConfig identify(const Json& json, bool add_classifier) {
 
   ModelConfig config{.family = find_family(&Family::model_type, model_type),
                      .class_name = classes.empty() ? model_type : classes.front()};
-  if (config.family == nullptr) refuse_architecture(config.class_name);
+  if (config.family == nullptr) {
+    refuse_architecture(
+        fmt::format("{} (model_type '{}')", excerpt(config.class_name), excerpt(model_type)));
+  }
   std::string& name = config.class_name;
   if (add_classifier) {
     name = name.substr(0, std::min(name.find("For"), name.find("LMHeadModel")));

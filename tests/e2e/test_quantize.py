@@ -175,6 +175,7 @@ def test_weights_in_another_format_are_refused_before_any_download(paddock, mode
     [
         ({"quantization_config": {"quant_method": "gptq"}}, "already quantized (gptq)"),
         ({"model_type": "mamba", "architectures": ["MambaForCausalLM"]}, "as an endpoint"),
+        ({"model_type": "Llama"}, "LlamaForCausalLM (model_type 'Llama')"),
         ({"rope_scaling": {"type": "longrope"}}, "'longrope' is not supported"),
     ],
 )
@@ -189,6 +190,13 @@ def test_a_model_that_cannot_run_is_refused_before_any_download(
 def test_an_lfs_pointer_is_recognised(paddock, model, name):
     (model / name).write_text(LFS_POINTER)
     assert "git lfs pull" in refusal(paddock, model, "--dry-run")
+
+
+@pytest.mark.parametrize("name", ["tokenizer.json", "tokenizer_config.json"])
+def test_a_broken_tokenizer_file_is_reported_where_the_user_has_it(paddock, model, name):
+    (model / name).write_text("{,}")
+    message = refusal(paddock, model)
+    assert (name in message, str(model) in message, ".draft-" in message) == (True, True, False)
 
 
 def test_the_wrong_kind_of_model_is_refused(paddock, model, tmp_path):
