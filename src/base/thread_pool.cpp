@@ -8,7 +8,7 @@ namespace {
 
 // Longer than the gaps within a decoding step, and short enough for an idle worker to use no CPU.
 constexpr std::chrono::microseconds kPatience{2000};
-constexpr int kSpinsBetweenYields = 64;
+constexpr int kSpinsBetweenYields = 256;
 
 void relax() {
 #if defined(__x86_64__)

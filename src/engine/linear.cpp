@@ -12,22 +12,20 @@ void Linear::append(const Loader& loader, const Affine& affine) {
   const size_t bytes = kernels::panel_bytes(matrix.type, matrix.columns);
   std::byte* const packed = loader.arena.allocate(count * bytes);
 
-  const size_t existing = panels_.size();
-  panels_.resize(existing + count);
-  loader.pool.for_each(count, [&](size_t index, int /*thread*/) {
-    const size_t first = index * kTile;
+  std::vector<kernels::FloatBlock> biases(affine.bias.empty() ? 0 : count);
+  loader.pool.for_each(count, [&](size_t panel, int /*thread*/) {
+    const size_t first = panel * kTile;
     const size_t rows = std::min(kTile, matrix.rows - first);
-    std::byte* const panel = packed + index * bytes;
-    kernels::pack_panel(matrix.type, matrix.row(first), rows, matrix.columns, panel);
-
-    Slice& slice = panels_[existing + index];
-    slice = {.weights = {matrix.type, panel}, .first_output = outputs_ + first, .outputs = rows};
-    if (!affine.bias.empty()) std::copy_n(&affine.bias[first], rows, slice.bias.begin());
+    kernels::pack_panel(matrix.type, matrix.row(first), rows, matrix.columns,
+                        packed + panel * bytes);
+    if (!biases.empty()) std::copy_n(&affine.bias[first], rows, biases[panel].begin());
   });
+  parts_.push_back({matrix.type, packed, bytes, panels_, outputs_, matrix.rows, std::move(biases)});
 
   const bool is_quantized = kernels::is_quantized(matrix.type);
   forms_ = forms_ | InputForms{.quantized = is_quantized, .floats = !is_quantized};
   columns_ = matrix.columns;
+  panels_ += count;
   outputs_ += matrix.rows;
 }
 
@@ -36,26 +34,36 @@ void Linear::apply(const LinearInput& input, const Rows& output, kernels::Write 
   for_each_panel(input, pool, [&](size_t group, size_t panel) {
     PanelSums storage;
     const auto sums = multiply(panel, input.group(group), storage, address_of(panel + 1));
-    float* const corner = &output[group * LinearInput::kGroupTokens][panels_[panel].first_output];
-    kernels::write_blocks(sums, panels_[panel].outputs, mode, corner, output.stride);
+    const Part& part = part_of(panel);
+    const size_t row = (panel - part.first_panel) * kTile;
+    float* const corner = &output[group * LinearInput::kGroupTokens][part.first_output + row];
+    kernels::write_blocks(sums, std::min(kTile, part.outputs - row), mode, corner, output.stride);
   });
 }
 
 void Linear::read_row(size_t row, std::span<float> values) const {
-  kernels::unpack_row(panels_[row / kTile].weights, row % kTile, values);
+  kernels::unpack_row({parts_.front().type, address_of(row / kTile)}, row % kTile, values);
 }
 
+// Matrices lie in the arena in the order of their use, so past this one's end comes the next.
 const std::byte* Linear::address_of(size_t panel) const {
-  if (panel < panels_.size()) return panels_[panel].weights.data;
-  // Matrices lie in the arena in the order of their use.
-  const kernels::Panel last = panels_.back().weights;
-  return last.data + kernels::panel_bytes(last.type, columns_);
+  const Part& part = part_of(panel);
+  return part.data + (panel - part.first_panel) * part.panel_bytes;
 }
 
 std::span<kernels::FloatBlock> Linear::multiply(size_t panel, const kernels::InputGroup& input,
                                                 PanelSums& sums, const std::byte* next) const {
-  kernels::multiply(panels_[panel].weights, panels_[panel].bias, input, sums.data(), next);
+  static constexpr kernels::FloatBlock kNoBias{};
+  const Part& part = part_of(panel);
+  const auto& bias = part.biases.empty() ? kNoBias : part.biases[panel - part.first_panel];
+  kernels::multiply({part.type, address_of(panel)}, bias, input, sums.data(), next);
   return std::span(sums).first(input.tokens);
+}
+
+const Linear::Part& Linear::part_of(size_t panel) const {
+  const Part* part = &parts_.back();
+  while (panel < part->first_panel) --part;
+  return *part;
 }
 
 // Each share starts with a cold cache, so there are only as many as even out the threads' loads.
@@ -65,7 +73,7 @@ size_t Linear::shares_per_group(const LinearInput& input, const ThreadPool& pool
   const size_t tokens = std::clamp(input.tokens(), kMemoryBoundTokens, LinearInput::kGroupTokens);
   const auto threads = static_cast<size_t>(pool.size());
   const size_t rounds = outputs_ * columns_ * tokens / (kProductsPerShare * threads);
-  return std::min(panels_.size(), std::max(rounds, size_t{1}) * threads);
+  return std::min(panels_, std::max(rounds, size_t{1}) * threads);
 }
 
 }  // namespace paddock::engine

@@ -47,8 +47,8 @@ class Linear {
     const size_t shares = shares_per_group(input, pool);
     pool.for_each(input.groups() * shares, [&](size_t index, int /*thread*/) {
       const size_t share = index % shares;
-      const size_t end = panels_.size() * (share + 1) / shares;
-      for (size_t panel = panels_.size() * share / shares; panel < end; ++panel) {
+      const size_t end = panels_ * (share + 1) / shares;
+      for (size_t panel = panels_ * share / shares; panel < end; ++panel) {
         task(index / shares, panel);
       }
     });
@@ -61,16 +61,22 @@ class Linear {
                                           PanelSums& sums, const std::byte* next) const;
 
  private:
-  struct Slice {
-    kernels::FloatBlock bias;
-    kernels::Panel weights;
+  // One of the appended matrices. A record for each panel would cost a cache miss for each.
+  struct Part {
+    kernels::WeightType type;
+    const std::byte* data;
+    size_t panel_bytes;
+    size_t first_panel;
     size_t first_output;
     size_t outputs;
+    std::vector<kernels::FloatBlock> biases;  // for each panel, or none
   };
 
+  const Part& part_of(size_t panel) const;
   size_t shares_per_group(const LinearInput& input, const ThreadPool& pool) const;
 
-  std::vector<Slice> panels_;
+  std::vector<Part> parts_;
+  size_t panels_ = 0;
   size_t columns_ = 0;
   size_t outputs_ = 0;
   InputForms forms_;
