@@ -2,6 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
+#include <thread>
+
 #include "api/platform.h"
 #include "api/routes.h"
 #include "base/machine.h"
@@ -66,6 +68,14 @@ http::ServerOptions http_options(Platform& platform) {
   };
 }
 
+http::ServerOptions on_plain_loopback(http::ServerOptions options) {
+  options.host = "127.0.0.1";
+  options.port = 0;
+  options.certificate.clear();
+  options.private_key.clear();
+  return options;
+}
+
 std::unique_ptr<Platform> open_platform(const Path& folder, Settings settings, Server::Life life) {
   auto platform = std::make_unique<Platform>(std::filesystem::absolute(folder), std::move(settings),
                                              life == Server::Life::Lasting);
@@ -78,7 +88,10 @@ std::unique_ptr<Platform> open_platform(const Path& folder, Settings settings, S
 
 Server::Server(const Path& data_folder, Settings settings, Life life)
     : platform_(open_platform(data_folder, std::move(settings), life)),
-      http_(guarded_routes(*platform_), http_options(*platform_)) {}
+      http_(guarded_routes(*platform_), http_options(*platform_)) {
+  if (platform_->settings.tls_certificate.empty()) return;
+  loopback_.emplace(guarded_routes(*platform_), on_plain_loopback(http_options(*platform_)));
+}
 
 Server::~Server() = default;
 
@@ -101,6 +114,11 @@ std::string Server::ensure_submitted(const hub::ModelSource& model) {
   return id;
 }
 
-void Server::drain() { http_.stop(in_milliseconds(platform_->settings.drain_time)); }
+void Server::drain() {
+  const auto grace = in_milliseconds(platform_->settings.drain_time);
+  std::jthread meanwhile;
+  if (loopback_) meanwhile = std::jthread([&] { loopback_->stop(grace); });
+  http_.stop(grace);
+}
 
 }  // namespace paddock::api

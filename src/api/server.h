@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 
 #include "api/settings.h"
@@ -29,6 +30,10 @@ class Server {
 
   std::string url() const { return http_.url(); }
 
+  // For commands on this machine. A certificate seldom names the loopback address, so with TLS this
+  // is a second port there, which speaks plain HTTP as the workers do.
+  std::string local_url() const { return loopback_ ? loopback_->url() : url(); }
+
   // An admin's key that lasts as long as this server.
   const std::string& local_key() const;
 
@@ -44,6 +49,7 @@ class Server {
  private:
   std::unique_ptr<Platform> platform_;
   http::Server http_;
+  std::optional<http::Server> loopback_;
 };
 
 }  // namespace paddock::api

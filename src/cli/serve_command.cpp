@@ -47,7 +47,7 @@ void serve(const ServeOptions& options, Console& console) {
     log::warning("keys cross the network in the clear; see --tls-certificate and --tls-key");
   }
   {
-    const api::Announcement announcement(data_folder(), {server.url(), server.local_key()});
+    const api::Announcement announcement(data_folder(), {server.local_url(), server.local_key()});
     std::vector<std::string> ids;
     ids.reserve(models.size());
     for (const hub::ModelSource& model : models) ids.push_back(server.ensure_submitted(model));

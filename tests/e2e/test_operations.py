@@ -183,15 +183,23 @@ def test_a_request_shows_in_the_json_log_under_its_id_and_in_the_metrics(paddock
     assert 'paddock_submissions{status="deployed"} 1\n' in metrics
 
 
-def test_with_a_certificate_it_speaks_tls_alone(paddock, tmp_path):
+def test_with_a_certificate_its_port_speaks_tls_alone(paddock, tmp_path):
     certificate, key = tmp_path / "certificate.pem", tmp_path / "key.pem"
     command = ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=paddock"]
-    command += ["-addext", "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key]
+    command += ["-addext", "subjectAltName=DNS:localhost", "-out", certificate, "-keyout", key]
     subprocess.run(command, check=True, capture_output=True)
     assert "key" in paddock.refusal("serve", "--port", 0, "--tls-certificate", certificate)
 
     server = paddock.serve("--tls-certificate", certificate, "--tls-key", key)
     trust = ssl.create_default_context(cafile=certificate)
-    assert httpx.get(f"{server.url}/readyz", verify=trust, trust_env=False).is_success
+    url = server.url.replace("127.0.0.1", "localhost")
+    assert httpx.get(f"{url}/readyz", verify=trust, trust_env=False).is_success
     assert refuses_connections(server.url.replace("https", "http"))
-    assert paddock.run("list", env={"SSL_CERT_FILE": certificate}).returncode == 0
+
+    remote = {"PADDOCK_URL": url, "PADDOCK_KEY": ADMIN_KEY}
+    assert "SSL_CERT_FILE" in paddock.refusal("list", env=remote)
+    paddock.run("list", env=remote | {"SSL_CERT_FILE": certificate})
+
+    paddock.run("list")  # finds the server by itself, at an address that the certificate lacks
+    assert "PADDOCK_KEY" in paddock.refusal("list", status=None, env={"PADDOCK_KEY": "wrong"})
+    assert server.stop() == 0
