@@ -30,6 +30,16 @@ void read_logit_bias(FieldReader& fields, std::map<Token, double>& biases) {
   }
 }
 
+// Clients draw seeds as signed or as unsigned 64-bit numbers, and only the bits matter.
+void read_seed(FieldReader& fields, std::optional<int64_t>& seed) {
+  const Json* given = fields.find("seed");
+  if (given != nullptr && given->is_number_unsigned()) {
+    seed = static_cast<int64_t>(given->get<uint64_t>());
+  } else {
+    fields.read("seed", seed);
+  }
+}
+
 }  // namespace
 
 void read_sampling_options(FieldReader& fields, ReplyRequest& request) {
@@ -37,7 +47,7 @@ void read_sampling_options(FieldReader& fields, ReplyRequest& request) {
     fields.complain("n", fmt::format("must be from 1 to {}, not {}", chat::kMostCandidates,
                                      std::exchange(request.n, 1)));
   }
-  fields.read("seed", request.seed);
+  read_seed(fields, request.seed);
   read_logit_bias(fields, request.logit_bias);
   fields.read("ignore_eos", request.ignore_eos);
   fields.read("cache_prompt", request.cache_prompt);

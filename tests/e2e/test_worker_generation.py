@@ -73,6 +73,13 @@ def test_a_seed_gives_different_candidates_and_the_same_ones_again(worker):
     assert texts(worker, body) != texts(worker, body)
 
 
+def test_a_seed_may_be_any_64_bits_signed_or_not(worker):
+    def reply(seed):
+        return texts(worker, {"prompt": "hello", "top_k": 40, "n": 2, "seed": seed})
+
+    assert reply(2**64 - 1) == reply(-1) != reply(2**63)
+
+
 def test_a_seeded_request_is_the_same_alone_in_a_batch_and_from_the_cache(worker):
     def ask(number, cache):
         body = {"prompt": f"{number} " + "how good is the day " * 13 * number, "seed": number}
