@@ -10,6 +10,7 @@
 #include "convert/calibration.h"
 #include "convert/draft.h"
 #include "convert/loss.h"
+#include "kernels/tiles.h"
 #include "quantize/quantizer.h"
 #include "weights/gguf_model.h"
 #include "weights/gguf_vocabulary.h"
@@ -98,12 +99,14 @@ class Job {
 
   void describe(const weights::Checkpoint& checkpoint) {
     const weights::Architecture& architecture = checkpoint.architecture();
-    manifest_.model = {.architecture = checkpoint.config().class_name,
-                       .context_length = architecture.context_length,
-                       .has_chat_template = text::find_chat_template(folder_).has_value(),
-                       .labels = architecture.labels,
-                       .kv_values_per_token = 2 * architecture.layers * architecture.kv_heads *
-                                              architecture.head_size};
+    const auto padded_head_size =
+        static_cast<int>(kernels::tiles_in(architecture.head_size) * kernels::kTile);
+    manifest_.model = {
+        .architecture = checkpoint.config().class_name,
+        .context_length = architecture.context_length,
+        .has_chat_template = text::find_chat_template(folder_).has_value(),
+        .labels = architecture.labels,
+        .kv_values_per_token = 2 * architecture.layers * architecture.kv_heads * padded_head_size};
     for (const weights::TensorInfo& tensor : checkpoint.tensors()) {
       manifest_.model.parameters += static_cast<int64_t>(tensor.size());
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/logits.h"
+#include "kernels/tiles.h"
 
 namespace paddock::reply {
 namespace {
@@ -88,8 +89,8 @@ double score_of(std::span<const float> logits) {
 
 uint64_t kv_bytes(const weights::Architecture& architecture, engine::KvType type, size_t tokens) {
   const uint64_t value_bytes = type == engine::KvType::F16 ? 2 : 4;
-  return tokens * value_bytes * 2 * architecture.layers * architecture.kv_heads *
-         architecture.head_size;
+  const uint64_t padded_head_size = kernels::tiles_in(architecture.head_size) * kernels::kTile;
+  return tokens * value_bytes * 2 * architecture.layers * architecture.kv_heads * padded_head_size;
 }
 
 }  // namespace paddock::reply
