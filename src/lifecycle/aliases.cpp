@@ -1,6 +1,7 @@
 #include "lifecycle/aliases.h"
 
 #include "base/strings.h"
+#include "lifecycle/blends.h"
 #include "lifecycle/submissions.h"
 #include "store/submissions.h"
 #include "submission/id.h"
@@ -27,10 +28,15 @@ void check_name(std::string_view name) {
 
 // Writing the status back locks the row, so that a deactivation cannot slip past the new alias.
 void require_serving(store::Sql& sql, std::string_view name, std::string_view id) {
-  const submission::Status status = get_submission(sql, id).status;
+  const submission::Record target = get_submission(sql, id);
+  const submission::Status status = target.status;
   if (!may_serve(status) || !store::swap_status(sql, id, status, status)) {
     fail(ErrorKind::Invalid, "{} cannot point at {}, which is {}; it must be deployed first", name,
          id, to_string(status));
+  }
+  if (target.spec.kind == submission::Kind::Blend && serving_members(sql, target).empty()) {
+    fail(ErrorKind::Invalid,
+         "{} cannot point at {}, as none of its members serves; redeploy one first", name, id);
   }
 }
 

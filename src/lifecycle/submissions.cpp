@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 
 #include "base/strings.h"
+#include "lifecycle/blends.h"
 #include "store/aliases.h"
 #include "store/holdings.h"
 #include "store/jobs.h"
@@ -55,6 +56,12 @@ Status checked_destination(store::Sql& sql, const Record& record, Change change)
   if (may_serve(record.status) && !may_serve(*to)) {
     if (const auto aliases = store::aliases_of(sql, record.id); !aliases.empty()) {
       fail(ErrorKind::Invalid, "cannot {} {} while the alias {} points at it; move that first",
+           to_string(change), record.id, fmt::join(aliases, " and "));
+    }
+    if (const auto aliases = aliases_resting_on(sql, record.id); !aliases.empty()) {
+      fail(ErrorKind::Invalid,
+           "cannot {} {}, the last serving member of the blend that the alias {} points at; move "
+           "that first",
            to_string(change), record.id, fmt::join(aliases, " and "));
     }
   }
