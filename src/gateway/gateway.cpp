@@ -17,8 +17,18 @@ namespace {
 
 using submission::Record;
 
+// In steps of the usual cache, so that submissions with similar parameters still share workers.
+uint64_t kv_tokens_for(const chat::GenerationParams& params) {
+  constexpr uint64_t kStep = protocol::kUsualKvTokens;
+  constexpr uint64_t kPartlyFilledPages = 64;  // tokens; a sequence may have one at either end
+  const uint64_t tokens = params.max_input_tokens + kPartlyFilledPages +
+                          params.best_of * (params.max_output_tokens + kPartlyFilledPages);
+  return tokens <= kStep ? 0 : (tokens + kStep - 1) / kStep * kStep;
+}
+
 Footprint weigh(const artifacts::ArtifactStore& artifacts, const deploy::ServiceLimits& limits,
-                const deploy::ServiceSpec& spec) {
+                const Needs& needs) {
+  const deploy::ServiceSpec& spec = needs.service;
   constexpr uint64_t kBytesPerKvValue = 2;
   Footprint footprint{.fixed = kWorkerOverheadBytes};
   for (const std::string& key : {spec.model_artifact, spec.reward_artifact}) {
@@ -33,7 +43,8 @@ Footprint weigh(const artifacts::ArtifactStore& artifacts, const deploy::Service
     footprint.cache =
         limits.kv_memory_mb != 0
             ? uint64_t{1'000'000} * limits.kv_memory_mb
-            : protocol::default_kv_memory(kBytesPerKvValue * manifest->model.kv_values_per_token);
+            : protocol::default_kv_memory(kBytesPerKvValue * manifest->model.kv_values_per_token,
+                                          std::max(needs.kv_tokens, protocol::kUsualKvTokens));
   }
   return footprint;
 }
@@ -66,10 +77,16 @@ class Gateway::State {
       : database_(database),
         metrics_(metrics),
         most_attempts_(options.most_replicas + 1),
+        sizes_caches_(options.worker.kv_memory_mb == 0),
         mesh_(deployer, std::bind_front(weigh, std::cref(artifacts), options.worker), metrics,
               options) {}
 
   Mesh& mesh() { return mesh_; }
+
+  Needs needs_of(const Record& model) const {
+    const bool is_sized = sizes_caches_ && model.spec.kind == submission::Kind::Basic;
+    return {deploy::service_of(model), is_sized ? kv_tokens_for(model.spec.params) : 0};
+  }
 
   std::optional<Answer> ask_model(const Record& model, const protocol::ReplyRequest& request,
                                   Exchange& exchange) {
@@ -130,7 +147,7 @@ class Gateway::State {
                                               const protocol::ReplyRequest& request,
                                               Exchange& exchange) {
     Mesh::Want want{.submission_id = model.id,
-                    .spec = deploy::service_of(model),
+                    .needs = needs_of(model),
                     .conversation = conversation_key(request),
                     .stop = exchange.question.stop};
     std::optional<Error> failure;
@@ -168,6 +185,7 @@ class Gateway::State {
   store::Database& database_;
   Metrics& metrics_;
   const int most_attempts_;  // every replica may have died, and then a new one is tried
+  const bool sizes_caches_;  // unless the operator has
   http::Client http_;
   Mesh mesh_;
 };
@@ -185,10 +203,8 @@ std::optional<Answer> Gateway::ask(const Record& target, const Question& questio
 }
 
 deploy::ServiceInfo Gateway::warm(const Record& target, const std::stop_token& stop) {
-  const Mesh::Want want{.submission_id = target.id,
-                        .spec = deploy::service_of(target),
-                        .forgive = true,
-                        .stop = stop};
+  const Mesh::Want want{
+      .submission_id = target.id, .needs = state_->needs_of(target), .forgive = true, .stop = stop};
   return state_->mesh().acquire(want)->worker();
 }
 

@@ -53,11 +53,11 @@ std::unique_ptr<Mesh::Lease> Mesh::acquire(const Want& want) {
 }
 
 Pool& Mesh::find_pool(Lock& lock, const Want& want) {
-  auto found = std::ranges::find(pools_, want.spec, &Pool::spec);
+  auto found = std::ranges::find(pools_, want.needs, &Pool::needs);
   if (found != pools_.end()) return *found;
 
   lock.unlock();  // weighing reads the artifact store
-  const Footprint footprint = scale_(want.spec);
+  const Footprint footprint = scale_(want.needs);
   lock.lock();
   if (footprint.fixed > budget_) {
     fail(ErrorKind::Invalid,
@@ -65,10 +65,14 @@ Pool& Mesh::find_pool(Lock& lock, const Want& want) {
          "use a smaller profile",
          format_bytes(footprint.fixed), format_bytes(budget_));
   }
-  found = std::ranges::find(pools_, want.spec, &Pool::spec);
+  found = std::ranges::find(pools_, want.needs, &Pool::needs);
   if (found != pools_.end()) return *found;
-  return pools_.emplace_back(
-      Pool{.spec = want.spec, .name = want.submission_id, .footprint = footprint});
+  deploy::ServiceLimits limits = options_.worker;
+  if (want.needs.kv_tokens != 0) {
+    limits.kv_memory_mb = static_cast<int>((footprint.cache + 999'999) / 1'000'000);
+  }
+  return pools_.emplace_back(Pool{
+      .needs = want.needs, .name = want.submission_id, .footprint = footprint, .limits = limits});
 }
 
 Replica* Mesh::await_replica(Lock& lock, Pool& pool, const Want& want) {
@@ -141,13 +145,13 @@ void Mesh::Lease::succeed() {
 
 Error Mesh::Lease::fail(const Error& error) {
   // A worker that generates by itself seldom fails and lives, so its end is worth a longer wait.
-  const Seconds patience(pool_.spec.endpoint ? 0.1 : 1);
+  const Seconds patience(pool_.needs.service.endpoint ? 0.1 : 1);
   const std::optional<std::string> ending = replica_.service->ending(patience);
   const Error cause = ending ? death_of_worker(*ending) : error;
   const Lock lock(mesh_.mutex_);
   replica_.breaker.fail(mesh_.now(), cause);
   // A new process may cure a worker that keeps failing, but not the endpoint behind one.
-  if (ending || (replica_.breaker.is_open() && !pool_.spec.endpoint)) {
+  if (ending || (replica_.breaker.is_open() && !pool_.needs.service.endpoint)) {
     pool_.bury(replica_, cause, mesh_.now());
   }
   return cause;

@@ -18,11 +18,11 @@ namespace paddock::gateway {
 // call.
 class Mesh {
  public:
-  using Scale = std::function<Footprint(const deploy::ServiceSpec&)>;
+  using Scale = std::function<Footprint(const Needs&)>;
 
   struct Want {
     std::string submission_id;
-    deploy::ServiceSpec spec;
+    Needs needs;
     uint64_t conversation = 0;
     std::vector<int> avoid;  // replicas that have failed this request
     bool forgive = false;    // start afresh, whatever has failed before

@@ -138,7 +138,7 @@ void Mesh::run_start(Pool& pool, Replica& replica, const std::stop_token& stop) 
   std::unique_ptr<deploy::Service> service;
   std::optional<Error> failure;
   try {
-    service = deployer_.start(pool.name, pool.spec, options_.worker, stop);
+    service = deployer_.start(pool.name, pool.needs.service, pool.limits, stop);
     metrics_.observe_seconds(kStarts, watch.elapsed().count());
     log::info("{}: worker started in {:.2f} s", pool.name, watch.elapsed().count());
   } catch (const std::exception& error) {

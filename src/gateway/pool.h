@@ -23,6 +23,14 @@ struct Footprint {
   uint64_t total() const { return fixed + cache; }
 };
 
+// Submissions that need the same share a pool of workers.
+struct Needs {
+  deploy::ServiceSpec service;
+  uint64_t kv_tokens = 0;  // 0 if a worker's usual cache will do
+
+  bool operator==(const Needs&) const = default;
+};
+
 // One worker.
 struct Replica {
   enum class State {
@@ -44,13 +52,14 @@ struct Replica {
   std::jthread starter;
 };
 
-// The workers that load one ServiceSpec, whichever submissions share it.
+// The workers that meet one set of needs, whichever submissions share it.
 struct Pool {
-  deploy::ServiceSpec spec;
+  Needs needs;
   std::string name;  // of its first user, for the log
   std::set<std::string> users;
 
   Footprint footprint;
+  deploy::ServiceLimits limits;
 
   std::vector<std::unique_ptr<Replica>> replicas;
   Seconds last_used{0};

@@ -95,12 +95,45 @@ def test_two_busy_models_take_turns_in_room_for_one(paddock, tiny_model, other_m
 
 
 def test_room_for_a_cache_is_made_before_its_worker_starts(paddock, tiny_model, other_model):
-    # Each counts for 67 MB and its weights, and for a cache of 4 MB: both fit but for the caches.
+    # Each counts for 67 MB and its weights, and for a cache of 8 MB: both fit but for the caches.
     server = paddock.serve("--memory-budget", "140MB")
     first, second = (server.deploy(folder, **QUICK) for folder in (tiny_model, other_model))
     assert server.log().index(f"{first}: worker stopped (memory)") < server.log().index(
         f"{second}: worker started"
     )
+
+
+def test_a_workers_cache_is_sized_for_its_submission(paddock, tiny_model):
+    server = paddock.serve()
+    server.deploy(tiny_model, **QUICK)  # the same artifact, with the usual cache
+    # More than 16,384 tokens. The stopping words keep the stress check short.
+    params = {"best_of": 64, "max_output_tokens": 272, "stopping_words": ["a", "e", "i"]}
+    model = server.deploy(tiny_model, generation_params=params, skip=["quality"])
+
+    body = {"raw_prompt": "Hi", "generation_params": {"stopping_words": []}, "ignore_eos": True}
+    assert server.post(f"/models/{model}/chat", body)["usage"]["completion_tokens"] == 64 * 272
+
+
+def test_a_conversation_stays_with_its_replica_and_outlives_it(paddock, tiny_model):
+    server = paddock.serve("--max-replicas", 2)
+    model = server.deploy(tiny_model, **QUICK)
+    with load(server, [model]):
+        wait_until(lambda: len(server.get(f"/models/{model}")["instances"]) == 2, "a replica")
+
+    def cached_tokens(user):
+        messages = [{"role": "user", "content": f"{user} " + "how good is the day " * 12}]
+        return server.post(f"/models/{model}/chat", {"messages": messages})["usage"][
+            "cached_tokens"
+        ]
+
+    # Two at a time, so that they spread over the replicas but never crowd one.
+    users = range(12)
+    with ThreadPoolExecutor(2) as pool:
+        as_strangers = max(pool.map(cached_tokens, users))
+    assert min(map(cached_tokens, users)) > as_strangers
+
+    os.kill(server.children()[0], signal.SIGKILL)
+    assert {ask(server.http, model) for _ in users} == {model}
 
 
 def test_an_idle_worker_stops_and_comes_back_on_demand(paddock, tiny_model):
@@ -125,3 +158,18 @@ def test_moving_an_alias_drops_no_request(paddock, tiny_model, other_model):
     assert set(outcomes) == {old, new}
     assert outcomes[-1] == new
     wait_until(lambda: len(server.children()) == 1, "the old worker to stop")
+
+
+def test_an_alias_never_rests_on_a_blend_that_cannot_answer(paddock, tiny_model):
+    server = paddock.serve()
+    first, last = (server.deploy(tiny_model, **QUICK) for _ in range(2))
+    blend = server.post("/models/submit_blend", {"submissions": [first, last]})["submission_id"]
+    paddock.run("alias", "set", "production", blend)
+
+    paddock.run("deactivate", first)
+    assert "production" in paddock.refusal("deactivate", last)
+    assert ask(server.http, "production") == last
+
+    assert server.http.delete("/aliases/production").is_success
+    paddock.run("deactivate", last)
+    assert "none of its members" in paddock.refusal("alias", "set", "production", blend)
