@@ -38,7 +38,13 @@ quantize::ErrorModels calibrate(const weights::Model& model, const Texts& texts,
     const quantize::Samples samples{inputs.data, inputs.count, inputs.width, inputs.stride};
     models.emplace(matrix, quantize::fit_error_model(samples, blocks, pool));
   };
-  engine::run_layerwise(model, texts, pool, {.on_inputs = fit, .on_layer = on_layer});
+  std::vector<float> states =
+      engine::run_layerwise(model, texts, pool, {.on_inputs = fit, .on_layer = on_layer});
+  const size_t width = model.architecture().hidden_size;
+  if (model.architecture().labels.empty()) {
+    fit(model.find("output.weight") ? "output" : "token_embd",
+        {states.data(), states.size() / width, width, width});
+  }
   return models;
 }
 

@@ -14,7 +14,7 @@ namespace {
 using weights::TensorInfo;
 using weights::WeightType;
 
-// What `q4` may add to the size of its layers by storing some of their matrices in 8 bits.
+// How much larger than the usual Q4_0 file of the same model `q4` may be.
 constexpr double kSpareShare = 0.04;
 
 bool is_in_layer(const TensorInfo& tensor) { return tensor.name.starts_with("blk."); }
@@ -28,18 +28,40 @@ WeightType plain_type(const TensorInfo& tensor, Profile profile, std::string_vie
   return profile == Profile::Q8 || tensor.name == head ? WeightType::Q8 : WeightType::Q4;
 }
 
-// The value projections are small where heads share them, and every later token reads their errors.
-void spend_spare_bytes(std::vector<TensorInfo>& plan) {
-  double spare = 0;
-  for (const TensorInfo& tensor : plan) {
-    if (is_in_layer(tensor)) spare += kSpareShare * static_cast<double>(tensor.bytes());
-  }
+// The usual file's head is Q6_K where the rows are whole blocks of that type, and otherwise Q8_0.
+double usual_head_bytes(const TensorInfo& head) {
+  constexpr size_t kQ6Weights = 256;
+  constexpr size_t kQ6Bytes = 210;
+  return static_cast<double>(head.columns % kQ6Weights == 0 ? head.size() / kQ6Weights * kQ6Bytes
+                                                            : head.bytes());
+}
+
+// Returns the bytes that this adds.
+double retype(TensorInfo& tensor, WeightType type) {
+  const auto before = static_cast<double>(tensor.bytes());
+  tensor.type = type;
+  return static_cast<double>(tensor.bytes()) - before;
+}
+
+void spend_spare_bytes(std::vector<TensorInfo>& plan, TensorInfo& head, bool is_head_calibrated) {
+  double total = 0;
+  for (const TensorInfo& tensor : plan) total += static_cast<double>(tensor.bytes());
+  const double usual = total - static_cast<double>(head.bytes()) + usual_head_bytes(head);
+  double spare = (1 + kSpareShare) * usual - total;
+
+  // Plain rounding to 4 bits ruins a head, but calibrated rounding costs less than its bytes buy.
+  if (spare < 0 && is_head_calibrated) spare -= retype(head, WeightType::Q4);
+
+  // The value projections are small where heads share them, and every later token reads their
+  // errors.
   for (TensorInfo& tensor : plan) {
-    if (tensor.type != WeightType::Q4 || !tensor.name.ends_with("attn_v.weight")) continue;
-    const size_t wider = tensor.rows * kernels::row_bytes(WeightType::Q8, tensor.columns);
-    spare -= static_cast<double>(wider - tensor.bytes());
+    const bool makes_values =
+        tensor.name.ends_with("attn_v.weight") || tensor.name.ends_with("attn_qkv.weight");
+    if (tensor.type != WeightType::Q4 || !makes_values) continue;
+    TensorInfo wider = tensor;
+    spare -= retype(wider, WeightType::Q8);
     if (spare < 0) return;
-    tensor.type = WeightType::Q8;
+    tensor = wider;
   }
 }
 
@@ -63,13 +85,17 @@ int file_type(Profile profile) {
   return kFileTypes.at(std::to_underlying(profile));
 }
 
-std::vector<TensorInfo> plan_types(std::span<const TensorInfo> tensors, Profile profile) {
+std::vector<TensorInfo> plan_types(std::span<const TensorInfo> tensors, Profile profile,
+                                   const ErrorModels& error_models) {
   const bool is_tied = !std::ranges::contains(tensors, "output.weight", &TensorInfo::name);
+  const std::string_view head_name = is_tied ? "token_embd.weight" : "output.weight";
   std::vector<TensorInfo> plan(tensors.begin(), tensors.end());
-  for (TensorInfo& tensor : plan) {
-    tensor.type = plain_type(tensor, profile, is_tied ? "token_embd.weight" : "output.weight");
+  for (TensorInfo& tensor : plan) tensor.type = plain_type(tensor, profile, head_name);
+
+  const auto head = std::ranges::find(plan, head_name, &TensorInfo::name);
+  if (profile == Profile::Q4 && head != plan.end()) {
+    spend_spare_bytes(plan, *head, find_error_model(error_models, head_name) != nullptr);
   }
-  spend_spare_bytes(plan);
   return plan;
 }
 

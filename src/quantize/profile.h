@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "quantize/error_model.h"
 #include "weights/tensor.h"
 
 namespace paddock::quantize {
@@ -26,6 +27,6 @@ int file_type(Profile profile);
 
 // The same tensors, each with the type that the profile stores it in.
 std::vector<weights::TensorInfo> plan_types(std::span<const weights::TensorInfo> tensors,
-                                            Profile profile);
+                                            Profile profile, const ErrorModels& error_models);
 
 }  // namespace paddock::quantize

@@ -63,7 +63,8 @@ void write_quantized(const weights::Checkpoint& checkpoint, const Path& path,
   metadata["general.quantization_version"] = kBlockFormatVersion;
   metadata.update(options.metadata);
 
-  const std::vector<TensorInfo> plan = plan_types(checkpoint.tensors(), options.profile);
+  const std::vector<TensorInfo> plan =
+      plan_types(checkpoint.tensors(), options.profile, options.error_models);
   const std::span<const float> divisors = checkpoint.config().rope.divisors;
   std::vector<TensorInfo> contents = plan;
   if (!divisors.empty()) {

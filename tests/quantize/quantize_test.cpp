@@ -196,12 +196,12 @@ TEST(ErrorModel, UselessSamplesLeaveAMatrixUncalibrated) {
 TEST(Profile, GivesEachTensorItsType) {
   using enum WeightType;
   std::vector<TensorInfo> tensors{
-      {"token_embd.weight", Bf16, 100, 64},    {"position_embd.weight", Bf16, 100, 64},
+      {"token_embd.weight", Bf16, 100, 64},    {"position_embd.weight", Bf16, 10, 64},
       {"blk.0.attn_norm.weight", Bf16, 1, 64}, {"blk.0.attn_v.weight", Bf16, 32, 64},
       {"blk.0.ffn_up.weight", Bf16, 200, 64},  {"blk.0.ffn_down.weight", Bf16, 64, 200},
       {"blk.1.attn_v.weight", Bf16, 32, 64},   {"output.weight", Bf16, 100, 64}};
   const auto types = [&](Profile profile) {
-    return plan_types(tensors, profile) | std::views::transform(&TensorInfo::type) |
+    return plan_types(tensors, profile, {}) | std::views::transform(&TensorInfo::type) |
            std::ranges::to<std::vector>();
   };
   EXPECT_THAT(types(Profile::Q4), testing::ElementsAre(Q4, F32, F32, Q8, Q4, F16, Q4, Q8));
@@ -210,6 +210,21 @@ TEST(Profile, GivesEachTensorItsType) {
   tensors.pop_back();
   EXPECT_EQ(types(Profile::Q4).front(), Q8);
   EXPECT_THAT([] { parse_profile("q5"); }, fails_with(ErrorKind::Invalid, "q4, q8, f16"));
+}
+
+TEST(Profile, AHeadThatBreaksTheSizeLimitTakesFourBitsOnlyIfCalibrated) {
+  using enum WeightType;
+  const std::vector<TensorInfo> tensors = {{"token_embd.weight", F16, 5000, 256},
+                                           {"blk.0.attn_qkv.weight", F16, 768, 256},
+                                           {"blk.0.ffn_up.weight", F16, 1024, 256}};
+  const auto types = [&](const ErrorModels& models) {
+    return plan_types(tensors, Profile::Q4, models) | std::views::transform(&TensorInfo::type) |
+           std::ranges::to<std::vector>();
+  };
+  EXPECT_THAT(types({}), testing::ElementsAre(Q8, Q4, Q4));
+  ErrorModels models;
+  models["token_embd"].groups.resize(1);
+  EXPECT_THAT(types(models), testing::ElementsAre(Q4, Q8, Q4));
 }
 
 }  // namespace
