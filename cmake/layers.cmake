@@ -29,7 +29,12 @@ function(paddock_layer)
   add_library(paddock_${name} STATIC EXCLUDE_FROM_ALL ${sources})
   target_include_directories(paddock_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(paddock_${name} PUBLIC ${LAYER_USES} PRIVATE ${LAYER_LINKS})
-  target_precompile_headers(paddock_${name} REUSE_FROM product_headers)
+  if(PADDOCK_SANITIZERS AND hwy::hwy IN_LIST LAYER_LINKS)
+    # GCC cannot compile some of Highway without optimization.
+    target_compile_options(paddock_${name} PRIVATE -O1)
+  else()
+    target_precompile_headers(paddock_${name} REUSE_FROM product_headers)
+  endif()
 
   file(GLOB tests CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/tests/${name}/*.cpp)
   if(tests)
