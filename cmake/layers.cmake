@@ -29,8 +29,8 @@ function(paddock_layer)
   add_library(paddock_${name} STATIC EXCLUDE_FROM_ALL ${sources})
   target_include_directories(paddock_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(paddock_${name} PUBLIC ${LAYER_USES} PRIVATE ${LAYER_LINKS})
-  if(PADDOCK_SANITIZERS AND hwy::hwy IN_LIST LAYER_LINKS)
-    # GCC cannot compile some of Highway without optimization.
+  if(PADDOCK_SANITIZERS AND LAYER_LINKS MATCHES "hwy|Eigen")
+    # GCC cannot compile some SIMD intrinsics without optimization.
     target_compile_options(paddock_${name} PRIVATE -O1)
   else()
     target_precompile_headers(paddock_${name} REUSE_FROM product_headers)
