@@ -6,6 +6,7 @@
 #include <cstdint>
 
 #include "base/error.h"
+#include "base/rounding.h"
 
 namespace paddock {
 namespace {
@@ -21,7 +22,7 @@ Arena::~Arena() {
 }
 
 std::byte* Arena::allocate(size_t bytes) {
-  bytes = (bytes + kCacheLine - 1) / kCacheLine * kCacheLine;
+  bytes = round_up(bytes, kCacheLine);
   if (bytes > unused_.size()) {
     const size_t size = std::max(bytes, kSmallestMapping) + kHugePage;
     void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);

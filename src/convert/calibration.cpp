@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/hash.h"
+#include "engine/embedding.h"
 #include "engine/layerwise_pass.h"
 
 namespace paddock::convert {
@@ -42,7 +43,7 @@ quantize::ErrorModels calibrate(const weights::Model& model, const Texts& texts,
       engine::run_layerwise(model, texts, pool, {.on_inputs = fit, .on_layer = on_layer});
   const size_t width = model.architecture().hidden_size;
   if (model.architecture().labels.empty()) {
-    fit(model.find("output.weight") ? "output" : "token_embd",
+    fit(engine::has_tied_output(model) ? "token_embd" : "output",
         {states.data(), states.size() / width, width, width});
   }
   return models;

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/rounding.h"
 #include "base/thread_pool.h"
 #include "engine/linear_input.h"
 #include "engine/matrix.h"
@@ -37,7 +38,7 @@ struct Batch {
   void for_each_token(const Task& task) {
     // Neighbouring tokens write to the same cache lines, so a thread takes a run of them.
     const size_t run = std::clamp<size_t>(slots.size() / scratch.size(), 4, kernels::kTile);
-    pool.for_each((slots.size() + run - 1) / run, [&](size_t index, int thread) {
+    pool.for_each(divide_up(slots.size(), run), [&](size_t index, int thread) {
       const size_t end = std::min(slots.size(), (index + 1) * run);
       for (size_t token = index * run; token < end; ++token) task(token, thread);
     });

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/rounding.h"
 #include "kernels/attention.h"
 
 namespace paddock::engine {
@@ -11,7 +12,7 @@ namespace {
 
 using kernels::kPageTokens;
 
-size_t pages_for(size_t tokens) { return (tokens + kPageTokens - 1) / kPageTokens; }
+size_t pages_for(size_t tokens) { return divide_up(tokens, kPageTokens); }
 
 }  // namespace
 

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "base/rounding.h"
 #include "engine/matrix.h"
 #include "kernels/matmul.h"
 
@@ -28,7 +29,7 @@ class LinearInput {
   void reshape(size_t tokens, size_t columns, InputForms forms);
 
   size_t tokens() const { return tokens_; }
-  size_t groups() const { return (tokens_ + kGroupTokens - 1) / kGroupTokens; }
+  size_t groups() const { return divide_up(tokens_, kGroupTokens); }
   kernels::InputGroup group(size_t index) const;
 
   void set_row(size_t token, const float* values);

@@ -6,6 +6,8 @@
 #include <array>
 #include <limits>
 
+#include "base/rounding.h"
+
 namespace paddock::engine {
 namespace {
 
@@ -30,8 +32,6 @@ size_t window_of(const weights::Architecture& architecture, size_t layer) {
   const bool slides = layer < windows.size() && windows[layer] > 0;
   return slides ? windows[layer] : std::numeric_limits<size_t>::max();
 }
-
-size_t divide_up(size_t count, size_t size) { return (count + size - 1) / size; }
 
 }  // namespace
 

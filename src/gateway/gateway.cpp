@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "base/log.h"
+#include "base/rounding.h"
 #include "gateway/mesh.h"
 #include "gateway/reply_metrics.h"
 #include "gateway/routing.h"
@@ -23,7 +24,7 @@ uint64_t kv_tokens_for(const chat::GenerationParams& params) {
   constexpr uint64_t kPartlyFilledPages = 64;  // tokens; a sequence may have one at either end
   const uint64_t tokens = params.max_input_tokens + kPartlyFilledPages +
                           params.best_of * (params.max_output_tokens + kPartlyFilledPages);
-  return tokens <= kStep ? 0 : (tokens + kStep - 1) / kStep * kStep;
+  return tokens <= kStep ? 0 : round_up(tokens, kStep);
 }
 
 Footprint weigh(const artifacts::ArtifactStore& artifacts, const deploy::ServiceLimits& limits,

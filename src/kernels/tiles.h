@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/rounding.h"
 #include "kernels/weight_type.h"
 
 // The memory layouts that the kernels share. They are the same for every SIMD target.
@@ -12,7 +13,7 @@ namespace paddock::kernels {
 // Everything is cut into pieces of 32: weight rows, weight columns, head dimensions and keys.
 inline constexpr size_t kTile = kBlockSize;
 
-constexpr size_t tiles_in(size_t count) { return (count + kTile - 1) / kTile; }
+constexpr size_t tiles_in(size_t count) { return divide_up(count, kTile); }
 
 struct alignas(64) FloatBlock : std::array<float, kTile> {};
 

@@ -8,6 +8,8 @@
 #include <optional>
 #include <tuple>
 
+#include "base/rounding.h"
+
 namespace paddock::quantize {
 namespace {
 
@@ -105,7 +107,7 @@ std::span<const FloatBlock> ErrorModel::Group::feedback_into(size_t block) const
 ErrorModel fit_error_model(const Samples& samples, size_t most_blocks, ThreadPool& pool) {
   if (samples.tokens == 0 || samples.columns % kTile != 0) return {};
   const size_t blocks = samples.columns / kTile;
-  const size_t count = (blocks + most_blocks - 1) / most_blocks;
+  const size_t count = divide_up(blocks, most_blocks);
   const auto start_of = [&](size_t group) { return blocks * group / count; };
 
   std::vector<MatrixXf> moments(count);

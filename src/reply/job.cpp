@@ -2,14 +2,14 @@
 
 #include <algorithm>
 
+#include "base/rounding.h"
+
 namespace paddock::reply {
 namespace {
 
 constexpr size_t kLookahead = 256;  // tokens
 
-size_t pages_for(size_t tokens, size_t page_tokens) {
-  return (tokens + page_tokens - 1) / page_tokens;
-}
+size_t pages_for(size_t tokens, size_t page_tokens) { return divide_up(tokens, page_tokens); }
 
 // Adds as much of `unread` as the step allows. True if that is all of it.
 bool feed(Job::Step& step, const Sequence& sequence, std::span<const Token> unread) {

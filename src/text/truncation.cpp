@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "base/error.h"
+#include "base/rounding.h"
 
 namespace paddock::text {
 namespace {
@@ -56,7 +57,7 @@ Draft with_end_of_first(Draft draft, size_t bytes) {
 // need to drop a little more, come to the same first message. At least half of what fits stays.
 size_t keep_in_steps(size_t messages, size_t fitting) {
   const size_t step = std::bit_floor(std::max<size_t>(fitting / 2, 1));
-  const size_t dropped = (messages - fitting + step - 1) / step * step;
+  const size_t dropped = round_up(messages - fitting, step);
   return messages - dropped;
 }
 

@@ -10,6 +10,7 @@
 
 #include "base/files.h"
 #include "base/json.h"
+#include "base/rounding.h"
 #include "weights/tensor.h"
 
 // The GGUF container, version 3. Its metadata is held as a flat JSON object.
@@ -36,7 +37,7 @@ enum class GgufType : uint32_t {
 };
 
 constexpr uint64_t aligned(uint64_t offset, uint64_t alignment = kGgufAlignment) {
-  return (offset + alignment - 1) / alignment * alignment;
+  return round_up(offset, alignment);
 }
 
 struct GgufHeader {
