@@ -27,6 +27,9 @@ struct Caller {
 
   // A voter's identity, which the server chose. It stands in for any user_id that he sends.
   std::optional<std::string> voter_id;
+
+  // What keeps its prompts and its turn in a queue apart from others'. Each invited voter is one.
+  std::string tenant() const { return voter_id ? "voter:" + *voter_id : "owner:" + owner; }
 };
 
 // What a route does. Every route but the probes names one.

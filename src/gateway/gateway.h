@@ -30,6 +30,10 @@ struct Question {
   client::DeltaSink on_delta;  // if set, the reply is streamed
   std::string request_id;
   std::stop_token stop;
+
+  // On whose behalf it is asked. Tenants share no cache, and take turns. Empty for Paddock's own
+  // checks, which then count as the submission's owner's.
+  std::string tenant;
 };
 
 struct Answer {
