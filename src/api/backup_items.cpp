@@ -38,7 +38,6 @@ BackupItems ItemCopier::items_of(store::Sql& database) const {
     if (item.needed_by.empty()) item.needed_by = needed_by;
   };
   for (const submission::Record& record : store::list_submissions(database)) {
-    if (record.status == submission::Status::TornDown) continue;
     const std::string needed_by = has_passed_pipeline(record) ? record.id : "";
     for (const std::string& held : store::held_by(database, record.id)) {
       const bool is_artifact = artifacts::is_key(held);
@@ -48,6 +47,7 @@ BackupItems ItemCopier::items_of(store::Sql& database) const {
       add(is_artifact ? ItemKind::Artifact : ItemKind::Upload,
           (is_artifact ? "artifacts/" : "uploads/") + held, is_judge ? "" : needed_by);
     }
+    if (record.status == submission::Status::TornDown) continue;
     if (const auto name = artifacts::shared_tokenizer_name(record.outcome.endpoint_tokenizer)) {
       add(ItemKind::Tokenizer, *name, needed_by);
     }

@@ -5,6 +5,7 @@
 #include "api/platform.h"
 #include "api/query.h"
 #include "api/routes.h"
+#include "arena/public_name.h"
 #include "arena/reports.h"
 #include "base/csv_writer.h"
 #include "base/strings.h"
@@ -20,9 +21,27 @@ using Rows = std::vector<const arena::BoardRow*>;
 
 constexpr int kUsualMatrixSize = 12;
 
-arena::RowFilter filter_of(const http::Call& call) {
+// Only those who may know an owner's address can search by it.
+std::string developer_asked_for(Platform& platform, const http::Call& call, const Caller& caller) {
+  const std::string name = query_text(call, "developer").value_or("");
+  const bool may_know = may_act_on(caller, Action::Read, name);
+  return may_know ? arena::public_name(*platform.database, name) : name;
+}
+
+bool reveals_owner(const arena::BoardRow& row, const Caller& caller) {
+  const std::string& owner = row.entry->record->owner.name;
+  return arena::is_address(owner) && may_act_on(caller, Action::Read, owner);
+}
+
+Json fields_for(const arena::BoardRow& row, const Caller& caller) {
+  Json fields = row.fields;
+  if (reveals_owner(row, caller)) fields["developer_uid"] = row.entry->record->owner.name;
+  return fields;
+}
+
+arena::RowFilter filter_of(Platform& platform, const http::Call& call, const Caller& caller) {
   arena::RowFilter filter{
-      .developer = query_text(call, "developer").value_or(""),
+      .developer = developer_asked_for(platform, call, caller),
       .type = query_choice(call, "type", {"basic", "endpoint", "blend"}).value_or(""),
       .hardware = query_text(call, "hardware").value_or(""),
       .search = query_text(call, "search").value_or(""),
@@ -41,21 +60,21 @@ arena::RowFilter filter_of(const http::Call& call) {
 }
 
 // The rows are JSON text already, so they are joined rather than written again.
-std::string joined(const Rows& rows, bool with_ids) {
+std::string joined(const Rows& rows, const Caller& caller, bool with_ids) {
   std::string text;
   for (const arena::BoardRow* row : rows) {
     if (!text.empty()) text += ',';
     if (with_ids) text.append(dump_json(row->entry->id())).append(":");
-    text += row->text;
+    text += reveals_owner(*row, caller) ? dump_json(fields_for(*row, caller)) : row->text;
   }
   return text;
 }
 
-http::Reply leaderboard(Platform& platform, http::Call& call, const Caller&) {
+http::Reply leaderboard(Platform& platform, http::Call& call, const Caller& caller) {
   const auto format = query_choice(call, "format", {"json", "table", "csv"});
   const arena::Board which = query_board(call);
   const auto board = platform.arena.leaderboard(which);
-  const Rows all = board->select(filter_of(call));
+  const Rows all = board->select(filter_of(platform, call, caller));
   const Rows rows = all | std::views::drop(query_count(call, "offset").value_or(0)) |
                     std::views::take(query_count(call, "limit").value_or(std::ssize(all))) |
                     std::ranges::to<Rows>();
@@ -64,14 +83,14 @@ http::Reply leaderboard(Platform& platform, http::Call& call, const Caller&) {
   http::Reply reply{.content_type = "application/json"};
   if (format == "csv") {
     Json table = Json::array();
-    for (const arena::BoardRow* row : rows) table.push_back(row->fields);
+    for (const arena::BoardRow* row : rows) table.push_back(fields_for(*row, caller));
     reply = http::text_reply(csv_table(arena::csv_columns(), table), "text/csv; charset=utf-8");
   } else if (format == "table") {
-    reply.body =
-        fmt::format(R"({{"board":"{}","fit":{},"total":{},"rows":[{}]}})",
-                    arena::kBoardNames.of(which), dump_json(fit), all.size(), joined(rows, false));
+    reply.body = fmt::format(R"({{"board":"{}","fit":{},"total":{},"rows":[{}]}})",
+                             arena::kBoardNames.of(which), dump_json(fit), all.size(),
+                             joined(rows, caller, false));
   } else {
-    reply.body = "{" + joined(rows, true) + "}";
+    reply.body = "{" + joined(rows, caller, true) + "}";
   }
   if (const Json& time = fit.at("fitted_at"); time.is_string()) {
     reply.headers.emplace_back("X-Paddock-Fitted-At", time.get<std::string>());
@@ -79,10 +98,11 @@ http::Reply leaderboard(Platform& platform, http::Call& call, const Caller&) {
   return reply;
 }
 
-http::Reply matrix(Platform& platform, http::Call& call, const Caller&) {
+http::Reply matrix(Platform& platform, http::Call& call, const Caller& caller) {
   const int size = query_count(call, "limit", arena::kMostFeatured).value_or(kUsualMatrixSize);
   const auto board = platform.arena.leaderboard(query_board(call));
-  Json body = arena::win_matrix(board->snapshot(), board->select(filter_of(call)), size);
+  Json body =
+      arena::win_matrix(board->snapshot(), board->select(filter_of(platform, call, caller)), size);
   body["fit"] = platform.arena.fit_of(*board);
   return http::json_reply(body);
 }

@@ -60,21 +60,12 @@ http::Reply submit_blend(Platform& platform, http::Call& call, const Caller& cal
   return submit(platform, call, caller);
 }
 
-// Each preview runs child processes, and the job queue does not bound them.
-auto take_preview_slot(Platform& platform) {
-  if (!platform.preview_slots.try_acquire_for(std::chrono::seconds(5))) {
-    fail(ErrorKind::Busy, "the server is busy with other previews; try again");
-  }
-  const auto release = [](Platform* holder) { holder->preview_slots.release(); };
-  return std::unique_ptr<Platform, decltype(release)>(&platform);
-}
-
 http::Reply preview(Platform& platform, http::Call& call, const Caller& caller) {
   const Spec spec = permitted_spec(platform, call.json(), caller);
-  const auto slot = take_preview_slot(platform);
+  const auto slot = platform.preview_slots.take(caller.owner);
   auto found =
       BackgroundCall<pipeline::Preview>(call, [&](const auto& emit, const std::stop_token& stop) {
-        emit(pipeline::preview(platform.pipeline, spec, stop));
+        emit(pipeline::preview(platform.pipeline, spec, owner_of(caller), stop));
       }).next();
   if (auto warning = platform.arena.warning_for(spec)) found.warnings.push_back(*warning);
   return http::json_reply(

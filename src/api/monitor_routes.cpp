@@ -3,6 +3,7 @@
 #include "api/openapi.h"
 #include "api/platform.h"
 #include "api/routes.h"
+#include "base/disk.h"
 #include "gateway/reply_metrics.h"
 #include "store/submissions.h"
 
@@ -14,6 +15,7 @@ using access::Caller;
 using submission::Status;
 
 constexpr Metrics::Name kSubmissions{"paddock_submissions", "Submissions in each status"};
+constexpr uint64_t kMinFreeBytes = 1'000'000;
 
 http::Reply alive(Platform&, http::Call&, const Caller&) {
   return http::json_reply({{"status", "ok"}});
@@ -21,6 +23,11 @@ http::Reply alive(Platform&, http::Call&, const Caller&) {
 
 http::Reply ready(Platform& platform, http::Call& call, const Caller& caller) {
   store::find_status(*platform.database, "");  // throws if the database does not answer
+  const uint64_t free_bytes = disk_of(platform.pipeline.work_folder).free_bytes;
+  if (platform.settings.database.empty() && free_bytes < kMinFreeBytes) {
+    fail(ErrorKind::Unavailable,
+         "the data folder's disk is full, so the database cannot be written; free some space");
+  }
   return alive(platform, call, caller);
 }
 
@@ -44,7 +51,7 @@ http::Reply description(Platform& platform, http::Call&, const Caller&) {
 std::vector<Route> monitor_routes() {
   return {
       {"GET", "/healthz", std::nullopt, "Whether the server runs", "", "Health", alive},
-      {"GET", "/readyz", std::nullopt, "Whether it can reach its database", "", "Health", ready},
+      {"GET", "/readyz", std::nullopt, "Whether it can use its database", "", "Health", ready},
       {"GET", "/metrics", Action::Monitor, "Metrics, for Prometheus", "", "Text", metrics},
       {"GET", "/openapi.json", Action::Monitor, "This description", "", "OpenApi", description},
   };

@@ -23,7 +23,7 @@ const SchemaTexts kCommonSchemas{
      "model_repo:string endpoint:Endpoint revision:string upload:string model_name:string "
      "profile:string base:string fix_mistral_regex:boolean reward_model:string reward_repo:string "
      "hardware_profile:string reward_upload:string reward_formatter:Formatter? "
-     "hf_auth_token:string "
+     "hf_auth_token:string pins:{string} "
      "generation_params:GenerationParams formatter:Formatter? skip:[string]"},
     {"Endpoint", "url!:string model!:string api_key_env:string tokenizer:string"},
     {"Blend", "submissions!:[string] weights:[number] model_name:string"},
@@ -43,6 +43,10 @@ const SchemaTexts kCommonSchemas{
      "prompt_tokens!:integer?"},
     {"Manifest", "apiVersion!:string kind!:string items!:[object]"},
     {"Upload", "upload_id!:string"},
+    {"UploadListing", "uploads!:[UploadSummary] bytes!:integer quota!:integer?"},
+    {"UploadSummary",
+     "upload_id!:string owner!:string created_at!:string bytes!:integer submissions!:[string]"},
+    {"DeletedUpload", "upload_id!:string bytes!:integer"},
     {"UploadedFile", "path!:string bytes!:integer"},
 
     {"Listing", "{StatusOrCard}"},
@@ -54,7 +58,7 @@ const SchemaTexts kCommonSchemas{
      "model_group!:string ranking_group!:string ineligible_reason!:string? model_repo!:string? "
      "revision!:string? upload:string profile!:string? base:string fix_mistral_regex:boolean "
      "endpoint:Endpoint submissions:[string] weights:[number] skip:[string] reward_model!:string? "
-     "hardware_profile:string reward_upload:string reward_revision!:string? "
+     "hardware_profile:string reward_upload:string reward_revision!:string? pins:{string} "
      "reward_formatter:Formatter? "
      "formatter!:Formatter? generation_params!:GenerationParams? best_of!:integer? "
      "max_input_tokens!:integer? max_output_tokens!:integer? model_architecture!:string? "

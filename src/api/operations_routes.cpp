@@ -69,8 +69,8 @@ std::vector<Route> operations_routes() {
   return {
       {"GET", "/workers", Action::Read, "List the workers that run, on all servers", "",
        "WorkerListing", list_workers},
-      {"GET", "/jobs", Action::Read, "List the pipelines that run or wait, oldest first", "",
-       "JobListing", list_jobs},
+      {"GET", "/jobs", Action::Read, "List the pipelines that run or wait, in the queue's order",
+       "", "JobListing", list_jobs},
   };
 }
 

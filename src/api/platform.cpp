@@ -31,7 +31,7 @@ Platform::Platform(const Path& data_folder, Settings chosen, bool is_lasting)
       deployer(open_deployer(settings, *database, *artifacts)),
       guard(*database, clock, settings.access),
       submissions(*database, *artifacts, clock),
-      uploads(*database, clock, *files, data_folder / "receiving", settings.most_upload_bytes),
+      uploads(*database, clock, *files, data_folder / "receiving", settings.uploads),
       gateway(*database, *artifacts, *deployer, metrics, gateway_options(data_folder, settings)),
       arena({*database, clock, metrics, gateway, gate, submissions, leadership}, settings.arena,
             is_lasting ? arena::Arena::Upkeep::InBackground : arena::Arena::Upkeep::OnDemand),
@@ -76,7 +76,7 @@ Platform::Platform(const Path& data_folder, Settings chosen, bool is_lasting)
 
 submission::Spec Platform::with_defaults(submission::Spec spec) const {
   if (spec.reward.kind == submission::Reward::Kind::Default) {
-    spec.reward = pipeline::adopted_reward(*database).value_or(settings.reward_model);
+    spec.reward = pipeline::adopted_reward(*database).value_or(settings.pipeline.reward_model);
   }
   pin_hardware(settings.cluster, spec);
   return spec;

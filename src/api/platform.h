@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <semaphore>
 #include <string>
 
 #include "access/guard.h"
@@ -22,6 +21,7 @@
 #include "lifecycle/uploads.h"
 #include "lifecycle/webhook_sender.h"
 #include "pipeline/pipeline.h"
+#include "pipeline/preview_slots.h"
 #include "store/database.h"
 
 namespace paddock::api {
@@ -41,7 +41,7 @@ struct Platform {
   const lifecycle::Gate& gate = settings.gateway.gate;
   const Clock& clock = system_clock();
   Metrics metrics;
-  std::counting_semaphore<> preview_slots{4};
+  pipeline::PreviewSlots preview_slots;
   std::unique_ptr<store::Database> database;
   lifecycle::Leadership leadership;
   std::unique_ptr<artifacts::FileStore> files;

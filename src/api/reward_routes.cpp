@@ -17,7 +17,7 @@ http::Reply show_default(Platform& platform, http::Call&, const Caller&) {
   const std::optional<store::DefaultReward> adopted =
       store::find_default_reward(*platform.database);
   if (!adopted) {
-    return http::json_reply({{"reward_model", to_string(platform.settings.reward_model)},
+    return http::json_reply({{"reward_model", to_string(platform.settings.pipeline.reward_model)},
                              {"revision", nullptr},
                              {"head", nullptr},
                              {"set_by", nullptr},

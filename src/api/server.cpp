@@ -24,15 +24,25 @@ std::chrono::milliseconds in_milliseconds(Seconds wait) {
   return std::chrono::ceil<std::chrono::milliseconds>(wait);
 }
 
+access::Caller identify(Platform& platform, const SessionCookie& cookie, const http::Call& call,
+                        const Route& route) {
+  if (route.action) return admit(platform.guard, cookie, call, *route.action);
+  if (!route.shows_leaderboard) return {};
+  // A public board needs no key, but shows more to one that may read.
+  try {
+    return admit(platform.guard, cookie, call, access::Action::Read);
+  } catch (const Error&) {
+    return {};
+  }
+}
+
 http::Routes guarded_routes(Platform& platform) {
   http::Routes routes;
   const SessionCookie cookie(*platform.database, !platform.settings.tls_certificate.empty());
   for (const Route& route : all_routes(platform.settings)) {
     routes.add(route.method, route.pattern, [&platform, cookie, route](http::Call& call) {
       try {
-        const access::Caller caller =
-            route.action ? admit(platform.guard, cookie, call, *route.action) : access::Caller();
-        return route.handle(platform, call, caller);
+        return route.handle(platform, call, identify(platform, cookie, call, route));
       } catch (const access::RateLimited& error) {
         http::Reply reply = http::json_reply(protocol::error_body(error.kind(), error.what()),
                                              http_status(error.kind()));

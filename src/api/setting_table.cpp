@@ -35,7 +35,7 @@ std::vector<Setting> server_settings() {
       {"max_body_size", "SIZE", "The longest request body (8MiB)",
        [](Settings& to, Value value) { to.most_body_bytes = size(value); }},
       {"max_upload_size", "SIZE", "The largest uploaded model (500GB)",
-       [](Settings& to, Value value) { to.most_upload_bytes = size(value); }},
+       [](Settings& to, Value value) { to.uploads.max_size = size(value); }},
       {"request_timeout", "TIME", "How long a request may take to arrive, or a reply stall (10s)",
        [](Settings& to, Value value) { to.request_patience = duration(value); }},
       {"drain_timeout", "TIME", "How long requests may go on after SIGTERM (30s)",
@@ -58,7 +58,7 @@ std::vector<Setting> server_settings() {
 std::vector<Setting> model_settings() {
   return {
       {"reward_model", "MODEL", "What a submission's `default` means (logprob)",
-       [](Settings& to, Value value) { to.reward_model = reward(value); }},
+       [](Settings& to, Value value) { to.pipeline.reward_model = reward(value); }},
       {"max_jobs", "N", "Submissions in the pipeline at once (1)",
        [](Settings& to, Value value) { to.most_jobs = whole(value, 1, 256); }},
       {"max_kl", "NATS", "The quantization loss past which a submission fails (0.5)",
@@ -111,6 +111,8 @@ std::vector<Setting> access_settings() {
   return {
       {"developer_quota", "N", "Live submissions of a developer whose key sets none (10)",
        [](Settings& to, Value value) { to.access.developer_quota = whole(value, 0); }},
+      {"upload_quota", "SIZE", "The most that one developer's uploads may take together (500GB)",
+       [](Settings& to, Value value) { to.uploads.quota = size(value); }},
       {"rate_limit", "N", "Requests a minute of a key that sets none; 0 is no limit (0)",
        [](Settings& to, Value value) { to.access.rate_limit = whole(value, 0); }},
       {"allowed_folders", "DIR,...", "Folders on the server that developers may submit from",
@@ -120,6 +122,12 @@ std::vector<Setting> access_settings() {
            if (item.empty()) fail(ErrorKind::Invalid, "has an empty entry");
            to.access.allowed_folders.push_back(value.folder / item);
          }
+       },
+       true},
+      {"allowed_repos", "ORG/NAME,...", "Repositories that developers may read with HF_TOKEN",
+       [](Settings& to, Value value) {
+         for (const std::string& item : value.items) hub::check_repo_pattern(item);
+         to.pipeline.allowed_repos = value.items;
        },
        true},
       {"allowed_endpoints", "URL,...", "Endpoints that developers may submit",

@@ -10,6 +10,7 @@
 #include "base/log.h"
 #include "deploy/cluster_options.h"
 #include "gateway/gateway.h"
+#include "lifecycle/upload_limits.h"
 #include "pipeline/options.h"
 
 namespace paddock::api {
@@ -26,15 +27,14 @@ struct Settings {
   std::string artifacts;  // a folder or "s3://bucket/prefix"
 
   uint64_t most_body_bytes = uint64_t{8} << 20U;
-  uint64_t most_upload_bytes = 500'000'000'000;
+  lifecycle::UploadLimits uploads;
   Seconds request_patience{10};  // see http::ServerOptions
   Seconds drain_time{30};
 
   log::Level log_level = log::Level::Info;
   log::Format log_format = log::Format::Text;
 
-  submission::Reward reward_model{submission::Reward::Kind::Logprob};  // what "default" means
-  int most_jobs = 1;                                                   // pipelines at once
+  int most_jobs = 1;  // pipelines at once
   Seconds job_lease{12};
   Seconds stage_deadline = std::chrono::hours(4);
   uint64_t source_budget = 100'000'000'000;  // for the source weights that Paddock downloaded

@@ -47,7 +47,7 @@ bool passes(const BoardRow& row, const RowFilter& filter) {
   if (!filter.statuses.empty() && !std::ranges::contains(filter.statuses, record.status)) {
     return false;
   }
-  if (!filter.developer.empty() && filter.developer != record.owner.name) return false;
+  if (!filter.developer.empty() && row.fields.at("developer_uid") != filter.developer) return false;
   if (!filter.type.empty() && filter.type != to_string(record.spec.kind)) return false;
   if (filter.is_eligible && filter.is_eligible != row.fields.at("ineligible_reason").is_null()) {
     return false;

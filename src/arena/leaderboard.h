@@ -21,7 +21,7 @@ struct BoardRow {
 // Empty members let every row through.
 struct RowFilter {
   std::vector<submission::Status> statuses;
-  std::string developer;
+  std::string developer;  // by the name that the board shows
   std::string type;
   std::string hardware;  // part of its name, in any case
   std::string search;    // part of the id, name or repo, in any case

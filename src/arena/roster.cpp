@@ -4,6 +4,7 @@
 
 #include "arena/card_fields.h"
 #include "arena/eligibility.h"
+#include "arena/public_name.h"
 #include "lifecycle/submissions.h"
 
 namespace paddock::arena {
@@ -45,7 +46,9 @@ RosterEntry RosterCache::entry_for(const store::Stamp& stamp) const {
   } else {
     entry.record = std::make_shared<submission::Record>(
         lifecycle::get_submission(database_, stamp.submission_id));
-    entry.public_fields = std::make_shared<Json>(public_fields_of(*entry.record));
+    Json fields = public_fields_of(*entry.record);
+    fields["developer_uid"] = public_name(database_, entry.record->owner.name);
+    entry.public_fields = std::make_shared<Json>(std::move(fields));
     entry.broken_rule = broken_rule(database_, rules_, *entry.record);
   }
   // Each time, since a blend's place at the gate changes with its members.

@@ -48,6 +48,7 @@ std::vector<CommandGroup> all_commands() {
            keys_command(),
            backup_command(),
            move_command(),
+           uploads_command(),
            webhooks_command(),
            gc_command(),
            sign_in_command(),

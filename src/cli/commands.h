@@ -15,6 +15,7 @@ Command serve_command();
 Command keys_command();
 Command backup_command();
 Command move_command();
+Command uploads_command();
 Command webhooks_command();
 Command gc_command();
 Command sign_in_command();

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/json_path.h"
+#include "base/log.h"
 #include "base/strings.h"
 #include "base/url.h"
 #include "cli/progress_display.h"
@@ -46,15 +47,11 @@ uint64_t bytes_to_send(const Path& file, UploadScope scope) {
   return is_cut ? std::min(size, kGlimpse) : size;
 }
 
-}  // namespace
-
-std::string upload_folder(const ApiClient& api, const Path& folder, UploadScope scope,
-                          Output& progress) {
-  const std::vector<Path> paths = wanted_files(folder);
+void send_files(const ApiClient& api, const std::string& id, const std::vector<Path>& paths,
+                UploadScope scope, Output& progress) {
   uint64_t total = 0;
   for (const Path& path : paths) total += bytes_to_send(path, scope);
 
-  const std::string id = text_at(api.post("/uploads"), "upload_id");
   ProgressDisplay display(progress);
   uint64_t sent_before = 0;
   for (const Path& path : paths) {
@@ -72,7 +69,27 @@ std::string upload_folder(const ApiClient& api, const Path& folder, UploadScope 
     sent_before += size;
   }
   display.finish(ProgressDisplay::Outcome::Done, format_bytes(total));
+}
+
+}  // namespace
+
+std::string upload_folder(const ApiClient& api, const Path& folder, UploadScope scope,
+                          Output& progress) {
+  const std::vector<Path> paths = wanted_files(folder);
+  std::string id = text_at(api.post("/uploads"), "upload_id");
+  try {
+    send_files(api, id, paths, scope, progress);
+  } catch (const Error&) {
+    discard_upload(api, id);
+    throw;
+  }
   return id;
+}
+
+void discard_upload(const ApiClient& api, std::string_view id) try {
+  api.remove("/uploads/" + escape_url_part(id));
+} catch (const Error& error) {
+  log::debug("{} stays until it expires: {}", id, error.what());
 }
 
 }  // namespace paddock::cli

@@ -17,4 +17,7 @@ enum class UploadScope {
 std::string upload_folder(const ApiClient& api, const Path& folder, UploadScope scope,
                           Output& progress);
 
+// Frees the quota that one takes, if the server can be reached.
+void discard_upload(const ApiClient& api, std::string_view id);
+
 }  // namespace paddock::cli

@@ -65,8 +65,13 @@ Trial read_trial(const PreviewFlags& options) {
   return trial;
 }
 
+struct FetchedTokenizer {
+  Path folder;
+  hub::Pins pins;  // for one from the hub
+};
+
 // An adapter's tokenizer is put together in `scratch`, from its own files and its base's.
-Path fetch_tokenizer(const PreviewFlags& options, const Path& scratch) {
+FetchedTokenizer fetch_tokenizer(const PreviewFlags& options, const Path& scratch) {
   hub::ModelSource source = hub::parse_model(options.model);
   if (!source.is_folder() && !options.revision.empty()) source.revision = options.revision;
   const hub::Settings settings = hub::Settings::from_environment();
@@ -74,12 +79,13 @@ Path fetch_tokenizer(const PreviewFlags& options, const Path& scratch) {
   if (snapshot.find("adapter_config.json") && (options.base || !snapshot.find("config.json"))) {
     convert::ModelFiles(source, {.given = options.base.transform(hub::parse_model)}, settings, {})
         .copy_tokenizer(scratch);
-    return scratch;
+    return {scratch};
   }
   for (const std::string_view name : text::tokenizer_file_names()) {
     if (snapshot.find(name) != nullptr) snapshot.fetch(name);
   }
-  return snapshot.folder();
+  if (source.is_folder()) return {snapshot.folder()};
+  return {snapshot.folder(), {{snapshot.name(), snapshot.revision()}}};
 }
 
 struct Preview {
@@ -125,7 +131,8 @@ void preview(PreviewFlags options, Console& console) {
   const artifacts::LocalCopy copy(options.model, artifacts::LocalCopy::Of::Tokenizer);
   options.model = copy.folder();
   const TemporaryFolder scratch;
-  const Path folder = options.model.empty() ? Path() : fetch_tokenizer(options, scratch.path());
+  const auto [folder, pins] =
+      options.model.empty() ? FetchedTokenizer() : fetch_tokenizer(options, scratch.path());
   std::optional<text::PromptBuilder> model;
   if (!folder.empty()) model.emplace(folder, trial.tokenizer);
   const Preview made = make_preview(trial, model ? &*model : nullptr);
@@ -134,6 +141,7 @@ void preview(PreviewFlags options, Console& console) {
     Json result = describe(made);
     result["has_chat_template"] = model ? Json(model->has_chat_template()) : Json();
     result["tokenizer_folder"] = folder == scratch.path() ? "" : folder.string();
+    result["pins"] = pins;
     return console.print_json(result);
   }
   if (!made.text) {

@@ -87,6 +87,7 @@ void dry_run(ApiClient& api, Console& console, Json body) {
   // An upload without its weights is nothing to submit, and its hash is not the folder's.
   for (const ModelField& field : kModelFields) {
     if (!field.upload || typed.contains(field.upload) || !body.contains(field.upload)) continue;
+    discard_upload(api, text_at(body, field.upload));
     const Json::json_pointer place(field.place);
     preview["submission"][place] = typed[place];
     preview["submission"].erase(field.upload);

@@ -66,7 +66,7 @@ class Job {
 
   protocol::JobPlan plan() const {
     return {manifest_.recipe.source.revision, artifacts::reuse_key(manifest_.recipe),
-            files_.config().class_name, files_.head()};
+            files_.config().class_name, files_.head(), files_.base_pins()};
   }
 
   std::optional<artifacts::Manifest> finished_output() const try {
@@ -87,6 +87,7 @@ class Job {
     if (!is_quantized) {
       write_weights(checkpoint, calibrates() ? learn_error_costs(checkpoint, samples)
                                              : quantize::ErrorModels());
+      files_.require_unchanged();
       draft.save_checkpoint(artifacts::kWeightsFile, plan().key);
     }
     manifest_.weight_bytes = std::filesystem::file_size(folder_ / artifacts::kWeightsFile);
@@ -100,6 +101,7 @@ class Job {
     } else {
       manifest_.why_no_loss = "the quality check was skipped";
     }
+    files_.require_unchanged();
     manifest_.files = artifacts::describe_files(folder_);
     artifacts::write_manifest(folder_, manifest_);
     return manifest_;

@@ -124,6 +124,17 @@ std::optional<artifacts::Source> ModelFiles::base() const {
   return adapter_ ? std::optional(source_of(*checkpoint_)) : std::nullopt;
 }
 
+hub::Pins ModelFiles::base_pins() const {
+  const bool has_base = adapter_ || (head_ && head_->backbone.copied_files.empty());
+  if (!has_base) return {};
+  return {{checkpoint_->name(), checkpoint_->revision()}};
+}
+
+void ModelFiles::require_unchanged() const {
+  for (const hub::Snapshot* snapshot : snapshots()) snapshot->require_unchanged();
+  if (head_files_) head_files_->require_unchanged();
+}
+
 void ModelFiles::copy_tokenizer(const Path& folder) {
   const bool adapter_has_own = adapter_ && has_vocabulary(*adapter_);
   if (!adapter_has_own && !has_vocabulary(*checkpoint_)) {

@@ -34,6 +34,7 @@ class ModelFiles {
   const std::optional<protocol::Head>& head() const { return head_; }
   artifacts::Source source() const;
   std::optional<artifacts::Source> base() const;
+  hub::Pins base_pins() const;  // of an adapter's base or a head's backbone
   const std::vector<std::string>& warnings() const { return warnings_; }
 
   // Copies all that a tokenizer and a chat template are read from. An adapter's own come first.
@@ -49,6 +50,9 @@ class ModelFiles {
   WeightBytes weight_bytes() const;
 
   std::vector<const hub::Snapshot*> snapshots() const;
+
+  // Throws Invalid if a folder has been written to, so that its hash may not be of what was read.
+  void require_unchanged() const;
 
   // `progress` counts the bytes of all the files together.
   weights::Checkpoint fetch_weights(const hub::Progress& progress, int threads);

@@ -63,6 +63,14 @@ void RepoCache::save_ref(std::string_view revision, std::string_view commit) con
   if (find_ref(revision) != commit) remember(root_ / "refs" / revision, commit);
 }
 
+bool RepoCache::was_public(std::string_view commit) const {
+  return std::filesystem::exists(root_ / ".paddock-public" / commit);
+}
+
+void RepoCache::note_public(std::string_view commit) const {
+  if (!was_public(commit)) remember(root_ / ".paddock-public" / commit, "");
+}
+
 // huggingface_hub takes a listing under its own name for the whole truth.
 Path RepoCache::listing_path(std::string_view commit, bool is_complete) const {
   return root_ / "trees" / fmt::format("{}{}.json", commit, is_complete ? "" : ".partial");

@@ -40,6 +40,10 @@ class RepoCache {
   std::optional<std::vector<ModelFile>> find_listing(std::string_view commit) const;
   void save_listing(std::string_view commit, const Listing& listing) const;
 
+  // Whether the hub has served this commit to a caller without a token.
+  bool was_public(std::string_view commit) const;
+  void note_public(std::string_view commit) const;
+
   // What another program has put in a snapshot without leaving a listing.
   std::vector<ModelFile> files_present(std::string_view commit) const;
 

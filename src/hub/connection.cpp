@@ -49,6 +49,10 @@ std::string Answer::describe() const {
 Connection::Connection(ModelSource source, Settings settings, std::stop_token stop)
     : source_(std::move(source)), settings_(std::move(settings)), stop_(std::move(stop)) {
   while (settings_.endpoint.ends_with('/')) settings_.endpoint.pop_back();
+  const std::optional<Reader>& reader = settings_.policy.reader;
+  if (reader && (!reader->token.empty() || !reader->may_borrow_token(source_.repo))) {
+    settings_.token = reader->token;
+  }
 }
 
 std::string Connection::api_url(std::string_view rest) const {
@@ -136,11 +140,14 @@ void Connection::refuse(const Answer& answer, std::string_view file) const {
   const std::string code = answer.response.header("X-Error-Code").value_or("");
   const std::string said = answer.response.header("X-Error-Message").value_or("");
   const std::string& repo = source_.repo;
+  const bool is_shared = settings_.policy.reader.has_value();
+  const std::string_view token = is_shared ? "hf_auth_token" : "HF_TOKEN (or hf_auth_token)";
+  const std::string_view or_ask =
+      is_shared ? ", or ask an admin to add it to the server's allowed_repos" : "";
   if (code == "GatedRepo") {
     fail(ErrorKind::Denied,
-         "{} is gated: accept its licence at {}, and set HF_TOKEN (or hf_auth_token) to a token "
-         "of that account",
-         repo, displayable_url(settings_.endpoint + "/" + repo));
+         "{} is gated: accept its licence at {}, and set {} to a token of that account{}", repo,
+         displayable_url(settings_.endpoint + "/" + repo), token, or_ask);
   }
   if (code == "RevisionNotFound") {
     fail(ErrorKind::NotFound, "{} has no branch, tag or commit '{}'; check the revision", repo,
@@ -148,16 +155,17 @@ void Connection::refuse(const Answer& answer, std::string_view file) const {
   }
   if (status == 401 && code.empty() && !settings_.token.empty() &&
       (said.contains("Invalid credentials") || said.contains("token"))) {
-    fail(ErrorKind::Denied, "the hub does not accept the token; make a new one, or unset HF_TOKEN");
+    fail(ErrorKind::Denied, "the hub does not accept the token; make a new one, or unset {}",
+         token);
   }
   if (status == 404 && code != "RepoNotFound" && !file.empty()) {
     fail(ErrorKind::NotFound, "{} has no file {}", to_string(source_), file);
   }
   if (status == 401 || status == 404) {
     fail(ErrorKind::NotFound,
-         "the hub has no model {}, or it is private; check the spelling, or set HF_TOKEN (or "
-         "hf_auth_token) to a token that may read it",
-         to_string(source_));
+         "the hub has no model {}, or it is private; check the spelling, or set {} to a token that "
+         "may read it{}",
+         to_string(source_), token, or_ask);
   }
   if (status == 403) {
     fail(ErrorKind::Denied,

@@ -49,6 +49,8 @@ class Connection {
   // Throws what a refusal means for the repository, or for one of its files.
   [[noreturn]] void refuse(const Answer& answer, std::string_view file = "") const;
 
+  bool is_anonymous() const { return settings_.token.empty(); }
+
   void limit_attempts(int attempts) { settings_.attempts = attempts; }
 
  private:

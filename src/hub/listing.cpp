@@ -1,7 +1,9 @@
 #include "hub/listing.h"
 
+#include <algorithm>
 #include <array>
 #include <set>
+#include <tuple>
 
 #include "base/error.h"
 #include "base/json_values.h"
@@ -124,6 +126,17 @@ Revision resolve_revision(const Connection& hub, std::string_view revision) {
     if (head.response.ok() && is_commit(revision)) return {.commit = std::string(revision)};
   }
   hub.refuse(head);
+}
+
+// A gated repository shows anyone its listing, its README and its licence.
+void require_download(const Connection& hub, std::string_view commit,
+                      const std::vector<ModelFile>& files) {
+  if (files.empty()) return;
+  const ModelFile& guarded = *std::ranges::max_element(files, {}, [](const ModelFile& file) {
+    return std::tuple(file.holds_weights(), file.name.ends_with(".json"), file.size);
+  });
+  const Answer answer = hub.request("HEAD", hub.file_url(commit, guarded.name));
+  if (answer.response.status >= 400) hub.refuse(answer);
 }
 
 Listing list_files(const Connection& hub, const Revision& revision) {

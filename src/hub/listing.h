@@ -20,6 +20,10 @@ struct Revision {
 Revision resolve_revision(const Connection& hub, std::string_view revision);
 Listing list_files(const Connection& hub, const Revision& revision);
 
+// Throws the hub's refusal unless it lets this caller download the commit's weights.
+void require_download(const Connection& hub, std::string_view commit,
+                      const std::vector<ModelFile>& files);
+
 // The hash that a response gives for its file, or "".
 std::string hash_in(const http::Response& response);
 

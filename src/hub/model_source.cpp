@@ -1,7 +1,6 @@
 #include "hub/model_source.h"
 
 #include <algorithm>
-#include <cctype>
 
 #include "base/error.h"
 #include "base/strings.h"
@@ -10,20 +9,6 @@
 
 namespace paddock::hub {
 namespace {
-
-// The hub's own rule, which also keeps "--" free to stand for the slash in the cache.
-bool is_name(std::string_view name) {
-  constexpr size_t kLongest = 96;
-  const auto is_word = [](unsigned char letter) {
-    return std::isalnum(letter) != 0 || letter == '_';
-  };
-  const auto is_allowed = [&](char letter) {
-    return is_word(letter) || letter == '-' || letter == '.';
-  };
-  return !name.empty() && name.size() <= kLongest && std::ranges::all_of(name, is_allowed) &&
-         is_word(name.front()) && is_word(name.back()) && !name.contains("--") &&
-         !name.contains("..");
-}
 
 bool is_revision(std::string_view revision) {
   constexpr size_t kLongest = 200;
@@ -64,7 +49,7 @@ ModelSource parse_repo(std::string_view model) {
   ModelSource source{.repo = name.substr(0, at),
                      .revision = at == std::string::npos ? "" : name.substr(at + 1)};
   const std::vector<std::string_view> parts = split(source.repo, '/');
-  if (parts.size() != 2 || !std::ranges::all_of(parts, is_name)) {
+  if (parts.size() != 2 || !std::ranges::all_of(parts, is_repo_name)) {
     fail(ErrorKind::Invalid,
          "'{}' is not a model; give org/name, org/name@revision, a Hugging Face URL or a folder",
          excerpt(model, 200));

@@ -1,6 +1,7 @@
 #include "hub/names.h"
 
 #include <algorithm>
+#include <cctype>
 
 #include "base/strings.h"
 
@@ -9,6 +10,20 @@ namespace paddock::hub {
 bool is_hash(std::string_view text) {
   return (text.size() == kSha1Digits || text.size() == kSha256Digits) &&
          text.find_first_not_of("0123456789abcdef") == std::string_view::npos;
+}
+
+// The hub's own rule, which also keeps "--" free to stand for the slash in the cache.
+bool is_repo_name(std::string_view name) {
+  constexpr size_t kLongest = 96;
+  const auto is_word = [](unsigned char letter) {
+    return std::isalnum(letter) != 0 || letter == '_';
+  };
+  const auto is_allowed = [&](char letter) {
+    return is_word(letter) || letter == '-' || letter == '.';
+  };
+  return !name.empty() && name.size() <= kLongest && std::ranges::all_of(name, is_allowed) &&
+         is_word(name.front()) && is_word(name.back()) && !name.contains("--") &&
+         !name.contains("..");
 }
 
 bool is_relative_name(std::string_view name) {

@@ -52,6 +52,7 @@ Settings Settings::from_environment() {
   settings.endpoint = environment_variable("HF_ENDPOINT").value_or(settings.endpoint);
   settings.cache = cache_from_environment();
   settings.token = find_token(hub_home());
+  settings.policy = FetchPolicy::from_environment();
   settings.offline = switch_variable("HF_HUB_OFFLINE");
   if (const auto seconds =
           parse_integer(environment_variable("HF_HUB_DOWNLOAD_TIMEOUT").value_or(""))) {

@@ -3,10 +3,10 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "base/hash.h"
 #include "base/log.h"
 #include "base/strings.h"
 #include "hub/download.h"
+#include "hub/folder.h"
 #include "hub/listing.h"
 #include "hub/names.h"
 #include "hub/own_weights.h"
@@ -14,34 +14,26 @@
 namespace paddock::hub {
 namespace {
 
-std::vector<ModelFile> list_folder(const Path& folder) {
-  std::vector<ModelFile> files;
-  std::error_code error;
-  for (const auto& entry : std::filesystem::directory_iterator(folder, error)) {
-    std::string name = entry.path().filename().string();
-    std::error_code dangling;
-    if (name.starts_with('.') || !entry.is_regular_file(dangling)) continue;
-    files.push_back({std::move(name), entry.file_size()});
-  }
-  if (error) fail_on_file("read", folder, error.value());
-  std::ranges::sort(files, {}, &ModelFile::name);
-  return files;
-}
+constexpr size_t kShortHash = 12;
 
-// Paddock never reads one, and a trainer's saved state can be several times the model's size.
-bool is_pickle(const ModelFile& file) {
-  return file.name.ends_with(".pt") || file.name.ends_with(".pth") || file.name.ends_with(".bin");
+ModelSource with_pin(ModelSource source, const Pins& pins) {
+  if (const auto pin = pins.find(to_string(source)); pin != pins.end()) {
+    source.revision = pin->second;
+  }
+  return source;
 }
 
 }  // namespace
 
 struct Snapshot::State {
   State(ModelSource opened, Settings given, std::stop_token stop)
-      : source(std::move(opened)),
+      : name(to_string(opened)),
+        source(with_pin(std::move(opened), given.policy.pins)),
         settings(std::move(given)),
         hub(source, settings, std::move(stop)),
         cache(settings.cache, source.repo) {}
 
+  std::string name;
   ModelSource source;
   Settings settings;
   Connection hub;
@@ -49,6 +41,8 @@ struct Snapshot::State {
   std::string revision;
   std::vector<ModelFile> files;
   Path folder;
+  std::vector<FileStamp> stamps;  // of a folder's files, when it was opened
+  bool may_read = false;          // what the cache and the kept copies have of this revision
   std::map<std::string, Path> fetched;
   std::optional<Path> copy;  // in use, in place of the hub
   std::optional<FileLock> kept_weights;
@@ -80,16 +74,47 @@ struct Snapshot::State {
     if (!is_relative_name(wanted())) {
       fail(ErrorKind::Invalid, "'{}' is not a branch, tag or commit", excerpt(wanted()));
     }
+    const std::optional<Reader>& reader = settings.policy.reader;
+    if (reader && !reader->commits.contains(wanted())) return open_for(*reader);
+    may_read = true;
     const bool is_cached = open_from_cache();
     if (settings.offline && !is_cached) fail_offline(to_string(source));
     if (settings.offline || (is_commit(wanted()) && cache.find_listing(wanted()))) return;
     if (!is_cached) return open_from_hub();
+    refresh([&] { open_from_hub(); });
+  }
+
+  // Without the hub's word, the cache serves only what was public or is on the allow-list. Nothing
+  // that a reader is told depends on what else it holds.
+  void open_for(const Reader& reader) {
+    const bool is_cached =
+        open_from_cache() && (reader.may_borrow_token(source.repo) || cache.was_public(revision));
+    const auto ask_hub = [&] {
+      open_from_hub();
+      require_download(hub, revision, files);
+      if (hub.is_anonymous()) cache.note_public(revision);
+    };
+    if (!settings.offline) {
+      is_cached ? refresh(ask_hub) : ask_hub();
+    } else if (!is_cached) {
+      fail(ErrorKind::Denied,
+           "the server is offline (HF_HUB_OFFLINE), so the hub cannot say whether you may read {}; "
+           "ask an admin to fetch it and add it to the server's allowed_repos",
+           source.repo);
+    }
+    may_read = true;
+  }
+
+  // Keeps to what was opened from the cache if the hub does not answer.
+  void refresh(const std::function<void()>& ask_hub) {
+    const auto cached = std::pair(revision, files);
     try {
       hub.limit_attempts(std::min(settings.attempts, 2));
-      open_from_hub();
+      ask_hub();
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Unavailable) throw;
       hub.check_stop();
+      std::tie(revision, files) = cached;
       log::warning("the hub does not answer, so {} is taken from the cache, at commit {}",
                    source.repo, revision);
     }
@@ -103,7 +128,8 @@ struct Snapshot::State {
   }
 
   bool turn_to_copy(const Error& error) {
-    if (error.kind() != ErrorKind::NotFound || revision.empty() || !settings.find_copy) {
+    if (error.kind() != ErrorKind::NotFound || !may_read || revision.empty() ||
+        !settings.find_copy) {
       return false;
     }
     copy = settings.find_copy(revision);
@@ -134,22 +160,16 @@ struct Snapshot::State {
     note_use(cache, blob_name(revision, file));
   }
 
-  std::string hash_folder(const Progress& progress) const {
-    uint64_t total = 0;
-    for (const ModelFile& file : files) total += is_pickle(file) ? 0 : file.size;
-    Hasher whole;
-    uint64_t done = 0;
-    for (const ModelFile& file : files) {
-      if (is_pickle(file)) continue;
-      Hasher one;
-      one.update_from_file(folder / file.name, [&](uint64_t bytes) {
-        hub.check_stop();
-        if (progress) progress(done + bytes, total);
-      });
-      whole.update(fmt::format("{}  {}\n", one.finish(), file.name));
-      done += file.size;
-    }
-    return whole.finish().substr(0, kSha1Digits);
+  std::string folder_revision(const Progress& progress) const {
+    std::string found = hash_folder(folder, files, [&](uint64_t done, uint64_t total) {
+      hub.check_stop();
+      if (progress) progress(done, total);
+    });
+    if (source.revision.empty() || source.revision == found) return found;
+    fail(ErrorKind::Invalid,
+         "the folder {} has changed since it was submitted, from {} to {}; put those files back, "
+         "or make a new submission of what it holds now",
+         name, source.revision.substr(0, kShortHash), found.substr(0, kShortHash));
   }
 };
 
@@ -158,6 +178,7 @@ Snapshot::Snapshot(ModelSource source, Settings settings, std::stop_token stop)
   if (state_->source.is_folder()) {
     state_->folder = state_->source.folder;
     state_->files = list_folder(state_->folder);
+    state_->stamps = stamp_files(state_->folder, state_->files);
     return;
   }
   try {
@@ -173,18 +194,26 @@ Snapshot::Snapshot(Snapshot&&) noexcept = default;
 Snapshot& Snapshot::operator=(Snapshot&&) noexcept = default;
 Snapshot::~Snapshot() = default;
 
+const std::string& Snapshot::name() const { return state_->name; }
 const ModelSource& Snapshot::source() const { return state_->source; }
 const std::vector<ModelFile>& Snapshot::files() const { return state_->files; }
 const std::map<std::string, Path>& Snapshot::fetched() const { return state_->fetched; }
 const Path& Snapshot::folder() const { return state_->folder; }
 
 const std::string& Snapshot::revision(const Progress& progress) const {
-  if (state_->revision.empty()) state_->revision = state_->hash_folder(progress);
+  if (state_->revision.empty()) state_->revision = state_->folder_revision(progress);
   return state_->revision;
 }
 
-const ModelFile* Snapshot::find(std::string_view name) const {
-  const auto found = std::ranges::find(files(), name, &ModelFile::name);
+void Snapshot::require_unchanged() const {
+  if (!source().is_folder() || stamp_files(folder(), files()) == state_->stamps) return;
+  fail(ErrorKind::Invalid,
+       "the folder {} was written to while it was read; wait until it is complete, and try again",
+       name());
+}
+
+const ModelFile* Snapshot::find(std::string_view file_name) const {
+  const auto found = std::ranges::find(files(), file_name, &ModelFile::name);
   return found == files().end() ? nullptr : &*found;
 }
 
@@ -192,10 +221,10 @@ uint64_t Snapshot::bytes_to_fetch(const ModelFile& file) const {
   return source().is_folder() || state_->copy ? 0 : bytes_missing(state_->cache, revision(), file);
 }
 
-Path Snapshot::fetch(std::string_view name, const Progress& progress) {
-  const ModelFile* file = find(name);
+Path Snapshot::fetch(std::string_view file_name, const Progress& progress) {
+  const ModelFile* file = find(file_name);
   if (file == nullptr) {
-    fail(ErrorKind::NotFound, "{} has no file {}", to_string(source()), excerpt(name, 200));
+    fail(ErrorKind::NotFound, "{} has no file {}", to_string(source()), excerpt(file_name, 200));
   }
   Path path = state_->bring(*file, progress);
   state_->fetched[file->name] = path;

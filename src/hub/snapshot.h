@@ -31,23 +31,28 @@ using Progress = std::function<void(uint64_t done, uint64_t total)>;
 // (the network, the disk, or a request to stop). For one thread at a time.
 class Snapshot {
  public:
-  // Resolves the revision and lists the files; downloads none. A folder's files are those
-  // at its top level.
-  // A commit that has been opened before needs no request.
+  // Resolves the revision and lists the files; downloads none. A folder's files are those at its
+  // top level. A commit that has been opened before needs no request, unless the settings' policy
+  // has a reader who is new to it.
   Snapshot(ModelSource source, Settings settings, std::stop_token stop = {});
   Snapshot(Snapshot&&) noexcept;
   Snapshot& operator=(Snapshot&&) noexcept;
   ~Snapshot();
 
+  // The source as it was asked for, which is its key in Pins.
+  const std::string& name() const;
   const ModelSource& source() const;
 
   // The commit; for a folder, forty digits of a hash of its files' names and contents. The first
-  // call reads them.
+  // call reads them, and throws Invalid if the folder is pinned to another hash.
   const std::string& revision(const Progress& progress = {}) const;
+
+  // Throws Invalid if a folder's files have been written to since it was opened.
+  void require_unchanged() const;
 
   // In order of name.
   const std::vector<ModelFile>& files() const;
-  const ModelFile* find(std::string_view name) const;
+  const ModelFile* find(std::string_view file_name) const;
 
   // Where fetched files appear, each under its name.
   const Path& folder() const;
@@ -58,7 +63,7 @@ class Snapshot {
   // Returns the file's path once it is there, whole and verified. An interrupted download
   // resumes, and processes that want the same file take turns. Fetched weights are safe from gc
   // while this lives.
-  Path fetch(std::string_view name, const Progress& progress = {});
+  Path fetch(std::string_view file_name, const Progress& progress = {});
 
   // What `fetch` has returned so far, by name.
   const std::map<std::string, Path>& fetched() const;

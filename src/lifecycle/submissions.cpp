@@ -5,12 +5,12 @@
 #include "base/log.h"
 #include "base/strings.h"
 #include "lifecycle/blends.h"
+#include "lifecycle/uploads.h"
 #include "lifecycle/webhooks.h"
 #include "store/aliases.h"
 #include "store/holdings.h"
 #include "store/jobs.h"
 #include "store/submissions.h"
-#include "store/uploads.h"
 #include "store/verdicts.h"
 #include "submission/id.h"
 
@@ -36,13 +36,10 @@ void check_members(store::Sql& sql, const Spec& blend) {
   problems.raise("blend");
 }
 
-void hold_uploads(store::Sql& sql, const Record& record) {
+void hold_uploads(store::Sql& sql, const Record& record, Time now) {
   for (const std::string& upload : {record.spec.upload, record.spec.reward.upload}) {
     if (upload.empty()) continue;
-    if (!store::upload_owner(sql, upload)) {
-      fail(ErrorKind::NotFound, "the upload '{}' is gone; submit the folder again",
-           excerpt(upload));
-    }
+    seal_upload(sql, upload, now);
     store::hold(sql, record.id, upload);
   }
 }
@@ -63,8 +60,30 @@ void reset_measuring_stages(Record& record) {
 // The pipeline starts over, but on the same commits.
 Outcome fresh_outcome(const Record& record) {
   return {.stages = stages_of(record.spec.kind),
-          .model = {.revision = record.outcome.model.revision},
-          .reward = {.revision = record.outcome.reward.revision}};
+          .model = record.outcome.model,
+          .reward = record.outcome.reward,
+          .pins = record.outcome.pins};
+}
+
+// Returns the artifacts that it held.
+std::vector<std::string> let_go_of_all(store::Sql& sql, const Record& record) {
+  std::vector<std::string> released = store::let_go(sql, record.id);
+  std::erase_if(released, std::not_fn(artifacts::is_key));
+  return released;
+}
+
+// Only a repository can be fetched again. An upload is the only copy of its weights, and a folder
+// on the server may have been overwritten, which leaves the artifact.
+void let_go_of_replaceable(store::Sql& sql, const Record& record) {
+  const Spec& spec = record.spec;
+  std::vector<std::string> kept{spec.upload, spec.reward.upload};
+  if (spec.model.is_folder() || (spec.base && spec.base->is_folder())) {
+    kept.push_back(record.outcome.model.artifact);
+  }
+  if (spec.reward.model.is_folder()) kept.push_back(record.outcome.reward.artifact);
+  for (const std::string& item : store::let_go(sql, record.id)) {
+    if (std::ranges::contains(kept, item)) store::hold(sql, record.id, item);
+  }
 }
 
 }  // namespace
@@ -72,7 +91,7 @@ Outcome fresh_outcome(const Record& record) {
 Record get_submission(store::Sql& sql, std::string_view id) {
   if (auto record = store::find_submission(sql, id)) return std::move(*record);
   std::vector<std::string> known = store::alias_names(sql);
-  for (std::string& other : store::list_ids(sql)) known.push_back(std::move(other));
+  for (std::string& other : store::list_public_ids(sql)) known.push_back(std::move(other));
   std::erase(known, id);
   const std::string hint = did_you_mean(id, known);
   fail(ErrorKind::NotFound, "there is no submission '{}'{}", excerpt(id),
@@ -124,7 +143,7 @@ std::string Submissions::submit(const Spec& spec, const Owner& owner, const Admi
 }
 
 void Submissions::accept(store::Sql& sql, const Record& record, std::string_view hub_token) {
-  hold_uploads(sql, record);
+  hold_uploads(sql, record, clock_.now());
   store::queue_job(sql, record.id, hub_token, clock_.now());
 }
 
@@ -142,9 +161,10 @@ Status Submissions::change(std::string_view id, Change change, std::string_view 
       throw Error(ErrorKind::Invalid, *obstacle);
     }
     to = *status_after(change, record.status);
+    if (to == Status::TornDown) released = let_go_of_all(sql, record);
     if (to == record.status) return;
     if (admit && change == Change::Redeploy && !may_serve(record.status)) admit(sql);
-    released = apply(sql, record, change, {.actor = std::string(actor)});
+    apply(sql, record, change, {.actor = std::string(actor)});
     // An earlier retirement is not why it is inactive now, so no teardown may follow from that.
     if (to == Status::Inactive) store::delete_verdict(sql, id, store::Decision::Retired);
   });
@@ -156,7 +176,9 @@ bool Submissions::change_if(store::Sql& sql, std::string_view id, Status from, C
                             const Cause& cause) {
   const Record record = get_submission(sql, id);
   if (record.status != from || obstacle_to(sql, record, change)) return false;
-  if (status_after(change, from) != from) apply(sql, record, change, cause);
+  if (status_after(change, from) == from) return true;
+  apply(sql, record, change, cause);
+  if (change == Change::Teardown) let_go_of_replaceable(sql, record);
   return true;
 }
 
@@ -164,8 +186,7 @@ void Submissions::note(store::Sql& sql, std::string_view id, std::string_view en
   store::append_log(sql, id, {clock_.now(), level, std::string(entry)});
 }
 
-std::vector<std::string> Submissions::apply(store::Sql& sql, Record record, Change change,
-                                            const Cause& cause) {
+void Submissions::apply(store::Sql& sql, Record record, Change change, const Cause& cause) {
   const std::string& id = record.id;
   const Status to = *status_after(change, record.status);
   make_transition(sql, {id, record.status, to, clock_.now(),
@@ -181,11 +202,6 @@ std::vector<std::string> Submissions::apply(store::Sql& sql, Record record, Chan
     if (to == Status::Failed) record.outcome.failure = stopped;
     store::save_outcome(sql, id, record.outcome);
   }
-  if (to != Status::TornDown) return {};
-  std::vector<std::string> released = store::let_go(sql, id);
-  std::erase(released, record.spec.upload);
-  std::erase(released, record.spec.reward.upload);
-  return released;
 }
 
 void Submissions::cancel_evaluation(store::Sql& sql, Record record, std::string_view actor) {

@@ -44,7 +44,7 @@ class Submissions {
 
   // For a policy such as retirement, inside its own transaction. False, with nothing written, if
   // the status is not `from` or there is an obstacle. Redeploy takes Protected back to Deployed.
-  // The artifact of a teardown stays until gc.
+  // Such a teardown lets go only of what can be fetched and made again, which stays until gc.
   bool change_if(store::Sql& sql, std::string_view id, submission::Status from,
                  submission::Change change, const Cause& cause);
 
@@ -58,9 +58,9 @@ class Submissions {
  private:
   void accept(store::Sql& sql, const submission::Record& record, std::string_view hub_token);
 
-  // For a change that moves the record. Returns the artifacts that it let go of.
-  std::vector<std::string> apply(store::Sql& sql, submission::Record record,
-                                 submission::Change change, const Cause& cause);
+  // For a change that moves the record.
+  void apply(store::Sql& sql, submission::Record record, submission::Change change,
+             const Cause& cause);
 
   void cancel_evaluation(store::Sql& sql, submission::Record record, std::string_view actor);
   void remove_unheld(std::span<const std::string> artifact_keys);

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 
+#include "artifacts/local_copy.h"
 #include "base/error.h"
 #include "base/hash.h"
+#include "base/log.h"
 #include "base/strings.h"
 #include "base/utf8.h"
 #include "store/default_rewards.h"
 #include "store/holdings.h"
-#include "store/uploads.h"
+#include "store/submissions.h"
 
 namespace paddock::lifecycle {
 namespace {
@@ -16,6 +18,9 @@ namespace {
 constexpr auto kShortestLife = std::chrono::days(1);
 constexpr size_t kLongestFileName = 255;
 constexpr size_t kMostUploadedFiles = 2000;
+constexpr int kMaxUnusedUploads = 100;
+constexpr auto kArrivalLease = std::chrono::hours(1);
+constexpr uint64_t kBytesBetweenChecks = uint64_t{32} << 20U;
 constexpr std::string_view kIdPrefix = "upload_";
 
 void check_file_name(std::string_view name) {
@@ -33,53 +38,217 @@ void check_file_name(std::string_view name) {
 
 std::string name_of(std::string_view id) { return fmt::format("uploads/{}", id); }
 
+[[noreturn]] void fail_on_missing(std::string_view id, std::string_view user) {
+  fail(ErrorKind::NotFound, "{} has no upload '{}'; upload the folder again", user, excerpt(id));
+}
+
+void require_no_landing(store::Sql& sql, const store::UploadRow& upload, Time now) {
+  for (const store::ArrivalRow& arrival : store::list_arrivals(sql, upload.owner, now)) {
+    if (arrival.upload_id != upload.id || !arrival.is_landing) continue;
+    fail(ErrorKind::Busy, "a file is being stored in {}; try again once its request is answered",
+         upload.id);
+  }
+}
+
 }  // namespace
 
+// One file's claim on room, which every server sees, from its first byte until it is in place.
+class Uploads::Arrival {
+ public:
+  Arrival(const Uploads& uploads, std::string_view id, const submission::Owner& owner)
+      : uploads_(uploads), owner_(owner), row_{.id = random_hex(12), .upload_id = std::string(id)} {
+    save([](store::Sql&) {});
+  }
+
+  Arrival(const Arrival&) = delete;
+  Arrival& operator=(const Arrival&) = delete;
+
+  ~Arrival() {
+    try {
+      uploads_.database_.transact([&](store::Sql& sql) {
+        store::delete_arrival(sql, row_.id);
+        store::set_upload_bytes(sql, row_.upload_id, std::nullopt);
+      });
+    } catch (const std::exception& error) {
+      log::warning("room in {} stays reserved for an hour: {}", row_.upload_id, error.what());
+    }
+  }
+
+  // The file will have `bytes`, of which `written` are on the disk, and replaces `replaced`.
+  void reserve(uint64_t bytes, uint64_t written, uint64_t replaced) {
+    row_.bytes = static_cast<int64_t>(bytes);
+    save([&](store::Sql& sql) {
+      UploadDemand demand{owner_.name, owner_.is_admin, bytes, bytes, bytes, bytes - written};
+      const bool stays_on_disk = !artifacts::is_s3(uploads_.folder_of(row_.upload_id).string());
+      const auto count = [&](std::string_view upload, uint64_t size, bool is_on_disk) {
+        demand.of_owner += size;
+        if (upload == row_.upload_id) demand.of_upload += size;
+        if (is_on_disk) demand.of_owner_on_disk += size;
+      };
+      for (const auto& upload : uploads_.measured(sql, store::list_uploads(sql, owner_.name))) {
+        uint64_t size = upload.bytes.value();
+        if (upload.id == row_.upload_id) size -= std::min(size, replaced);
+        count(upload.id, size, stays_on_disk);
+      }
+      for (const auto& other : store::list_arrivals(sql, owner_.name, uploads_.clock_.now())) {
+        if (other.id != row_.id) count(other.upload_id, other.bytes, true);
+      }
+      require_room(demand, uploads_.limits_, uploads_.limits_.measure_disk(uploads_.drafts_));
+    });
+  }
+
+  // From here on the upload cannot be sealed or deleted until this is destroyed.
+  void begin_landing() {
+    row_.is_landing = true;
+    save([&](store::Sql& sql) { store::set_upload_bytes(sql, row_.upload_id, std::nullopt); });
+  }
+
+ private:
+  void save(const store::Database::Work& also) {
+    row_.expires = uploads_.clock_.now() + kArrivalLease;
+    uploads_.database_.transact([&](store::Sql& sql) {
+      const auto upload = store::find_upload(sql, row_.upload_id);
+      if (!upload || upload->owner != owner_.name) fail_on_missing(row_.upload_id, owner_.name);
+      if (upload->is_sealed) {
+        fail(ErrorKind::Invalid, "{} has been submitted and cannot change; begin another",
+             upload->id);
+      }
+      also(sql);
+      store::save_arrival(sql, row_);
+    });
+  }
+
+  const Uploads& uploads_;
+  const submission::Owner& owner_;
+  store::ArrivalRow row_;
+};
+
+void seal_upload(store::Sql& sql, std::string_view id, Time now) {
+  const auto upload = store::find_upload(sql, id);
+  if (!upload) {
+    fail(ErrorKind::NotFound, "the upload '{}' is gone; submit the folder again", excerpt(id));
+  }
+  require_no_landing(sql, *upload, now);
+  store::mark_sealed(sql, id);
+}
+
 Uploads::Uploads(store::Database& database, const Clock& clock, artifacts::FileStore& files,
-                 Path drafts, uint64_t most_bytes)
+                 Path drafts, UploadLimits limits)
     : database_(database),
       clock_(clock),
       files_(files),
       drafts_(std::move(drafts)),
-      most_bytes_(most_bytes) {}
+      limits_(std::move(limits)) {}
 
-std::string Uploads::create(std::string_view owner) {
+std::string Uploads::create(const submission::Owner& owner) {
   std::string id = std::string(kIdPrefix) + random_hex(12);
-  store::insert_upload(database_, id, owner, clock_.now());
+  database_.transact([&](store::Sql& sql) {
+    const auto is_unused = [&](const auto& upload) { return !store::is_held(sql, upload.id); };
+    if (!owner.is_admin && std::ranges::count_if(store::list_uploads(sql, owner.name), is_unused) >=
+                               kMaxUnusedUploads) {
+      fail(ErrorKind::Denied,
+           "{} has {} uploads that no submission uses; `paddock uploads` lists them, and deletes "
+           "one",
+           owner.name, kMaxUnusedUploads);
+    }
+    store::insert_upload(sql, id, owner.name, clock_.now());
+  });
   return id;
 }
 
-uint64_t Uploads::add_file(std::string_view id, std::string_view owner, std::string_view name,
-                           const Source& source) {
-  require(id, {.name = std::string(owner)});
-  if (store::is_held(database_, id) || store::has_been_default_reward(database_, id)) {
-    fail(ErrorKind::Invalid, "{} has been submitted and cannot change; begin another", id);
-  }
+uint64_t Uploads::add_file(std::string_view id, const submission::Owner& owner,
+                           std::string_view name, const Source& source) {
+  Arrival arrival(*this, id, owner);
   check_file_name(name);
 
-  uint64_t room = most_bytes_;
+  uint64_t room = limits_.max_size;
+  uint64_t replaced = 0;
   size_t others = 0;
-  for (const artifacts::StoredFile& other : files_.list(name_of(id))) {
-    if (other.name == name) continue;
-    room -= std::min(room, other.bytes);
+  for (const artifacts::StoredFile& stored : files_.list(name_of(id))) {
+    if (stored.name == name) {
+      replaced = stored.bytes;
+      continue;
+    }
+    room -= std::min(room, stored.bytes);
     ++others;
   }
   if (others >= kMostUploadedFiles) {
     fail(ErrorKind::Invalid, "an upload may have {} files; send the model's own folder alone",
          kMostUploadedFiles);
   }
+
   const TemporaryFolder draft(drafts_, fmt::format("{}.", id));
   File file(draft.path() / "file", File::Mode::Replace);
-  source(room, [&](std::string_view bytes) { file.append(bytes); });
+  uint64_t written = 0;
+  uint64_t next_check = 0;
+  source.read(room, [&](std::string_view bytes) {
+    if (written >= next_check) {
+      arrival.reserve(std::max(source.announced_bytes, written + bytes.size()), written, replaced);
+      next_check = written + kBytesBetweenChecks;
+    }
+    file.append(bytes);
+    written += bytes.size();
+  });
+  arrival.reserve(written, written, replaced);
+  arrival.begin_landing();
   files_.move_in(file.path(), fmt::format("{}/{}", name_of(id), name));
-  return file.size();
+  return written;
 }
 
 void Uploads::require(std::string_view id, const submission::Owner& user) const {
-  const auto owner = store::upload_owner(database_, id);
-  if (owner && (owner == user.name || (user.is_admin && store::is_held(database_, id)))) return;
-  fail(ErrorKind::NotFound, "{} has no upload '{}'; upload the folder again", user.name,
-       excerpt(id));
+  const auto upload = store::find_upload(database_, id);
+  if (upload && (upload->owner == user.name || (user.is_admin && upload->is_sealed))) return;
+  fail_on_missing(id, user.name);
+}
+
+std::vector<UploadSummary> Uploads::list(const submission::Owner& user) const {
+  std::vector<UploadSummary> summaries;
+  database_.transact([&](store::Sql& sql) {
+    summaries.clear();
+    const auto owner = user.is_admin ? std::nullopt : std::optional(user.name);
+    for (const store::UploadRow& upload : measured(sql, store::list_uploads(sql, owner))) {
+      summaries.push_back({upload, store::holders_of(sql, upload.id)});
+    }
+  });
+  return summaries;
+}
+
+uint64_t Uploads::remove(std::string_view id, const submission::Owner& user) {
+  database_.transact([&](store::Sql& sql) {
+    const auto upload = store::find_upload(sql, id);
+    if (!upload || (upload->owner != user.name && !user.is_admin)) {
+      fail(ErrorKind::NotFound, "{} has no upload '{}'; `paddock uploads` lists them", user.name,
+           excerpt(id));
+    }
+    if (store::has_been_default_reward(sql, id)) {
+      fail(ErrorKind::Invalid, "{} has been the default reward model, which cards still name", id);
+    }
+    for (const std::string& holder : store::holders_of(sql, id)) {
+      if (store::find_status(sql, holder) == submission::Status::TornDown) continue;
+      fail(ErrorKind::Invalid, "{} is the source of {}; tear that down first", id, holder);
+    }
+    require_no_landing(sql, *upload, clock_.now());
+    store::delete_upload(sql, id);
+  });
+  const uint64_t bytes = measure(id);
+  files_.remove(name_of(id));
+  return bytes;
+}
+
+uint64_t Uploads::measure(std::string_view id) const {
+  uint64_t bytes = 0;
+  for (const artifacts::StoredFile& file : files_.list(name_of(id))) bytes += file.bytes;
+  return bytes;
+}
+
+std::vector<store::UploadRow> Uploads::measured(store::Sql& sql,
+                                                std::vector<store::UploadRow> uploads) const {
+  for (store::UploadRow& upload : uploads) {
+    if (upload.bytes) continue;
+    upload.bytes = measure(upload.id);
+    store::set_upload_bytes(sql, upload.id, upload.bytes);
+  }
+  return uploads;
 }
 
 Path Uploads::folder_of(std::string_view id) const { return files_.location(name_of(id)); }
@@ -95,8 +264,7 @@ std::map<std::string, uint64_t> Uploads::remove_expired(bool is_dry_run) {
   });
   std::map<std::string, uint64_t> sizes;
   for (const std::string& id : expired) {
-    uint64_t& size = sizes[id];
-    for (const artifacts::StoredFile& file : files_.list(name_of(id))) size += file.bytes;
+    sizes[id] = measure(id);
     if (!is_dry_run) files_.remove(name_of(id));
   }
   if (is_dry_run) return sizes;

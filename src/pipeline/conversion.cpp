@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/enum_names.h"
+#include "pipeline/model_task.h"
 #include "protocol/judge.h"
 
 namespace paddock::pipeline {
@@ -12,11 +13,6 @@ using protocol::JobStage;
 using Subject = Conversion::Subject;
 
 constexpr auto kPurposes = enum_names<Subject>("quantize", "reward", "judge");
-
-// A repository goes as a URL, since the child would take "org/name" for a folder if there were one.
-std::string unambiguous(const hub::ModelSource& source) {
-  return source.is_folder() ? source.folder.string() : "https://huggingface.co/" + source.repo;
-}
 
 deploy::TaskSpec model_task(const Pipeline& pipeline, const submission::Record& record,
                             std::vector<std::string> arguments) {
@@ -34,8 +30,8 @@ deploy::TaskSpec model_task(const Pipeline& pipeline, const submission::Record& 
   if (spec.fix_mistral_regex) arguments.emplace_back("--fix-mistral-regex");
   if (spec.skips("quality")) arguments.emplace_back("--no-quality-check");
   if (!pipeline.options.calibrate) arguments.emplace_back("--no-calibration");
-  return task_on_model(pipeline, std::move(arguments), spec.model, spec.upload,
-                       record.outcome.model.revision, spec.hub_token);
+  return owner_task(pipeline, record, std::move(arguments),
+                    {spec.model, spec.upload, record.outcome.model.revision});
 }
 
 // A reward model is small and decides between close candidates, so it keeps 8 bits.
@@ -44,8 +40,10 @@ deploy::TaskSpec reward_task(const Pipeline& pipeline, const submission::Record&
   arguments.insert(arguments.end(), {"--expect=classifier", "--profile=q8", "--no-calibration",
                                      "--no-quality-check"});
   const submission::Reward& reward = record.spec.reward;
-  return task_on_model(pipeline, std::move(arguments), reward.model, reward.upload,
-                       record.outcome.reward.revision, record.spec.hub_token);
+  const ModelChoice model{reward.model, reward.upload, record.outcome.reward.revision};
+  return borrows_reward(pipeline, record)
+             ? operator_task(pipeline, std::move(arguments), model)
+             : owner_task(pipeline, record, std::move(arguments), model);
 }
 
 // The operator's, so the submitter's hub token is not for it.
@@ -53,7 +51,7 @@ deploy::TaskSpec judge_task(const Pipeline& pipeline, std::vector<std::string> a
   arguments.insert(arguments.end(),
                    {"--expect=judge", "--profile=q8", "--no-calibration", "--no-quality-check"});
   if (const auto& model = pipeline.options.judge.model) {
-    return task_on_model(pipeline, std::move(arguments), *model, "", "", "");
+    return operator_task(pipeline, std::move(arguments), {*model});
   }
   arguments.emplace_back(protocol::kDefaultJudge);
   return {.arguments = std::move(arguments), .most_silence = pipeline.options.most_silence};
@@ -79,30 +77,7 @@ bool is_upload(const submission::Spec& spec, Subject subject) {
   return !(subject == Subject::Model ? spec.upload : spec.reward.upload).empty();
 }
 
-submission::Record pinned_to(submission::Record record, Subject subject,
-                             const std::string& revision) {
-  if (subject == Subject::Model) record.outcome.model.revision = revision;
-  if (subject == Subject::RewardModel) record.outcome.reward.revision = revision;
-  return record;
-}
-
 }  // namespace
-
-deploy::TaskSpec task_on_model(const Pipeline& pipeline, std::vector<std::string> arguments,
-                               const hub::ModelSource& source, const std::string& upload,
-                               const std::string& pinned, const std::string& hub_token) {
-  const std::string& revision = pinned.empty() ? source.revision : pinned;
-  if (upload.empty() && !source.is_folder() && !revision.empty()) {
-    arguments.push_back("--revision=" + revision);
-  }
-  arguments.emplace_back("--");
-  arguments.push_back(upload.empty() ? unambiguous(source)
-                                     : pipeline.uploads.folder_of(upload).string());
-  deploy::TaskSpec task{.arguments = std::move(arguments),
-                        .most_silence = pipeline.options.most_silence};
-  if (!hub_token.empty()) task.secrets["HF_TOKEN"] = hub_token;
-  return task;
-}
 
 std::optional<deploy::TaskSpec> Conversion::cluster_task(const Pipeline& pipeline,
                                                          const submission::Record& record,
@@ -119,7 +94,10 @@ std::optional<deploy::TaskSpec> Conversion::cluster_task(const Pipeline& pipelin
 
 Conversion::Conversion(const Pipeline& pipeline, const submission::Record& record, Subject subject,
                        const std::optional<Path>& output, Listener listener, std::stop_token stop)
-    : artifacts_(pipeline.artifacts), listener_(std::move(listener)), stop_(std::move(stop)) {
+    : pipeline_(pipeline),
+      subject_(subject),
+      listener_(std::move(listener)),
+      stop_(std::move(stop)) {
   std::optional<deploy::TaskSpec> job =
       output ? cluster_task(pipeline, record, subject) : std::nullopt;
 
@@ -129,7 +107,9 @@ Conversion::Conversion(const Pipeline& pipeline, const submission::Record& recor
     await_plan();
     follow(JobStage::Store);
     if (!output) return;
-    job = cluster_task(pipeline, pinned_to(record, subject, plan_->revision), subject);
+    submission::Record pinned = record;
+    pin(pinned);
+    job = cluster_task(pipeline, pinned, subject);
   }
 
   if (job) {
@@ -143,9 +123,24 @@ Conversion::Conversion(const Pipeline& pipeline, const submission::Record& recor
   await_plan();
 }
 
+void Conversion::pin(submission::Record& record) const {
+  if (subject_ == Subject::Judge) return;
+  const bool is_model = subject_ == Subject::Model;
+  std::string& pinned = (is_model ? record.outcome.model : record.outcome.reward).revision;
+  if (!pinned.empty() && pinned != plan_->revision) {
+    fail(ErrorKind::Invalid,
+         "its {} has changed since it was submitted; make a new submission of what is there now",
+         is_model ? "model" : "reward model");
+  }
+  pinned = plan_->revision;
+  // A pin would count as the owner's own access to the operator's backbone.
+  if (!is_model && borrows_reward(pipeline_, record)) return;
+  record.outcome.pins.insert(plan_->base_pins.begin(), plan_->base_pins.end());
+}
+
 std::optional<artifacts::Manifest> Conversion::find_stored() const {
   // What we found there now could be the work of that very Job.
-  return job_looks_in_store_ ? manifest_ : artifacts_.find(plan_->key);
+  return job_looks_in_store_ ? manifest_ : pipeline_.artifacts.find(plan_->key);
 }
 
 void Conversion::await_plan() {
@@ -172,7 +167,7 @@ std::string Conversion::store() {
   const auto on_progress = [&](uint64_t done, uint64_t total) {
     listener_.on_progress({JobStage::Store, done, total});
   };
-  return artifacts_.put(output_, {on_progress, stop_});
+  return pipeline_.artifacts.put(output_, {on_progress, stop_});
 }
 
 bool Conversion::take_event(JobStage last) {

@@ -12,12 +12,6 @@
 
 namespace paddock::pipeline {
 
-// The command for a child that reads one model: `arguments`, then the model. A `pinned` commit
-// takes the place of the source's own revision.
-deploy::TaskSpec task_on_model(const Pipeline& pipeline, std::vector<std::string> arguments,
-                               const hub::ModelSource& source, const std::string& upload,
-                               const std::string& pinned, const std::string& hub_token);
-
 // A running `paddock quantize`, followed a stage at a time. Destroying it kills a child; a
 // cluster's Job goes on, for the next attempt to adopt. Each method throws the job's failure.
 class Conversion {
@@ -42,6 +36,9 @@ class Conversion {
 
   const protocol::JobPlan& plan() const { return *plan_; }
 
+  // Writes the plan's revisions into the record's outcome. Throws Invalid if it has another.
+  void pin(submission::Record& record) const;
+
   // Returns when the job has gone past `last`.
   void follow(protocol::JobStage last);
 
@@ -63,7 +60,8 @@ class Conversion {
   // False at the job's end, or at the first event of a stage after `last`, which is kept.
   bool take_event(protocol::JobStage last);
 
-  artifacts::ArtifactStore& artifacts_;
+  const Pipeline& pipeline_;
+  Subject subject_;
   Path output_;  // empty if the job stores the artifact itself
   Listener listener_;
   std::stop_token stop_;

@@ -22,8 +22,11 @@ void adopt_reward(const Pipeline& pipeline, store::Database& database, Reward re
          "the default must be a head that is uploaded or on the hub; `paddock reward set DIR` "
          "uploads one");
   }
-  const Conversion dry_run(pipeline, {.spec = {.reward = reward}}, Conversion::Subject::RewardModel,
-                           {}, {}, stop);
+  if (!reward.upload.empty()) {
+    database.transact([&](store::Sql& sql) { lifecycle::seal_upload(sql, reward.upload, now); });
+  }
+  const Conversion dry_run(pipeline, {.owner = {actor, true}, .spec = {.reward = reward}},
+                           Conversion::Subject::RewardModel, {}, {}, stop);
   const protocol::JobPlan& plan = dry_run.plan();
   if (!plan.head) {
     fail(ErrorKind::Invalid,

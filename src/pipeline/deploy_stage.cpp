@@ -23,7 +23,7 @@ StageResult deploy_stage(Run& run) {
   if (run.spec.kind == submission::Kind::Basic) {
     const hub::ModelSource artifact{
         .folder = run.pipeline.artifacts.location(run.outcome.model.artifact)};
-    const PromptCheck check = check_prompt(run.pipeline, run.spec, artifact, "", run.stop);
+    const PromptCheck check = check_prompt(run.pipeline, run.record, artifact, "", run.stop);
     for (const std::string& warning : check.warnings) run.warn(warning);
   }
 

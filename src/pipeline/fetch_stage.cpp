@@ -7,12 +7,16 @@
 namespace paddock::pipeline {
 namespace {
 
-constexpr size_t kShortRevision = 12;
+std::string describe_source(std::string_view architecture, std::string_view revision) {
+  constexpr size_t kShortRevision = 12;
+  return fmt::format("{} at {}", architecture, revision.substr(0, kShortRevision));
+}
 
 StageResult fetch_tokenizer(Run& run) {
   if (!run.spec.endpoint.tokenizer) return skipped("the endpoint has no tokenizer");
   const hub::ModelSource& source = *run.spec.endpoint.tokenizer;
-  const PromptCheck check = check_prompt(run.pipeline, run.spec, source, "", run.stop);
+  const PromptCheck check = check_prompt(run.pipeline, run.record, source, "", run.stop);
+  run.outcome.pins.insert(check.pins.begin(), check.pins.end());
   for (const std::string& warning : check.warnings) run.warn(warning);
   run.outcome.endpoint_tokenizer =
       check.tokenizer_folder.empty()
@@ -21,24 +25,14 @@ StageResult fetch_tokenizer(Run& run) {
   return done("the tokenizer of " + source.repo);
 }
 
-// A commit can be fetched again, but a folder may have changed since an earlier run pinned it.
-void pin(Run& run, std::string_view subject, std::string& pinned, const std::string& found) {
-  if (!pinned.empty() && pinned != found) {
-    run.warn(
-        fmt::format("the folder of the {} changed from {} to {} after it was submitted, so "
-                    "earlier results under this id are of other weights",
-                    subject, pinned.substr(0, kShortRevision), found.substr(0, kShortRevision)));
-  }
-  pinned = found;
-}
-
 // A misspelt reward model should not come to light only after a long quantization.
 void check_reward_model(Run& run) {
   if (run.spec.reward.kind != submission::Reward::Kind::Model) return;
+  if (run.find_artifact(run.outcome.reward)) return;
   try {
     const Conversion dry_run(run.pipeline, run.record, Conversion::Subject::RewardModel, {}, {},
                              run.stop);
-    pin(run, "reward model", run.outcome.reward.revision, dry_run.plan().revision);
+    dry_run.pin(run.record);
   } catch (const Error& error) {
     fail(error.kind(), "reward_model: {}", error.what());
   }
@@ -64,10 +58,20 @@ StageResult fetch_stage(Run& run) {
   if (run.spec.kind == submission::Kind::Endpoint) return fetch_tokenizer(run);
   check_reward_model(run);
 
-  run.conversion.emplace(run.pipeline, run.record, Conversion::Subject::Model,
-                         run.drafts.path() / "model", run.listener(), run.stop);
+  try {
+    run.conversion.emplace(run.pipeline, run.record, Conversion::Subject::Model,
+                           run.drafts.path() / "model", run.listener(), run.stop);
+  } catch (const Error& error) {
+    if (run.stop.stop_requested()) throw;
+    // A model that is deployed again needs no source while the store has what was made of it.
+    const auto stored = run.find_artifact(run.outcome.model);
+    if (!stored) throw;
+    run.log(fmt::format("its stored artifact is used, as its source cannot be: {}", error.what()));
+    run.outcome.manifest = stored;
+    return done(describe_source(stored->model.architecture, run.outcome.model.revision));
+  }
   const protocol::JobPlan plan = run.conversion->plan();
-  pin(run, "model", run.outcome.model.revision, plan.revision);
+  run.conversion->pin(run.record);
   run.outcome.model.artifact = plan.key;
   run.save();  // from here on, nobody removes that artifact
 
@@ -80,7 +84,7 @@ StageResult fetch_stage(Run& run) {
   } else {
     run.conversion->follow(protocol::JobStage::Fetch);
   }
-  return done(fmt::format("{} at {}", plan.architecture, plan.revision.substr(0, kShortRevision)));
+  return done(describe_source(plan.architecture, plan.revision));
 }
 
 }  // namespace paddock::pipeline

@@ -29,6 +29,9 @@ struct Options {
   bool is_one_machine = true;  // on a cluster, no stage has to wait for another to end
   bool keep_source = false;    // whether the artifact store also gets the files that were fetched
 
+  submission::Reward reward_model{submission::Reward::Kind::Logprob};  // what "default" means
+  std::vector<std::string> allowed_repos;  // for which developers may borrow the server's token
+
   std::vector<std::string> skipped_stages;
   Path scenes_file;  // empty for the built-in scenes
   JudgeChoice judge;

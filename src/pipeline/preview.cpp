@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "pipeline/conversion.h"
+#include "pipeline/model_task.h"
 #include "protocol/chat_fields.h"
 
 namespace paddock::pipeline {
@@ -33,9 +34,10 @@ std::vector<std::string> standing_warnings(const Spec& spec) {
   return warnings;
 }
 
-PromptCheck check_prompt(const Pipeline& pipeline, const Spec& spec,
+PromptCheck check_prompt(const Pipeline& pipeline, const submission::Record& record,
                          const std::optional<hub::ModelSource>& tokenizer,
                          const std::string& upload, const std::stop_token& stop) {
+  const Spec& spec = record.spec;
   const TemporaryFolder folder;
   const Path file = folder.path() / "submission.json";
   write_file(file, dump_json({{"formatter", protocol::to_json(spec.formatter)},
@@ -44,7 +46,7 @@ PromptCheck check_prompt(const Pipeline& pipeline, const Spec& spec,
   std::vector<std::string> arguments{"preview", "--json", "--file=" + file.string()};
   if (spec.base) arguments.push_back("--base=" + hub::to_string(*spec.base));
   const auto task = pipeline.deployer.run(
-      tokenizer ? task_on_model(pipeline, arguments, *tokenizer, upload, "", spec.hub_token)
+      tokenizer ? owner_task(pipeline, record, arguments, {*tokenizer, upload})
                 : deploy::TaskSpec{.arguments = arguments});
 
   std::string output;
@@ -55,44 +57,41 @@ PromptCheck check_prompt(const Pipeline& pipeline, const Spec& spec,
               tokenizer ? std::optional(found.at("prompt_tokens").get<int>()) : std::nullopt,
           .has_chat_template = found.at("has_chat_template") == true,
           .warnings = found.at("warnings"),
-          .tokenizer_folder = found.at("tokenizer_folder")};
+          .tokenizer_folder = found.at("tokenizer_folder"),
+          .pins = found.at("pins")};
 }
 
-Preview preview(const Pipeline& pipeline, const Spec& spec, const std::stop_token& stop) {
+Preview preview(const Pipeline& pipeline, const Spec& spec, const submission::Owner& owner,
+                const std::stop_token& stop) {
   Preview result{.spec = spec, .warnings = standing_warnings(spec)};
   const auto warn = [&](const std::string& warning) {
     if (!std::ranges::contains(result.warnings, warning)) result.warnings.push_back(warning);
   };
-  // Empty if the repository is out of reach.
-  const auto revision_of = [&](Conversion::Subject subject, bool is_on_hub) -> std::string {
+  submission::Record record{.owner = owner, .spec = spec};
+  // Pins nothing if the repository is out of reach.
+  const auto pin = [&](Conversion::Subject subject, bool is_on_hub) {
     const auto on_note = [&](const protocol::JobNote& note) {
       if (note.is_warning) warn(note.text);
     };
     try {
-      const Conversion dry_run(pipeline, {.spec = spec}, subject, {}, {.on_note = on_note}, stop);
-      return dry_run.plan().revision;
+      Conversion(pipeline, record, subject, {}, {.on_note = on_note}, stop).pin(record);
     } catch (const Error& error) {
       if (!is_on_hub || error.kind() == ErrorKind::Invalid || stop.stop_requested()) throw;
       warn(fmt::format("not checked, and it would fail now: {}", error.what()));
-      return "";
     }
   };
-
-  submission::Record record{.spec = spec};
   if (spec.kind == Kind::Basic) {
-    record.outcome.model.revision =
-        revision_of(Conversion::Subject::Model, !spec.model.is_folder() && spec.upload.empty());
+    pin(Conversion::Subject::Model, !spec.model.is_folder() && spec.upload.empty());
   }
   if (const Reward& reward = spec.reward; reward.kind == Reward::Kind::Model) {
-    record.outcome.reward.revision = revision_of(
-        Conversion::Subject::RewardModel, !reward.model.is_folder() && reward.upload.empty());
+    pin(Conversion::Subject::RewardModel, !reward.model.is_folder() && reward.upload.empty());
   }
   result.spec = record.pinned_spec();
 
   const std::optional<hub::ModelSource> tokenizer =
       record.outcome.model.revision.empty() ? spec.endpoint.tokenizer : result.spec.model;
   if (!tokenizer && spec.formatter.kind != chat::Formatter::Kind::Templates) return result;
-  result.prompt = check_prompt(pipeline, spec, tokenizer, spec.upload, stop);
+  result.prompt = check_prompt(pipeline, record, tokenizer, spec.upload, stop);
   std::ranges::for_each(result.prompt->warnings, warn);
   result.spec.fill_defaults(result.prompt->has_chat_template);
   return result;

@@ -19,11 +19,12 @@ struct PromptCheck {
   bool has_chat_template = false;
   std::vector<std::string> warnings;
   std::string tokenizer_folder;
+  hub::Pins pins;  // of a tokenizer from the hub
 };
 
 // `upload` is as in submission::Spec. Throws Invalid for a formatter that the model cannot use.
 // Without a tokenizer, the formatter must be five templates.
-PromptCheck check_prompt(const Pipeline& pipeline, const submission::Spec& spec,
+PromptCheck check_prompt(const Pipeline& pipeline, const submission::Record& record,
                          const std::optional<hub::ModelSource>& tokenizer,
                          const std::string& upload, const std::stop_token& stop);
 
@@ -36,6 +37,6 @@ struct Preview {
 };
 
 Preview preview(const Pipeline& pipeline, const submission::Spec& spec,
-                const std::stop_token& stop);
+                const submission::Owner& owner, const std::stop_token& stop);
 
 }  // namespace paddock::pipeline

@@ -7,9 +7,12 @@ StageResult reward_stage(Run& run) {
   const submission::Reward& reward = run.spec.reward;
   if (reward.kind != submission::Reward::Kind::Model) return skipped("ranked by log-probability");
 
+  if (run.find_artifact(run.outcome.reward)) return done(reward.model.repo + ", reused");
+
   Conversion conversion(run.pipeline, run.record, Conversion::Subject::RewardModel,
                         run.drafts.path() / "reward", run.listener(), run.stop);
-  run.outcome.reward = {.revision = conversion.plan().revision, .artifact = conversion.plan().key};
+  conversion.pin(run.record);
+  run.outcome.reward.artifact = conversion.plan().key;
   run.save();
   if (conversion.find_stored()) {
     conversion.cancel();

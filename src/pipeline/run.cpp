@@ -61,10 +61,17 @@ std::optional<Record> Run::twin(Stage stage) const {
   const Record own = with_defaults(record);
   for (const std::string& id : store::holders_of(pipeline.database, outcome.model.artifact)) {
     std::optional<Record> other = store::find_submission(pipeline.database, id);
-    if (id == record.id || !has_passed(*other, stage)) continue;
+    if (id == record.id || other->owner.name != record.owner.name || !has_passed(*other, stage))
+      continue;
     if (replies_alike(own, with_defaults(*other))) return other;
   }
   return std::nullopt;
+}
+
+std::optional<artifacts::Manifest> Run::find_artifact(const submission::Pin& pin) const {
+  if (pin.artifact.empty()) return std::nullopt;
+  hold(pin.artifact);
+  return pipeline.artifacts.find(pin.artifact);
 }
 
 void Run::save() {

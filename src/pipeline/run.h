@@ -46,13 +46,17 @@ class Run {
   // An evaluation also measures what the submission skipped at first.
   bool skips(std::string_view stage) const { return !is_evaluation() && spec.skips(stage); }
 
-  // The latest other submission that passed `stage` with the same artifacts, formatters, parameters
-  // and hardware, so that its result is ours too. Nothing for an endpoint or in an evaluation.
+  // The owner's latest other submission that passed `stage` with the same artifacts, formatters,
+  // parameters and hardware, so that its result is ours too. Another owner's would confirm a guess
+  // at their settings. Nothing for an endpoint or in an evaluation.
   std::optional<submission::Record> twin(submission::Stage stage) const;
 
   // Keeps a stored artifact from gc until the submission is torn down. Call it before looking for
   // the artifact. Those that `outcome` names are held by saving.
   void hold(std::string_view artifact_key) const { job_.hold(artifact_key); }
+
+  // The artifact that an earlier run pinned, if the store still has it.
+  std::optional<artifacts::Manifest> find_artifact(const submission::Pin& pin) const;
 
   void save();
 

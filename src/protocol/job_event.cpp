@@ -18,7 +18,8 @@ Json json_of(const JobPlan& plan) {
           {"revision", plan.revision},
           {"key", plan.key},
           {"architecture", plan.architecture},
-          {"head", plan.head ? to_json(*plan.head) : Json()}};
+          {"head", plan.head ? to_json(*plan.head) : Json()},
+          {"base_pins", plan.base_pins}};
 }
 
 Json json_of(const JobProgress& progress) {
@@ -46,7 +47,8 @@ std::optional<JobEvent> event_of(const Json& json) {
   if (event == "plan") {
     const Json& head = member(json, "head");
     return JobPlan{text("revision"), text("key"), text("architecture"),
-                   head.is_null() ? std::nullopt : std::optional(head_from_json(head))};
+                   head.is_null() ? std::nullopt : std::optional(head_from_json(head)),
+                   json.value("base_pins", Json::object())};
   }
   if (event == "log" || event == "warning") return JobNote{event == "warning", text("text")};
   if (event == "result") return JobResult{text("manifest")};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -16,7 +17,8 @@
 //       [--fix-mistral-regex] [--threads N] [--keep-source PLACE] [--memory-budget MB]
 //       [--dry-run] -- MODEL
 //
-// With --events, stdout holds one event a line and nothing else. A hub token comes in HF_TOKEN.
+// With --events, stdout holds one event a line and nothing else. A hub token comes in HF_TOKEN,
+// and a hub::FetchPolicy in its own variable.
 // The job exits with 0 once DIR is a whole artifact. Otherwise its last event is a JobFailure,
 // unless it was killed, and DIR is as it was. Drafts lie beside DIR; the next job for the same DIR
 // goes on from the weights that a killed one had finished, and keeps a DIR that is finished.
@@ -33,10 +35,11 @@ std::string_view to_string(JobStage stage);
 
 // Sent once, before any large download.
 struct JobPlan {
-  std::string revision;      // the pinned commit, or a folder's content hash
-  std::string key;           // artifacts::reuse_key of what the job will make
-  std::string architecture;  // such as "LlamaForCausalLM"
-  std::optional<Head> head;  // if the model is a trained head
+  std::string revision;                          // the pinned commit, or a folder's content hash
+  std::string key;                               // artifacts::reuse_key of what the job will make
+  std::string architecture;                      // such as "LlamaForCausalLM"
+  std::optional<Head> head;                      // if the model is a trained head
+  std::map<std::string, std::string> base_pins;  // its base's or backbone's name -> revision
 
   bool operator==(const JobPlan&) const = default;
 };

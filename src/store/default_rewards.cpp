@@ -21,8 +21,10 @@ std::optional<DefaultReward> find_default_reward(Sql& sql) {
                        row[3].text(), row[4].text(), row[5].time()};
 }
 
-bool has_been_default_reward(Sql& sql, std::string_view upload) {
-  return sql.finds("SELECT 1 FROM default_rewards WHERE upload = $1 LIMIT 1", {upload});
+bool has_been_default_reward(Sql& sql, std::string_view source) {
+  return sql.finds(
+      "SELECT 1 FROM default_rewards WHERE upload = $1 OR (upload = '' AND model = $1) LIMIT 1",
+      {source});
 }
 
 }  // namespace paddock::store

@@ -25,6 +25,7 @@ void push_default_reward(Sql& sql, const DefaultReward& reward);
 // The latest, unless that went back to the setting.
 std::optional<DefaultReward> find_default_reward(Sql& sql);
 
-bool has_been_default_reward(Sql& sql, std::string_view upload);
+// `source` is an upload's id, or "org/name@commit".
+bool has_been_default_reward(Sql& sql, std::string_view source);
 
 }  // namespace paddock::store

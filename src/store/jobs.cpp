@@ -1,14 +1,30 @@
 #include "store/jobs.h"
 
+#include <algorithm>
+
 namespace paddock::store {
+namespace {
+
+// After the owner's other jobs, and otherwise in the round that is being served.
+int64_t next_turn(Sql& sql, std::string_view submission_id) {
+  const Row turns = sql.run(
+      "SELECT COALESCE(MIN(turn), 0), COALESCE(MAX(CASE WHEN owner ="
+      " (SELECT owner FROM submissions WHERE id = $1) THEN turn + 1 END), 0)"
+      " FROM jobs JOIN submissions ON id = submission_id WHERE free_at IS NOT NULL",
+      {submission_id})[0];
+  return std::max(turns[0].integer(), turns[1].integer());
+}
+
+}  // namespace
 
 void queue_job(Sql& sql, std::string_view submission_id, std::string_view hub_token, Time now) {
   sql.run(
-      "INSERT INTO jobs (submission_id, token, attempts, free_at, hub_token, queued_at, first_line)"
-      " VALUES ($1, 0, 0, $2, $3, $2, (SELECT COUNT(*) FROM logs WHERE submission_id = $1))"
+      "INSERT INTO jobs (submission_id, token, attempts, free_at, hub_token, queued_at, first_line,"
+      " turn) VALUES ($1, 0, 0, $2, $3, $2, (SELECT COUNT(*) FROM logs WHERE submission_id = $1), "
+      "$4)"
       " ON CONFLICT (submission_id) DO UPDATE SET token = jobs.token + 1, attempts = 0,"
-      " free_at = $2, hub_token = $3, queued_at = $2, first_line = excluded.first_line",
-      {submission_id, now, hub_token});
+      " free_at = $2, hub_token = $3, queued_at = $2, first_line = excluded.first_line, turn = $4",
+      {submission_id, now, hub_token, next_turn(sql, submission_id)});
 }
 
 void end_job(Sql& sql, std::string_view submission_id) {
@@ -24,8 +40,9 @@ bool has_job(Sql& sql, std::string_view submission_id) {
 
 std::vector<QueuedJob> list_jobs(Sql& sql) {
   std::vector<QueuedJob> jobs;
-  for (const Row& row : sql.run("SELECT submission_id, attempts, queued_at, free_at FROM jobs"
-                                " WHERE free_at IS NOT NULL ORDER BY queued_at, submission_id")) {
+  for (const Row& row :
+       sql.run("SELECT submission_id, attempts, queued_at, free_at FROM jobs"
+               " WHERE free_at IS NOT NULL ORDER BY turn, queued_at, submission_id")) {
     jobs.push_back(
         {row[0].text(), static_cast<int>(row[1].integer()), row[2].time(), row[3].time()});
   }
@@ -41,7 +58,7 @@ bool job_has_logged(Sql& sql, std::string_view submission_id, std::string_view e
 
 std::vector<std::string> free_jobs(Sql& sql, Time now) {
   return sql.texts(
-      "SELECT submission_id FROM jobs WHERE free_at <= $1 ORDER BY queued_at, submission_id",
+      "SELECT submission_id FROM jobs WHERE free_at <= $1 ORDER BY turn, queued_at, submission_id",
       {now});
 }
 

@@ -27,7 +27,8 @@ struct QueuedJob {
   Time free_at;
 };
 
-// Starts the submission's job afresh, taking it from any holder.
+// Starts the submission's job afresh, taking it from any holder. Owners take turns in the queue,
+// each with their oldest job.
 void queue_job(Sql& sql, std::string_view submission_id, std::string_view hub_token, Time now);
 
 // Takes it from any holder, and erases the hub token.
@@ -35,13 +36,13 @@ void end_job(Sql& sql, std::string_view submission_id);
 
 bool has_job(Sql& sql, std::string_view submission_id);
 
-// Those that are not over, oldest first.
+// Those that are not over, in the queue's order.
 std::vector<QueuedJob> list_jobs(Sql& sql);
 
 // Whether the submission's log has gained this entry since its job was queued.
 bool job_has_logged(Sql& sql, std::string_view submission_id, std::string_view entry);
 
-// The submissions whose job may be taken, oldest first.
+// The submissions whose job may be taken, in the queue's order.
 std::vector<std::string> free_jobs(Sql& sql, Time now);
 
 // Nothing if it is not free.

@@ -302,6 +302,23 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
       )
     )sql",
     "ALTER TABLE experiments ADD COLUMN is_anonymous BIGINT NOT NULL DEFAULT 0",
+    R"sql(
+      ALTER TABLE jobs ADD COLUMN turn BIGINT NOT NULL DEFAULT 0;
+
+      ALTER TABLE uploads ADD COLUMN bytes BIGINT;
+      ALTER TABLE uploads ADD COLUMN is_sealed BIGINT NOT NULL DEFAULT 0;
+      UPDATE uploads SET is_sealed = 1
+        WHERE id IN (SELECT item FROM holdings) OR id IN (SELECT upload FROM default_rewards);
+      CREATE INDEX uploads_by_owner ON uploads (owner);
+
+      CREATE TABLE upload_arrivals (
+        id TEXT PRIMARY KEY,
+        upload_id TEXT NOT NULL,
+        bytes BIGINT NOT NULL,
+        is_landing BIGINT NOT NULL,
+        expires_at BIGINT NOT NULL
+      )
+    )sql",
 });
 
 std::string with_text_columns(std::string_view statement, std::string_view type) {

@@ -54,8 +54,19 @@ std::vector<Record> list_submissions(Sql& sql) {
   return read_all(sql.run(kSelectRecords + "ORDER BY created_at, id"), record_in);
 }
 
+std::vector<Record> list_submissions_of(Sql& sql, std::string_view owner) {
+  return read_all(sql.run(kSelectRecords + "WHERE owner = $1 ORDER BY created_at, id", {owner}),
+                  record_in);
+}
+
 std::vector<std::string> list_ids(Sql& sql) {
   return sql.texts("SELECT id FROM submissions ORDER BY created_at, id");
+}
+
+std::vector<std::string> list_public_ids(Sql& sql) {
+  return sql.texts(
+      "SELECT id FROM submissions WHERE status NOT IN ($1, $2) ORDER BY created_at, id",
+      {to_string(Status::Pending), to_string(Status::Failed)});
 }
 
 std::map<Status, int> count_by_status(Sql& sql) {

@@ -17,9 +17,11 @@ bool insert_submission(Sql& sql, const submission::Record& record);
 std::optional<submission::Record> find_submission(Sql& sql, std::string_view id);
 std::optional<submission::Status> find_status(Sql& sql, std::string_view id);
 
-// Both oldest first.
+// All oldest first. Public ids are of those that have been deployed, as the leaderboard shows.
 std::vector<submission::Record> list_submissions(Sql& sql);
+std::vector<submission::Record> list_submissions_of(Sql& sql, std::string_view owner);
 std::vector<std::string> list_ids(Sql& sql);
+std::vector<std::string> list_public_ids(Sql& sql);
 
 std::map<submission::Status, int> count_by_status(Sql& sql);
 int count_with_slug(Sql& sql, std::string_view slug);

@@ -19,6 +19,7 @@ namespace {
 constexpr size_t kLongestName = 200;
 constexpr size_t kLongestLine = 4096;
 constexpr size_t kMostMembers = 64;
+constexpr size_t kMaxPins = 16;
 constexpr double kHeaviestWeight = 1e9;
 const std::array<std::string, 3> kProfiles{"q4", "q8", "f16"};
 const std::array<std::string, 3> kSkippable{"quality", "safety", "profile"};
@@ -80,6 +81,25 @@ hub::ModelSource name_of_upload(const std::string& text) {
   return {.repo = text};
 }
 
+void read_pins(FieldReader& fields, hub::Pins& pins) {
+  const Json* given = fields.find("pins");
+  if (given == nullptr) return;
+  const auto is_pin = [](const auto& pin) {
+    return pin.key().size() <= kLongestLine && pin.value().is_string() &&
+           hub::is_commit(pin.value().template get<std::string>());
+  };
+  const auto items = given->items();
+  if (given->is_object() && given->size() <= kMaxPins &&
+      std::all_of(items.begin(), items.end(), is_pin)) {
+    pins = *given;
+    return;
+  }
+  fields.complain("pins",
+                  fmt::format("expected up to {} names, each with a hash of 40 digits, as a "
+                              "card's `submission` has them",
+                              kMaxPins));
+}
+
 void read_model(FieldReader& fields, Spec& spec) {
   read_line(fields, "upload", spec.upload);
   require(fields, "model_repo", "HuggingFaceTB/SmolLM2-135M-Instruct");
@@ -87,8 +107,13 @@ void read_model(FieldReader& fields, Spec& spec) {
     spec.model = spec.upload.empty() ? parse_source(text) : name_of_upload(text);
   });
   parse_field(fields, "revision", [&](const std::string& text) {
-    // A folder's revision is a result, which comes back when its card is submitted again.
-    if (text.empty() || spec.model.is_folder() || !spec.upload.empty()) return;
+    if (text.empty() || !spec.upload.empty()) return;
+    if (spec.model.is_folder()) {
+      // A hash holds the folder to that content. A branch stands for whatever it holds now.
+      spec.pins.erase(spec.model.folder);
+      if (hub::is_commit(text)) spec.pins[spec.model.folder] = text;
+      return;
+    }
     if (!spec.model.revision.empty() && spec.model.revision != text) {
       fail(ErrorKind::Invalid, "model_repo names '{}' already; give it once", spec.model.revision);
     }
@@ -177,6 +202,7 @@ Spec read_fields(const Json& body) {
   FieldReader fields(body, problems);
   Spec spec;
   read_line(fields, "model_name", spec.model_name, kLongestName);
+  if (fields.find("submissions") == nullptr) read_pins(fields, spec.pins);
   if (fields.find("submissions") != nullptr) {
     spec.kind = Kind::Blend;
     read_blend(fields, spec.members);

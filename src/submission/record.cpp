@@ -107,6 +107,26 @@ Failure Outcome::interrupt(Failure cause) {
   return cause;
 }
 
+hub::Pins Record::pins() const {
+  hub::Pins all = outcome.pins;
+  const auto pin_folder = [&](const hub::ModelSource& source, const Pin& found) {
+    if (source.is_folder() && !found.revision.empty()) all[source.folder] = found.revision;
+  };
+  pin_folder(spec.model, outcome.model);
+  pin_folder(spec.reward.model, outcome.reward);
+  // Once every source has been opened, the others that it was given are of no more use.
+  if (status == Status::Pending || status == Status::Failed)
+    all.insert(spec.pins.begin(), spec.pins.end());
+  return all;
+}
+
+std::set<std::string> Record::revisions_read() const {
+  std::set<std::string> revisions{outcome.model.revision, outcome.reward.revision};
+  for (const auto& [name, revision] : outcome.pins) revisions.insert(revision);
+  revisions.erase("");
+  return revisions;
+}
+
 Spec Record::pinned_spec() const {
   const auto pin = [](hub::ModelSource& source, const std::string& upload, const Pin& found) {
     if (source.is_folder() || !upload.empty() || found.revision.empty()) return;
@@ -115,6 +135,7 @@ Spec Record::pinned_spec() const {
   Spec pinned = spec;
   pin(pinned.model, spec.upload, outcome.model);
   pin(pinned.reward.model, spec.reward.upload, outcome.reward);
+  pinned.pins = pins();
   return pinned;
 }
 
@@ -126,6 +147,7 @@ Json to_json(const Outcome& outcome) {
           {"warnings", outcome.warnings},
           {"model", write_pin(outcome.model)},
           {"reward", write_pin(outcome.reward)},
+          {"pins", outcome.pins},
           {"endpoint_tokenizer", outcome.endpoint_tokenizer},
           {"manifest", or_null(outcome.manifest, artifacts::to_json)},
           {"stress", outcome.stress},
@@ -140,6 +162,7 @@ Outcome outcome_from_json(const Json& json) {
                   .warnings = json.at("warnings"),
                   .model = read_pin(json.at("model")),
                   .reward = read_pin(json.at("reward")),
+                  .pins = json.value("pins", Json::object()),
                   .endpoint_tokenizer = json.at("endpoint_tokenizer"),
                   .manifest = if_present(json, "manifest", artifacts::manifest_from_json),
                   .stress = json.at("stress"),
@@ -148,6 +171,10 @@ Outcome outcome_from_json(const Json& json) {
                   .sample = if_present(json, "sample", read_sample),
                   .hardware = if_present(json, "hardware", read_hardware)};
   for (const Json& state : json.at("stages")) outcome.stages.push_back(read_stage(state));
+  // Up to database 10, an adapter's base was in the manifest alone.
+  if (!json.contains("pins") && outcome.manifest && outcome.manifest->recipe.base) {
+    outcome.pins[outcome.manifest->recipe.base->repo] = outcome.manifest->recipe.base->revision;
+  }
   return outcome;
 }
 

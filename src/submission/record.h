@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -86,6 +87,7 @@ struct Outcome {
   std::vector<std::string> warnings;
   Pin model;
   Pin reward;
+  hub::Pins pins;                               // of their bases, and of an endpoint's tokenizer
   std::string endpoint_tokenizer;               // the folder that it was fetched into
   std::optional<artifacts::Manifest> manifest;  // the model's
 
@@ -125,6 +127,12 @@ struct Record {
 
   // The spec with the commits that the pipeline pinned, so that it makes the same model again.
   Spec pinned_spec() const;
+
+  // What its folders, bases and tokenizer must be, whenever they are read again.
+  hub::Pins pins() const;
+
+  // The commits and hashes of all that the pipeline has opened for it.
+  std::set<std::string> revisions_read() const;
 };
 
 enum class Level { Info, Warning, Error };

@@ -75,6 +75,7 @@ Json to_json(const Spec& spec) {
   json["formatter"] = protocol::to_json(spec.formatter);
   json["skip"] = spec.skip;
   if (!spec.hardware_profile.empty()) json["hardware_profile"] = spec.hardware_profile;
+  if (!spec.pins.empty()) json["pins"] = spec.pins;
   return json;
 }
 

@@ -8,6 +8,7 @@
 #include "base/json.h"
 #include "chat/formatter.h"
 #include "chat/generation_params.h"
+#include "hub/fetch_policy.h"
 #include "hub/model_source.h"
 
 namespace paddock::submission {
@@ -66,6 +67,9 @@ struct Spec {
   chat::Formatter formatter;
   std::vector<std::string> skip;
   std::string hardware_profile;  // on a cluster; the default is filled in when it is accepted
+
+  // For what has no revision of its own above: a folder on the server, a base or a tokenizer.
+  hub::Pins pins;
 
   // Kept with the job, not the record: to_json leaves it out.
   std::string hub_token;

@@ -23,9 +23,9 @@ class BusyInstallation : public lifecycle::LifecycleFixture {
   }
 
   std::string deploy_upload() {
-    const std::string upload = uploads.create("ada");
+    const std::string upload = uploads.create({"ada"});
     for (const char* name : {"one", "sub/two"}) {
-      uploads.add_file(upload, "ada", name, [&](uint64_t, const auto& sink) { sink(name); });
+      uploads.add_file(upload, {"ada"}, name, {[&](uint64_t, const auto& sink) { sink(name); }});
     }
     std::string id = submit({{"model_repo", "folder"}, {"upload", upload}});
     const std::string key = artifacts->put(write_stub_artifact(folder.path() / "work/new", id));
@@ -63,7 +63,7 @@ class BusyInstallation : public lifecycle::LifecycleFixture {
   TemporaryFolder elsewhere;
   BackupOrder order{.data_folder = folder.path(), .destination = elsewhere.path() / "backup"};
   std::unique_ptr<artifacts::FileStore> files = artifacts::open_folder_file_store(folder.path());
-  lifecycle::Uploads uploads{*database, clock, *files, folder.path() / "receiving", 1000};
+  lifecycle::Uploads uploads{*database, clock, *files, folder.path() / "receiving", {}};
   lifecycle::Collector collector{
       *database, *artifacts, *files, uploads, folder.path() / "work", folder.path() / "hub"};
 };

@@ -32,6 +32,8 @@ ROUTES = {
     "POST /models/preview": DEVELOPERS,
     "POST /uploads": DEVELOPERS,
     "PUT /uploads/{upload_id}/{path}": OWNERS,
+    "GET /uploads": DEVELOPERS,
+    "DELETE /uploads/{upload_id}": OWNERS,
     "POST /battles": ANY_KEY,
     "POST /battles/{id}/vote": ANY_KEY,
     "POST /battles/{id}/skip": ANY_KEY,

@@ -129,19 +129,6 @@ def test_only_a_serving_submission_answers(server, tiny_model, model):
     assert server.post("/v1/chat/completions", body)["model"] == other
 
 
-def test_a_redeploy_warns_if_the_folder_has_changed(server, tmp_path):
-    write_model(tmp_path / "changing")
-    changing = server.deploy(tmp_path / "changing", generation_params=PARAMS)
-    for has_changed in (False, True):
-        if has_changed:
-            write_model(tmp_path / "changing", head_dim=32)
-        server.post(f"/models/{changing}/teardown")
-        server.post(f"/models/{changing}/redeploy")
-        card = server.settle(changing)
-        assert card["status"] == "deployed", card["failure"]
-        assert any("other weights" in warning for warning in card["warnings"]) == has_changed
-
-
 def test_a_reward_model_ranks_the_candidates(server, tiny_model, tmp_path):
     write_model(tmp_path / "ranker", "gpt2", labels=2)
     ranked = server.deploy(
@@ -304,6 +291,8 @@ def test_every_described_route_takes_and_gives_what_openapi_json_says(server, ti
 
     upload = call("post", "/uploads")["upload_id"]
     call("put", "/uploads/{upload_id}/{path}", "{}", upload_id=upload, path="a/config.json")
+    call("get", "/uploads")
+    call("delete", "/uploads/{upload_id}", upload_id=upload)
     key = call("post", "/keys", {"owner": "ada", "role": "app"})
     call("delete", "/keys/{key_id}", key_id=key["key_id"])
     call("post", "/sign-in-links")

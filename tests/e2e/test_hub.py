@@ -10,13 +10,8 @@ import pytest
 
 from tests.support.loopback_hub import LoopbackHub
 from tests.support.paddock import wait_until
+from tests.support.tiny_models import QUICK_SUBMISSION as QUICK
 from tests.support.tiny_models import write_model
-
-QUICK = {
-    "profile": "f16",
-    "skip": ["quality", "safety", "profile"],
-    "generation_params": {"best_of": 1, "max_output_tokens": 4, "max_input_tokens": 64},
-}
 
 
 @pytest.fixture

@@ -11,11 +11,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.support.adapters import QUERIES, lora_factors, write_adapter
 from tests.support.tiny_models import DECODERS, ENCODERS, read_tensors, write_model, write_tensors
 
 QUICK = ["--no-calibration", "--no-quality-check"]
 LFS_POINTER = f"version https://git-lfs.github.com/spec/v1\noid sha256:{'0' * 64}\nsize 269060552\n"
-QUERIES = "model.layers.0.self_attn.q_proj"
 
 
 @pytest.fixture
@@ -44,22 +44,6 @@ def refusal(paddock, model, *flags, **options) -> str:
     message = paddock.refusal("quantize", model, "-o", "made/out", *flags, **options)
     assert list(paddock.folder.glob("made/*")) == []
     return message
-
-
-def write_adapter(folder, base, tensors, **settings):
-    folder.mkdir()
-    config = {"peft_type": "LORA", "base_model_name_or_path": str(base), "lora_alpha": 8}
-    (folder / "adapter_config.json").write_text(json.dumps(config | settings))
-    named = {f"base_model.model.{name}": values for name, values in tensors.items()}
-    write_tensors(folder / "adapter_model.safetensors", named)
-    return folder
-
-
-def lora_factors(columns=64):
-    """Small whole numbers over 64, so that merging them is exact."""
-    random = np.random.default_rng(0)
-    shapes = {f"{QUERIES}.lora_A.weight": (4, columns), f"{QUERIES}.lora_B.weight": (64, 4)}
-    return {name: np.float32(random.integers(-4, 5, shape) / 64) for name, shape in shapes.items()}
 
 
 def test_the_manifest_describes_every_file_and_the_loss(paddock, model):

@@ -11,6 +11,7 @@ from tests.support.paddock import wait_until
 from tests.support.releases import ARCHIVES, FOLDER, differences, opened
 
 OF_RUNNING_SERVERS = {"leases", "instances"}
+OF_RUNNING_REQUESTS = {"upload_arrivals"}
 
 
 @pytest.fixture(params=ARCHIVES, ids=lambda archive: archive.name.removesuffix(".tar.xz"))
@@ -39,7 +40,7 @@ def test_the_formats_of_a_released_version_are_final(paddock, tmp_path, receiver
 def test_every_table_has_rows_and_an_upgrade_keeps_them_and_every_file(release):
     tables = release.tables()
     before = rows_of(release, tables)
-    assert [table for table, rows in before.items() if not rows] == []
+    assert {table for table, rows in before.items() if not rows} <= OF_RUNNING_REQUESTS
     files = contents(release.paddock.home)
 
     release.paddock.run("list")

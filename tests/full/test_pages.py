@@ -11,6 +11,7 @@ from tests.support.arena import fight, fitted_board
 from tests.support.browser import NARROW, WIDE, Visitor
 from tests.support.paddock import wait_until
 from tests.support.pages import MARKUP, NAME, QUICK, deploy_endpoint, go, say, submit
+from tests.support.tiny_models import write_model
 
 METRIC = MARKUP[:64]
 SMALL = {"best_of": 2, "max_input_tokens": 256, "max_output_tokens": 8}
@@ -159,6 +160,30 @@ def test_faults_show_beside_their_fields(visitor, server, tiny_model):
     expect(page.locator("#preview")).to_contain_text("of at most 1024 tokens")
     expect(page.locator("[aria-invalid]")).to_have_count(0)
     visitor.excuse(r"status of 400 .*/models/")
+
+
+def test_the_form_submits_the_folder_that_was_chosen_last_and_no_other(
+    browser, paddock, tiny_model, tmp_path
+):
+    server = paddock.serve(*QUICK)
+    original = server.deploy(tiny_model, generation_params=SMALL)
+    slow, last = (write_model(tmp_path / name, seed=len(name)) for name in ("slower", "last"))
+    with Visitor(browser, server.url) as visitor:
+        page = visitor.sign_in(server)
+        page.goto(f"/ui/submit?from={original}")
+        held = []
+        page.route("**/uploads/*/model.safetensors", lambda route: held.append(route), times=1)
+        with page.expect_request("**/uploads/*/model.safetensors"):
+            page.get_by_label("upload a folder").set_input_files(slow)
+        page.get_by_role("button", name="Submit").click()
+        expect(page.get_by_text("still on its way")).to_be_visible()
+        assert list(server.get("/models/")) == [original]
+
+        page.get_by_label("upload a folder").set_input_files(last)
+        expect(page.locator("#folder-status")).to_have_text("Sent last.")
+        card = server.get(f"/models/{submit(page)}")
+    assert card["revision"] == paddock.json("quantize", last, "--dry-run")["revision"]
+    assert [it["upload_id"] for it in server.get("/uploads")["uploads"]] == [card["upload"]]
 
 
 def test_a_blend_an_alias_and_an_experiment_are_made_in_forms(visitor, server):

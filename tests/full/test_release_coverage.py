@@ -5,7 +5,7 @@ import pytest
 from tests.support.releases import ARCHIVES, opened
 
 # No answer shows these, so tests/e2e/test_releases.py has only their rows to compare.
-UNSEEN = {"migrations", "installation", "seeds", "leases", "instances"}
+UNSEEN = {"migrations", "installation", "seeds", "leases", "instances", "upload_arrivals"}
 
 
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda archive: archive.name)

@@ -33,7 +33,7 @@ class Gc : public LifecycleFixture {
   }
 
   std::unique_ptr<artifacts::FileStore> files = artifacts::open_folder_file_store(folder.path());
-  Uploads uploads{*database, clock, *files, folder.path() / "receiving", 1000};
+  Uploads uploads{*database, clock, *files, folder.path() / "receiving", {}};
   Collector collector{
       *database, *artifacts, *files, uploads, folder.path() / "work", folder.path() / "hub"};
 };
@@ -44,9 +44,9 @@ TEST_F(Gc, RemovesOnlyWhatNothingRefersToAndADryRunOnlySaysSo) {
   const Drafts in_use(collector.work_folder, submit());
   const Drafts abandoned(collector.work_folder, "gone_v1");
   const std::string orphan = store_artifact("orphan");
-  const std::string old_upload = uploads.create("ada");
+  const std::string old_upload = uploads.create({"ada"});
   clock.advance(std::chrono::days(2));
-  uploads.create("ada");
+  uploads.create({"ada"});
 
   for (const bool is_dry_run : {true, false}) {
     EXPECT_THAT(collect(is_dry_run),

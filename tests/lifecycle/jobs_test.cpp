@@ -40,6 +40,18 @@ TEST_F(Jobs, OneHolderAtATimeAndAStaleOneWritesNothing) {
   EXPECT_EQ(record(id).status, Status::Deployed);
 }
 
+TEST_F(Jobs, OwnersTakeTurnsInTheQueue) {
+  const auto submit_as = [&](const std::string& owner) {
+    clock.advance(Seconds(1));
+    return submissions.submit(submission::read_spec({{"model_repo", "org/" + owner}}), {owner});
+  };
+  const std::vector ada{submit_as("ada"), submit_as("ada"), submit_as("ada"), submit_as("ada")};
+  claim(ada[0]).value().succeed();
+  const std::vector bo{submit_as("bo"), submit_as("bo")};
+  EXPECT_THAT(store::free_jobs(*database, clock.now()),
+              testing::ElementsAre(ada[1], bo[0], ada[2], bo[1], ada[3]));
+}
+
 TEST_F(Jobs, ACancelledHolderStaysFencedOffAfterARedeploy) {
   const std::string id = submit();
   const Job cancelled = claim(id).value();

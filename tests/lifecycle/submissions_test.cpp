@@ -50,6 +50,9 @@ TEST_F(Lifecycle, MistakesNameTheWayOut) {
   const std::string id = submit();
   EXPECT_THAT([&] { submissions.change(id, Teardown, "ada"); },
               fails_with(ErrorKind::Invalid, "wait for it, or cancel it"));
+  // Until it is on the leaderboard, its name is its owner's alone.
+  EXPECT_THAT([&] { record("org-modl_v1"); }, fails_with(ErrorKind::NotFound, "paddock list"));
+  claim(id).value().succeed();
   EXPECT_THAT([&] { record("org-modl_v1"); },
               fails_with(ErrorKind::NotFound, "did you mean 'org-model_v1'"));
 }
@@ -65,7 +68,7 @@ TEST_F(Lifecycle, AnArtifactGoesWithTheLastSubmissionThatHoldsIt) {
   EXPECT_FALSE(artifacts->find(key));
 
   EXPECT_EQ(submissions.change(first, Redeploy, "ada"), Status::Pending);
-  EXPECT_EQ(claim(first).value().record().outcome.model, (submission::Pin{"commit", ""}));
+  EXPECT_EQ(claim(first).value().record().outcome.model.revision, "commit");
 }
 
 TEST_F(Lifecycle, ABlendOfServingMembersIsDeployedAtOnce) {

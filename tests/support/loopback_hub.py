@@ -32,6 +32,12 @@ class Request(BaseHTTPRequestHandler):
         if not found or found[1] not in self.server.repos:
             return 404, b"", {"X-Error-Code": "RepoNotFound"}
         repo, verb, name = found.groups()
+        token = self.headers.get("Authorization", "").removeprefix("Bearer ")
+        if token not in self.server.readers.get(repo, {token}):
+            if repo not in self.server.gated:
+                return 401, b"", {"X-Error-Code": "RepoNotFound"}
+            if verb == "resolve" and name != "README.md":
+                return 401, b"", {"X-Error-Code": "GatedRepo"}
         files, commit = self.server.repos[repo], self.server.commit_of(repo)
         if verb == "revision":
             siblings = [{"rfilename": name} for name in files]
@@ -73,6 +79,8 @@ class LoopbackHub(ThreadingHTTPServer):
         self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.server_port}"
         self.env = {"HF_ENDPOINT": self.url, "HF_HUB_OFFLINE": "0"}
         self.repos: dict[str, dict[str, bytes]] = {}
+        self.readers: dict[str, set[str]] = {}  # the tokens that open each private repository
+        self.gated: set[str] = set()  # of those, the ones that anyone may list
         self.requests: list[Request] = []
         self.fault: Callable[[Request], bool] = lambda _: False
         self.released = threading.Event()

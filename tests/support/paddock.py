@@ -48,6 +48,10 @@ class Service:
         headers = {"Authorization": f"Bearer {key}"} if key else {}
         return httpx.Client(base_url=self.url, headers=headers, timeout=300, trust_env=False)
 
+    def developer(self, owner: str) -> httpx.Client:
+        """A client with a new key of that owner's."""
+        return self.client(self.post("/keys", {"owner": owner})["key"])
+
     def log(self) -> str:
         """Its standard output and error so far."""
         return self._log.read_text(errors="replace")

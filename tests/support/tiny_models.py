@@ -39,6 +39,13 @@ CLASS_PREFIXES = {
 DECODERS = ["llama", "mistral", "mistral3", "qwen2", "qwen3", "gpt2"]
 ENCODERS = ["bert", "distilbert", "roberta"]
 
+# The fields that get one through the pipeline soonest.
+QUICK_SUBMISSION = {
+    "profile": "f16",
+    "skip": ["quality", "safety", "profile"],
+    "generation_params": {"best_of": 1, "max_output_tokens": 4, "max_input_tokens": 64},
+}
+
 
 def _shape(*sizes: int, **others: Any) -> dict[str, Any]:
     names = ["layers", "hidden", "feed_forward", "heads", "kv_heads", "vocabulary", "context"]

@@ -7,6 +7,7 @@ const form = find("#submission");
 const preview = find("#preview");
 const { elements } = form;
 const formatters = JSON.parse(form.dataset.formatters);
+const original = JSON.parse(form.dataset.submission);
 const FORMATTERS = ["formatter", "reward_formatter"];
 const stoppingWords = elements["generation_params.stopping_words"];
 
@@ -38,7 +39,8 @@ function readSubmission() {
     if (!body[name].preset) delete body[name];
     else if (body[name].preset === "own") delete body[name].preset;
   }
-  return body;
+  // No control shows them, and each binds only the source that it names.
+  return { ...body, pins: original.pins };
 }
 
 function fillSubmission(submission) {
@@ -113,7 +115,11 @@ on("input", "#submission [name]:not([data-when-done] *)", changed);
 on("change", "#submission :is([data-when-done] [name], #own-stopping-words)", changed);
 
 // What pinned the earlier model does not fit another.
-on("input", "[name=model_repo]", () => fillForm(form, { revision: "", upload: "" }));
+on("input", "[name=model_repo]", () => {
+  abandonFolder();
+  find("#folder").value = "";
+  fillForm(form, { revision: "", upload: "" });
+});
 on("input", "[name=reward_model]", () => fillForm(form, { reward_upload: "" }));
 
 on("change", "[name$='.preset']", (select) => {
@@ -126,17 +132,36 @@ on("click", "[data-sampling]", (button) => {
   changed();
 });
 
+// Ends the upload of the folder that was chosen last, and is null once that has ended.
+let sending = null;
+
+function abandonFolder() {
+  sending?.abort();
+  sending = null;
+  find("#folder-status").textContent = "";
+}
+
 on("change", "#folder", async (input) => {
-  const status = find("#folder-status");
+  if (input.files.length === 0) return;
+  abandonFolder();
+  sending = new AbortController();
+  const { signal } = sending;
+  const tell = (text) => {
+    if (!signal.aborted) find("#folder-status").textContent = text;
+  };
+  // Whatever becomes of this folder, the earlier model is no longer the one that is meant.
+  fillForm(form, { model_repo: "", revision: "", upload: "" });
+  changed();
   try {
-    const named = await uploadFolder([...input.files], (text) => {
-      status.textContent = text;
-    });
-    fillForm(form, { ...named, revision: "" });
-    status.textContent = `Sent ${named.model_repo}.`;
+    const named = await uploadFolder([...input.files], tell, signal);
+    if (signal.aborted) return;
+    fillForm(form, named);
+    tell(`Sent ${named.model_repo}.`);
     changed();
   } catch (error) {
-    status.textContent = sentence(error.message);
+    tell(sentence(error.message));
+  } finally {
+    if (!signal.aborted) sending = null;
   }
 });
 
@@ -146,6 +171,9 @@ form.addEventListener("submit", (event) => {
   previewing?.abort();
   whileBusy(find("#send"), async () => {
     try {
+      if (sending && elements.kind.value === "basic") {
+        throw new Error("the folder is still on its way; submit once it has been sent");
+      }
       const path = elements.kind.value === "blend" ? "/models/submit_blend" : "/models/submit";
       const { submission_id } = await call("POST", path, readSubmission());
       location.assign(`/ui/models/${encodeURIComponent(submission_id)}`);
@@ -158,6 +186,6 @@ form.addEventListener("submit", (event) => {
 
 for (const name of FORMATTERS) fillForm(form, { [name]: { ...formatters.pygmalion, preset: "" } });
 fillForm(form, JSON.parse(form.dataset.defaults));
-fillSubmission(JSON.parse(form.dataset.submission));
+fillSubmission(original);
 arrange();
 updatePreview();
