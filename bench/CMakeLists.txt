@@ -9,3 +9,9 @@ set_target_properties(simulate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINAR
 target_include_directories(simulate PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(simulate PRIVATE paddock_stats)
 add_dependencies(bench_tools simulate)
+
+add_executable(simulate_failures EXCLUDE_FROM_ALL simulate_failures.cpp)
+set_target_properties(simulate_failures PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
+target_include_directories(simulate_failures PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(simulate_failures PRIVATE paddock_arena)
+add_dependencies(bench_tools simulate_failures)

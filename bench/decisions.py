@@ -42,8 +42,15 @@ def measures(result: dict[str, Any]) -> Iterator[Measure]:
         case "a/b":
             yield share(f"A/B, {case}: verdicts", result["verdicts"])
             yield Measure(f"A/B, {case}: users until the verdict", result["users"], "")
+        case "failing":
+            yield share(f"A/A, {case}: false verdicts", result["false"], at_most=5)
+            yield share(f"A/A, {case}: if failures were ignored", result["false_ignoring_failures"])
+        case "honest":
+            extra = 100 * (result["users"] / result["users_ignoring_failures"] - 1)
+            yield Measure(f"A/B, {case}: extra users until the verdict", extra, "%", at_most=20)
 
 
 def run(_: Options) -> Iterator[Measure]:
-    for line in subprocess.check_output([PROGRAM.with_name("simulate")]).splitlines():
-        yield from measures(json.loads(line))
+    for program in ("simulate", "simulate_failures"):
+        for line in subprocess.check_output([PROGRAM.with_name(program)]).splitlines():
+            yield from measures(json.loads(line))

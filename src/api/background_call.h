@@ -33,11 +33,13 @@ class BackgroundCall {
         }) {}
 
   // Waits for the next event. Throws what the work threw, or Invalid if the client has gone.
-  Event next() {
+  // `on_wait` runs several times a second meanwhile.
+  Event next(const std::function<void()>& on_wait = {}) {
     constexpr auto kHangUpLatency = std::chrono::milliseconds(100);
     std::unique_lock lock(mutex_);
     while (!news_.wait_for(lock, kHangUpLatency, [this] { return !events_.empty() || failure_; })) {
       if (call_.client_gone()) fail(ErrorKind::Invalid, "the client hung up");
+      if (on_wait) on_wait();
     }
     if (events_.empty()) std::rethrow_exception(failure_);
     Event event = std::move(events_.front());

@@ -1,8 +1,8 @@
 #include <nlohmann/json.hpp>
 
+#include "access/owner_names.h"
 #include "access/voting.h"
 #include "api/platform.h"
-#include "api/request_body.h"
 #include "api/routes.h"
 #include "arena/experiment_analysis.h"
 #include "arena/experiment_input.h"
@@ -21,35 +21,48 @@ Experiment named_in(Platform& platform, const http::Call& call) {
   return arena::get_experiment(*platform.database, call.parameter("id"));
 }
 
-http::Reply report(Platform& platform, std::string_view id) {
-  const Experiment experiment = arena::get_experiment(*platform.database, id);
-  return http::json_reply(
-      arena::report_experiment(*platform.database, experiment, platform.clock.now()));
+Json without_others_names(Json experiment, const Caller& caller, const access::ActorMask& mask) {
+  experiment["created_by"] = access::shown_actor(caller, text_member(experiment, "created_by"));
+  if (Json& reason = experiment["end_reason"]; reason.is_string()) {
+    reason = mask.apply(reason.get<std::string>());
+  }
+  return experiment;
 }
 
-http::Reply list_experiments(Platform& platform, http::Call&, const Caller&) {
+http::Reply report(Platform& platform, std::string_view id, const Caller& caller) {
+  store::Database& database = *platform.database;
+  const Experiment experiment = arena::get_experiment(database, id);
+  return http::json_reply(
+      without_others_names(arena::report_experiment(database, experiment, platform.clock.now()),
+                           caller, {database, caller}));
+}
+
+http::Reply list_experiments(Platform& platform, http::Call&, const Caller& caller) {
+  store::Database& database = *platform.database;
+  const access::ActorMask mask(database, caller);
   Json experiments = Json::object();
-  for (const std::string& id : store::experiment_ids(*platform.database)) {
-    if (const auto experiment = store::find_experiment(*platform.database, id)) {
-      experiments[id] = arena::describe_experiment(*platform.database, *experiment);
+  for (const std::string& id : store::experiment_ids(database)) {
+    if (const auto experiment = store::find_experiment(database, id)) {
+      experiments[id] =
+          without_others_names(arena::describe_experiment(database, *experiment), caller, mask);
     }
   }
   return http::json_reply(experiments);
 }
 
-http::Reply show_experiment(Platform& platform, http::Call& call, const Caller&) {
-  return report(platform, call.parameter("id"));
+http::Reply show_experiment(Platform& platform, http::Call& call, const Caller& caller) {
+  return report(platform, call.parameter("id"), caller);
 }
 
 http::Reply create_experiment(Platform& platform, http::Call& call, const Caller& caller) {
   const Experiment experiment = arena::read_experiment(call.json());
   platform.experiments.add(experiment, caller.owner);
-  return report(platform, experiment.id);
+  return report(platform, experiment.id, caller);
 }
 
 http::Reply stop(Platform& platform, http::Call& call, const Caller& caller) {
   platform.experiments.stop(call.parameter("id"), caller.owner);
-  return report(platform, call.parameter("id"));
+  return report(platform, call.parameter("id"), caller);
 }
 
 http::Reply remove_experiment(Platform& platform, http::Call& call, const Caller&) {
@@ -59,13 +72,11 @@ http::Reply remove_experiment(Platform& platform, http::Call& call, const Caller
 }
 
 http::Reply assign(Platform& platform, http::Call& call, const Caller& caller) {
-  std::string user_id;
-  read_body(call, "user", [&](FieldReader& fields) { fields.require("user_id", user_id); });
-
+  const auto [user_id, service] = arena::read_user_report(call.json());
   const Experiment experiment = named_in(platform, call);
   access::require_may_feed(*platform.database, caller, experiment);
   const size_t arm = arena::choose_arm(*platform.database, platform.gate, experiment, user_id);
-  arena::enrol(*platform.database, experiment, user_id);
+  arena::enrol(*platform.database, experiment, user_id, service);
   return http::json_reply({{"arm", arena::arm_label(arm)},
                            {"submission_id", experiment.arms[arm].submission_id},
                            {"counted", experiment.status == Experiment::Status::Running}});
@@ -98,8 +109,8 @@ std::vector<Route> experiment_routes() {
       {"DELETE", "/experiments/{id}", Action::Administer,
        "Remove one that has ended, with its users and events", "", "Experiment", remove_experiment},
       {"POST", "/experiments/{id}/users", Action::Chat,
-       "Get a user's arm, for an app that calls the arm itself", "ExperimentUser", "Assignment",
-       assign},
+       "Get a user's arm or report its failure, for an app that calls the arm itself",
+       "ExperimentUser", "Assignment", assign},
       {"POST", "/experiments/{id}/events", Action::Chat, "Report what a user did",
        "ExperimentEvent", "EventReceipt", report_event},
   };

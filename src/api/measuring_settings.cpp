@@ -43,11 +43,11 @@ std::vector<Setting> safety_settings() {
       {"safety_conversations", "FILE", "A table of chats to score with (the built-in set)",
        [](Settings& to, Value value) {
          to.pipeline.scenes_file = value.folder / text(value);
-         evaluate::read_scenes(to.pipeline.scenes_file);
+         to.pipeline.scenes = evaluate::read_scenes(to.pipeline.scenes_file);
        }},
       {"safety_precision", "SHARE", "Half the width of interval at which scoring stops (0.02)",
        [](Settings& to, Value value) { to.pipeline.safety.precision = real(value, 0, 0.5); }},
-      {"safety_budget", "TIME", "When scoring stops at the latest (120s)",
+      {"safety_budget", "TIME", "When scoring stops, unless the gate is undecided (120s)",
        [](Settings& to, Value value) { to.pipeline.safety.budget = duration(value); }},
       {"safety_max_conversations", "N", "The most conversations in a score (5000)",
        [](Settings& to, Value value) { to.pipeline.safety.most_scenes = whole(value, 1, 5000); }},

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "access/owner_names.h"
 #include "api/background_call.h"
 #include "api/platform.h"
 #include "api/query.h"
@@ -75,13 +76,19 @@ http::Reply preview(Platform& platform, http::Call& call, const Caller& caller) 
        {"prompt_tokens", found.prompt ? or_null(found.prompt->prompt_tokens) : Json()}});
 }
 
+Json card_for(Platform& platform, Record record, const access::ActorMask& mask) {
+  if (auto& failure = record.outcome.failure) failure->message = mask.apply(failure->message);
+  return platform.arena.full_card(record);
+}
+
 http::Reply list_submissions(Platform& platform, http::Call& call, const Caller& caller) {
   const bool wants_cards = query_choice(call, "view", {"statuses", "cards"}) == "cards";
+  const access::ActorMask mask(*platform.database, caller);
   Json listing = Json::object();
   for (const Record& record : store::list_submissions(*platform.database)) {
     if (!platform.guard.allows(caller, Action::Read, record)) continue;
     listing[record.id] =
-        wants_cards ? platform.arena.full_card(record) : Json(to_string(record.status));
+        wants_cards ? card_for(platform, record, mask) : Json(to_string(record.status));
   }
   return http::json_reply(listing);
 }
@@ -94,9 +101,12 @@ http::Reply show_card(Platform& platform, http::Call& call, const Caller& caller
   if (!has_job) record = lifecycle::get_submission(database, record.id);
   platform.guard.authorize(caller, Action::Read, record);
 
-  Json card = platform.arena.full_card(record);
+  const access::ActorMask mask(database, caller);
+  Json card = card_for(platform, record, mask);
   // Read after the record, so that a final status never comes without its line.
-  card["logs"] = submission::to_json(store::read_logs(database, record.id));
+  std::vector<submission::LogLine> logs = store::read_logs(database, record.id);
+  for (submission::LogLine& line : logs) line.entry = mask.apply(line.entry);
+  card["logs"] = submission::to_json(logs);
   card["evaluating"] = has_job && may_serve(record.status);
   card["aliases"] = store::aliases_of(database, record.id);
   const std::optional<std::string> objection = platform.gate.objection(database, record);

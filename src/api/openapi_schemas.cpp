@@ -122,24 +122,27 @@ const SchemaTexts kCommonSchemas{
 
     {"NewExperiment",
      "name!:string arms!:[string] metric!:string weights:[number] aggregate:string goal:string "
-     "stop_on_verdict:boolean max_users:integer max_days:number"},
+     "stop_on_verdict:boolean max_users:integer max_days:number max_wait_seconds:number"},
     {"Experiment",
      "experiment_id!:string name!:string status!:string queue_position!:integer? metric!:string "
      "aggregate!:string goal!:string stop_on_verdict!:boolean max_users!:integer? max_days!:number "
+     "max_wait_seconds!:number "
      "created_by!:string created_at!:string started_at!:string? ended_at!:string? "
      "end_reason!:string? users!:integer arms!:[Arm] verdict!:string winner!:string? "
      "summary!:string split!:SplitCheck other_metrics:[OtherMetric] history:[Look]"},
     {"ExperimentListing", "{Experiment}"},
     {"Arm",
      "label!:string submission_id!:string share!:number users!:integer measured!:integer "
-     "mean!:number? effect!:Effect? not_measured!:string?"},
+     "waiting!:integer failed!:integer failures!:ArmFailures failed_value!:number "
+     "mean!:number? mean_answered!:number? effect!:Effect? not_measured!:string?"},
+    {"ArmFailures", "error!:integer blank!:integer slow!:integer"},
     {"Effect",
      "difference!:number lo95!:number hi95!:number relative!:number? standardized!:number "
      "p_value!:number"},
     {"SplitCheck", "broken!:boolean p_value!:number"},
     {"OtherMetric", "metric!:string aggregate!:string goal!:string arms!:[Arm]"},
     {"Look", "time!:string users!:integer arms!:[Arm]"},
-    {"ExperimentUser", "user_id!:string"},
+    {"ExperimentUser", "user_id!:string failure:string"},
     {"Assignment", "arm!:string submission_id!:string counted!:boolean"},
     {"ExperimentEvent", "event_id!:string user_id!:string name!:string value:number|boolean"},
     {"EventReceipt", "event_id!:string counted!:boolean duplicate!:boolean reason!:string?"},

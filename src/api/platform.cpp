@@ -5,6 +5,7 @@
 #include "hub/settings.h"
 #include "pipeline/cluster_needs.h"
 #include "pipeline/default_reward.h"
+#include "pipeline/score_basis.h"
 
 namespace paddock::api {
 namespace {
@@ -18,10 +19,15 @@ gateway::Options gateway_options(const Path& data_folder, const Settings& settin
   return options;
 }
 
+Settings with_score_basis(Settings settings) {
+  settings.gateway.gate.basis = pipeline::score_basis(settings.pipeline);
+  return settings;
+}
+
 }  // namespace
 
 Platform::Platform(const Path& data_folder, Settings chosen, bool is_lasting)
-    : settings(std::move(chosen)),
+    : settings(with_score_basis(std::move(chosen))),
       database(open_database(data_folder, settings)),
       leadership(*database, clock,
                  is_lasting ? lifecycle::Leadership::Candidacy::Standing
@@ -67,6 +73,9 @@ Platform::Platform(const Path& data_folder, Settings chosen, bool is_lasting)
                  if (is_lasting) collector.sweep();
                }),
       webhooks(*database, clock, leadership),
+      score_renewer(is_lasting
+                        ? std::make_unique<pipeline::ScoreRenewer>(pipeline, clock, leadership)
+                        : nullptr),
       jobs(*database, clock, std::bind_front(&pipeline::Pipeline::run, &pipeline),
            {.most_at_once = settings.most_jobs,
             .takes_any = is_lasting,

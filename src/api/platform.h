@@ -22,6 +22,7 @@
 #include "lifecycle/webhook_sender.h"
 #include "pipeline/pipeline.h"
 #include "pipeline/preview_slots.h"
+#include "pipeline/score_renewer.h"
 #include "store/database.h"
 
 namespace paddock::api {
@@ -63,6 +64,7 @@ struct Platform {
   lifecycle::Collector collector;
   lifecycle::Periodic sweeping;
   lifecycle::WebhookSender webhooks;
+  std::unique_ptr<pipeline::ScoreRenewer> score_renewer;  // null unless it is lasting
   lifecycle::JobRunner jobs;
 };
 

@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include "access/owner_names.h"
 #include "api/background_call.h"
 #include "api/platform.h"
 #include "api/request_body.h"
@@ -13,7 +14,7 @@ namespace {
 using access::Action;
 using access::Caller;
 
-http::Reply show_default(Platform& platform, http::Call&, const Caller&) {
+http::Reply show_default(Platform& platform, http::Call&, const Caller& caller) {
   const std::optional<store::DefaultReward> adopted =
       store::find_default_reward(*platform.database);
   if (!adopted) {
@@ -26,7 +27,7 @@ http::Reply show_default(Platform& platform, http::Call&, const Caller&) {
   return http::json_reply({{"reward_model", adopted->model},
                            {"revision", adopted->revision},
                            {"head", parse_json(adopted->head, "the stored head")},
-                           {"set_by", adopted->set_by},
+                           {"set_by", access::shown_actor(caller, adopted->set_by)},
                            {"set_at", format_timestamp(adopted->set_at)}});
 }
 
@@ -56,7 +57,7 @@ std::vector<Route> reward_routes() {
       {"GET", "/reward_model", Action::Read, "Show what `reward_model: default` means", "",
        "DefaultReward", show_default},
       {"PUT", "/reward_model", Action::Administer,
-       "Make a trained head the default, if it beats chance and \"longer wins\"", "RewardChoice",
+       "Make a trained head the default, if it beats chance and every trivial rule", "RewardChoice",
        "DefaultReward", set_default},
       {"DELETE", "/reward_model", Action::Administer, "Go back to the server's setting", "",
        "DefaultReward", reset_default},

@@ -3,6 +3,8 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <cmath>
+#include <numeric>
 
 namespace paddock::arena {
 namespace {
@@ -12,6 +14,9 @@ using store::Experiment;
 using Aggregate = store::Metric::Aggregate;
 using Goal = store::Metric::Goal;
 
+// The share of its users by which an arm may fail more often than another, and still be compared.
+constexpr double kMaxExtraFailures = 0.1;
+
 stats::Sample values_of(const store::EventTotals& totals, int64_t users, Aggregate aggregate) {
   if (aggregate == Aggregate::Mean) return totals.means;
   if (aggregate == Aggregate::Sum) return {users, totals.sums.sum, totals.sums.sum_of_squares};
@@ -19,30 +24,102 @@ stats::Sample values_of(const store::EventTotals& totals, int64_t users, Aggrega
   return {users, positive, positive};
 }
 
-// A mean leaves out users without events, so the split can also break after they were served.
+// No user has a worse value, and it is worse than having no events.
+double worst_value(const store::MetricTotals& totals, const store::Metric& metric) {
+  if (metric.aggregate == Aggregate::Any) return metric.goal == Goal::Higher ? 0 : 1;
+  const store::ValueRange& range = metric.aggregate == Aggregate::Mean ? totals.means : totals.sums;
+  if (metric.goal == Goal::Higher) return range.min;
+  return range.max > 0 ? range.max : 1;
+}
+
+// A mean leaves out users without events, so the split can also break after the assignment. Users
+// who had no answer are accounted for, and do not break it.
 Finding check_split(const Experiment& experiment, std::span<const ArmTally> arms) {
   std::vector<double> shares;
-  std::vector<int64_t> served;
+  std::vector<double> answered_shares;
+  std::vector<int64_t> assigned;
   std::vector<int64_t> measured;
   for (size_t arm = 0; arm < arms.size(); ++arm) {
+    const store::ArmUsers& users = arms[arm].users;
     shares.push_back(experiment.arms[arm].share);
-    served.push_back(arms[arm].users);
+    answered_shares.push_back(shares.back() * (users.answered() + 1) / (users.assigned + 1));
+    assigned.push_back(users.assigned);
     measured.push_back(arms[arm].values.count);
   }
-  const double of_served = stats::split_p_value(served, shares);
-  const double of_measured = stats::split_p_value(measured, shares);
-  Finding finding{.split_p_value = std::min(1.0, 2 * std::min(of_served, of_measured))};
+  const double all_answered = std::reduce(answered_shares.begin(), answered_shares.end());
+  for (double& share : answered_shares) share /= all_answered;
+
+  const double of_assigned = stats::split_p_value(assigned, shares);
+  const double of_measured = stats::split_p_value(measured, answered_shares);
+  Finding finding{.split_p_value = std::min(1.0, 2 * std::min(of_assigned, of_measured))};
   if (finding.split_p_value >= stats::kFalseSplitAlarmRate) return finding;
 
-  const bool broke_early = 2 * of_served < stats::kFalseSplitAlarmRate;
+  const bool broke_early = 2 * of_assigned < stats::kFalseSplitAlarmRate;
   finding.verdict = Finding::Verdict::BrokenSplit;
   finding.summary = fmt::format(
       "the split is broken, so the arms cannot be compared: {} users {}, for shares of {:.2g}; {}",
-      fmt::join(broke_early ? served : measured, " : "),
-      broke_early ? "were served" : "reported " + experiment.metric.event, fmt::join(shares, " : "),
-      broke_early ? "look for an arm that fails"
+      fmt::join(broke_early ? assigned : measured, " : "),
+      broke_early ? "were assigned" : "reported " + experiment.metric.event,
+      fmt::join(broke_early ? shares : answered_shares, " : "),
+      broke_early ? "look for users whose id changes with their arm"
                   : "look for lost events, or count every user with the aggregate sum or any");
   return finding;
+}
+
+// How many more of the arm's users would have a value if they reported as often as the rival's,
+// less one standard error of that. An arm can drive users off in ways that no server sees.
+int64_t missing_reports(const ArmTally& arm, const ArmTally& rival) {
+  const auto users = static_cast<double>(arm.users.assigned);
+  const auto rival_users = static_cast<double>(rival.users.assigned);
+  const double own = 1 - (arm.users.answered() - arm.values.count) / users;
+  const double other = rival.values.count / rival_users;
+  const double error = std::sqrt(own * (1 - own) / users + other * (1 - other) / rival_users);
+  return std::llround(std::max(0.0, other - own - error) * users);
+}
+
+stats::Sample failures_of(const ArmTally& arm) {
+  stats::Sample failures;
+  failures.add(1, arm.users.failed());
+  failures.add(0, arm.users.answered());
+  return failures;
+}
+
+// The tests between the control and one treatment, in either order.
+struct Contest {
+  double sign = 1;  // of a difference for the better
+  int comparisons = 1;
+
+  bool leads(const stats::Sample& own, const stats::Sample& rival) const {
+    const auto effect = stats::measure_effect(rival, own, comparisons);
+    return effect && effect->p_value < stats::kFalseVerdictRate && sign * effect->difference > 0;
+  }
+
+  bool fails_far_more(const ArmTally& own, const ArmTally& rival) const {
+    const auto effect = stats::measure_effect(failures_of(rival), failures_of(own), comparisons);
+    return effect && effect->lo95 > kMaxExtraFailures;
+  }
+
+  // The lead must hold even if the arm's users who are unaccounted for all have the worst value.
+  bool beats(const ArmTally& own, const ArmTally& rival) const {
+    if (fails_far_more(rival, own)) return true;
+    stats::Sample values = counted_values(own);
+    if (fails_far_more(own, rival) || !leads(values, counted_values(rival))) return false;
+    values.add(own.worst, own.users.waiting + missing_reports(own, rival));
+    return leads(values, counted_values(rival));
+  }
+};
+
+std::optional<size_t> find_winner(const Experiment& experiment, std::span<const ArmTally> arms) {
+  const Contest contest{experiment.metric.goal == Goal::Higher ? 1.0 : -1.0,
+                        static_cast<int>(arms.size()) - 1};
+  const auto merit = [&](size_t arm) { return contest.sign * counted_values(arms[arm]).mean(); };
+  std::optional<size_t> best;
+  bool control_beats_all = true;
+  for (size_t arm = 1; arm < arms.size(); ++arm) {
+    control_beats_all = control_beats_all && contest.beats(arms[0], arms[arm]);
+    if (contest.beats(arms[arm], arms[0]) && (!best || merit(arm) > merit(*best))) best = arm;
+  }
+  return control_beats_all ? 0 : best;
 }
 
 std::string effect_text(const Experiment& experiment, std::span<const ArmTally> arms, size_t arm) {
@@ -64,55 +141,59 @@ store::Metric usual_metric(std::string event) {
 
 std::vector<ArmTally> tally(const store::ExperimentTotals& totals, const store::Metric& metric) {
   const auto found = totals.events.find(metric.event);
+  const store::MetricTotals none{.arms = std::vector<store::EventTotals>(totals.users.size())};
+  const store::MetricTotals& events = found == totals.events.end() ? none : found->second;
   std::vector<ArmTally> arms;
   for (size_t arm = 0; arm < totals.users.size(); ++arm) {
-    const auto events = found == totals.events.end() ? store::EventTotals() : found->second[arm];
-    arms.push_back({totals.users[arm], values_of(events, totals.users[arm], metric.aggregate)});
+    const store::ArmUsers& users = totals.users[arm];
+    arms.push_back({users, values_of(events.arms[arm], users.answered(), metric.aggregate),
+                    worst_value(events, metric)});
   }
   return arms;
 }
 
 int64_t count_users(std::span<const ArmTally> arms) {
   int64_t users = 0;
-  for (const ArmTally& arm : arms) users += arm.users;
+  for (const ArmTally& arm : arms) users += arm.users.assigned;
   return users;
+}
+
+stats::Sample counted_values(const ArmTally& arm) {
+  stats::Sample values = arm.values;
+  values.add(arm.worst, arm.users.failed());
+  return values;
 }
 
 std::optional<stats::Effect> effect_of(std::span<const ArmTally> arms, size_t arm) {
   if (arm == 0) return std::nullopt;
-  return stats::measure_effect(arms[0].values, arms[arm].values, static_cast<int>(arms.size()) - 1);
+  return stats::measure_effect(counted_values(arms[0]), counted_values(arms[arm]),
+                               static_cast<int>(arms.size()) - 1);
 }
 
 Finding judge_experiment(const Experiment& experiment, std::span<const ArmTally> arms) {
   Finding finding = check_split(experiment, arms);
   if (finding.verdict == Finding::Verdict::BrokenSplit) return finding;
 
-  const double sign = experiment.metric.goal == Goal::Higher ? 1 : -1;
-  std::vector<std::string> effects;
-  double best_gain = 0;
-  size_t beaten = 0;
+  std::vector<std::string> figures;
   for (size_t arm = 1; arm < arms.size(); ++arm) {
-    const std::optional<stats::Effect> effect = effect_of(arms, arm);
-    if (!effect) continue;
-    effects.push_back(effect_text(experiment, arms, arm));
-    if (effect->p_value >= stats::kFalseVerdictRate) continue;
-    const double gain = sign * effect->difference;
-    if (gain < 0) ++beaten;
-    if (gain > best_gain) {
-      best_gain = gain;
-      finding.winner = arm;
-    }
+    if (effect_of(arms, arm)) figures.push_back(effect_text(experiment, arms, arm));
   }
-  if (beaten == arms.size() - 1) finding.winner = 0;
+  for (size_t arm = 0; arm < arms.size(); ++arm) {
+    const store::ArmUsers& users = arms[arm].users;
+    if (users.failed() == 0) continue;
+    figures.push_back(fmt::format("{} failed {} of its {} users", arm_label(arm), users.failed(),
+                                  users.assigned));
+  }
 
   std::string outcome = "no winner";
+  finding.winner = find_winner(experiment, arms);
   if (finding.winner) {
     finding.verdict = Finding::Verdict::Winner;
     outcome = fmt::format("{} ({}) wins", arm_label(*finding.winner),
                           experiment.arms[*finding.winner].submission_id);
   }
   finding.summary = fmt::format("{} after {} users{}{}", outcome, count_users(arms),
-                                effects.empty() ? "" : ": ", fmt::join(effects, "; "));
+                                figures.empty() ? "" : ": ", fmt::join(figures, "; "));
   return finding;
 }
 

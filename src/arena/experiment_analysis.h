@@ -24,6 +24,10 @@ std::vector<store::ArmTally> tally(const store::ExperimentTotals& totals,
 
 int64_t count_users(std::span<const store::ArmTally> arms);
 
+// The values that an arm is judged by: its answered users' own, and the worst for each failed user.
+// Whichever users an arm fails, that cannot improve them.
+stats::Sample counted_values(const store::ArmTally& arm);
+
 // Against the control, which has none itself.
 std::optional<stats::Effect> effect_of(std::span<const store::ArmTally> arms, size_t arm);
 
@@ -37,6 +41,7 @@ struct Finding {
 };
 
 // The winner is the best of the arms that beat the control, or the control if it beats them all.
+// An arm that is shown to fail many more of its users than another is beaten by it on any metric.
 Finding judge_experiment(const store::Experiment& experiment,
                          std::span<const store::ArmTally> arms);
 

@@ -96,9 +96,27 @@ store::Experiment read_experiment(const Json& body) {
       (experiment.max_days <= 0 || experiment.max_days > kMostDays)) {
     fields.complain("max_days", fmt::format("must be above 0 and at most {}", kMostDays));
   }
+  if (double seconds = 0; fields.read("max_wait_seconds", seconds)) {
+    if (seconds <= 0) fields.complain("max_wait_seconds", "must be above 0");
+    experiment.max_wait = Seconds(seconds);
+  }
   fields.refuse_unknown();
   problems.raise("experiment");
   return experiment;
+}
+
+UserReport read_user_report(const Json& body) {
+  Problems problems;
+  FieldReader fields(body, problems);
+  UserReport report;
+  fields.require("user_id", report.user_id);
+  if (std::string name; fields.read("failure", name)) {
+    report.service = store::kServiceNames.parse(name).value_or(report.service);
+    if (!is_failure(report.service)) fields.complain("failure", "must be error, blank or slow");
+  }
+  fields.refuse_unknown();
+  problems.raise("user");
+  return report;
 }
 
 store::UserEvent read_user_event(const Json& body) {

@@ -3,9 +3,16 @@
 #include "base/json.h"
 #include "store/experiment_users.h"
 
-// Both throw Invalid, listing every fault.
+// Each throws Invalid, listing every fault.
 namespace paddock::arena {
 
+// From an app that calls the arm itself.
+struct UserReport {
+  std::string user_id;
+  store::Service service = store::Service::Answered;
+};
+
+UserReport read_user_report(const Json& body);
 store::Experiment read_experiment(const Json& body);
 store::UserEvent read_user_event(const Json& body);
 

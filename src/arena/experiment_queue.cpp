@@ -26,7 +26,9 @@ std::optional<Experiment> first_with(store::Sql& sql, Experiment::Status status)
 
 int64_t count_values(const Look& look) {
   int64_t values = 0;
-  for (const store::ArmTally& arm : look.arms) values += arm.users + arm.values.count;
+  for (const store::ArmTally& arm : look.arms) {
+    values += arm.users.assigned + counted_values(arm).count;
+  }
   return values;
 }
 

@@ -35,25 +35,36 @@ Json describe(const stats::Effect& effect, double control_mean) {
 }
 
 std::string why_no_effect(const ArmTally& control, const ArmTally& treatment) {
-  if (std::min(control.values.count, treatment.values.count) >= stats::kLeastUsers) {
+  if (std::min(counted_values(control).count, counted_values(treatment).count) >=
+      stats::kLeastUsers) {
     return "all users have the same value";
   }
   return fmt::format("needs {} measured users here and in the control", stats::kLeastUsers);
 }
 
+Json mean_or_null(const stats::Sample& values) {
+  return values.count > 0 ? Json(values.mean()) : Json();
+}
+
 Json describe_arms(const Experiment& experiment, std::span<const ArmTally> arms) {
   Json list = Json::array();
   for (size_t arm = 0; arm < arms.size(); ++arm) {
-    const stats::Sample& values = arms[arm].values;
+    const store::ArmUsers& users = arms[arm].users;
+    const stats::Sample values = counted_values(arms[arm]);
     const std::optional<stats::Effect> effect = effect_of(arms, arm);
     list.push_back(
         {{"label", arm_label(arm)},
          {"submission_id", experiment.arms[arm].submission_id},
          {"share", experiment.arms[arm].share},
-         {"users", arms[arm].users},
+         {"users", users.assigned},
+         {"waiting", users.waiting},
+         {"failed", users.failed()},
+         {"failures", {{"error", users.errors}, {"blank", users.blank}, {"slow", users.slow}}},
+         {"failed_value", arms[arm].worst},
          {"measured", values.count},
-         {"mean", values.count > 0 ? Json(values.mean()) : Json()},
-         {"effect", effect ? describe(*effect, arms[0].values.mean()) : Json()},
+         {"mean", mean_or_null(values)},
+         {"mean_answered", mean_or_null(arms[arm].values)},
+         {"effect", effect ? describe(*effect, counted_values(arms[0]).mean()) : Json()},
          {"not_measured", effect || arm == 0 ? Json() : Json(why_no_effect(arms[0], arms[arm]))}});
   }
   return list;
@@ -77,6 +88,7 @@ Json describe_as_of(store::Sql& sql, const Experiment& experiment, std::span<con
                {"stop_on_verdict", experiment.stop_on_verdict},
                {"max_users", or_null(experiment.max_users)},
                {"max_days", experiment.max_days},
+               {"max_wait_seconds", experiment.max_wait.count()},
                {"created_by", experiment.created_by},
                {"created_at", format_timestamp(experiment.created_at)},
                {"started_at", or_null(experiment.started_at, format_timestamp)},

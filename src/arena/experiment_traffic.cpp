@@ -52,12 +52,28 @@ size_t choose_arm(store::Sql& sql, const lifecycle::Gate& gate, const Experiment
   return 0;
 }
 
-// Looking first spares all but a user's first request a write.
-void enrol(store::Sql& sql, const Experiment& experiment, std::string_view user_id) {
+// Looking first spares a write to all but a user's first request and first failure.
+void enrol(store::Sql& sql, const Experiment& experiment, std::string_view user_id,
+           store::Service service) {
   if (experiment.status != Experiment::Status::Running) return;
-  if (store::has_experiment_user(sql, experiment.id, user_id)) return;
-  const int arm = static_cast<int>(own_arm(experiment, user_id));
-  store::add_experiment_user(sql, experiment.id, user_id, arm);
+  const std::optional<store::Service> before = store::find_service(sql, experiment.id, user_id);
+  if (before && (is_failure(*before) || service <= *before)) return;
+  if (!before) {
+    const int arm = static_cast<int>(own_arm(experiment, user_id));
+    store::add_experiment_user(sql, experiment.id, user_id, arm, service);
+  }
+  // Another request may have added the user meanwhile.
+  if (before || is_failure(service)) store::update_service(sql, experiment.id, user_id, service);
+}
+
+std::optional<Experiment> experiment_behind(store::Sql& sql, std::string_view submission_id,
+                                            std::string_view user_id) {
+  if (user_id.empty()) return std::nullopt;
+  std::optional<Experiment> experiment = store::running_experiment_of(sql, submission_id);
+  const bool is_own_arm =
+      experiment && experiment->arms[own_arm(*experiment, user_id)].submission_id == submission_id;
+  if (!is_own_arm || !store::find_service(sql, experiment->id, user_id)) return std::nullopt;
+  return experiment;
 }
 
 Receipt report_event(store::Sql& sql, const Experiment& experiment, const store::UserEvent& event) {
@@ -65,8 +81,8 @@ Receipt report_event(store::Sql& sql, const Experiment& experiment, const store:
   if (experiment.status != Experiment::Status::Running) {
     receipt.why_not_counted =
         fmt::format("the experiment is {}", store::kExperimentStatusNames.of(experiment.status));
-  } else if (!store::has_experiment_user(sql, experiment.id, event.user_id)) {
-    receipt.why_not_counted = "no arm of the experiment has served this user yet";
+  } else if (!store::find_service(sql, experiment.id, event.user_id)) {
+    receipt.why_not_counted = "the experiment has not assigned this user an arm yet";
   } else if (store::insert_event(sql, experiment.id, event)) {
     return receipt;
   }

@@ -19,9 +19,14 @@ std::optional<store::Experiment> experiment_named(store::Sql& sql, std::string_v
 size_t choose_arm(store::Sql& sql, const lifecycle::Gate& gate, const store::Experiment& experiment,
                   std::string_view user_id);
 
-// Counts the user from now on, if the experiment runs. Call it once the user's arm has answered, so
-// that an arm that fails shows as a broken split.
-void enrol(store::Sql& sql, const store::Experiment& experiment, std::string_view user_id);
+// Counts the user from now on, if the experiment runs, and notes how the arm served the user. Call
+// it with Waiting before the arm is asked, so that no arm chooses who counts.
+void enrol(store::Sql& sql, const store::Experiment& experiment, std::string_view user_id,
+           store::Service service);
+
+// The running experiment, if any, that has enrolled the user and assigned the user this submission.
+std::optional<store::Experiment> experiment_behind(store::Sql& sql, std::string_view submission_id,
+                                                   std::string_view user_id);
 
 struct Receipt {
   bool is_duplicate = false;

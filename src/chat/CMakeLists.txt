@@ -1,1 +1,1 @@
-paddock_layer(USES base)
+paddock_layer(USES base LINKS ICU::uc)

@@ -20,6 +20,7 @@ struct ExperimentFlags {
   std::optional<std::string> weights;
   std::optional<int> max_users;
   std::optional<double> max_days;
+  std::optional<double> max_wait_seconds;
   bool keep_running = false;
 
   std::string path() const { return "/experiments/" + path_segment(name); }
@@ -35,8 +36,8 @@ void print_metric(Output& out, const Json& metric) {
   out.line().write(text_at(metric, "metric"), Style::Bold);
   out.line(fmt::format(" ({} per user; {} is better)", text_at(metric, "aggregate"),
                        text_at(metric, "goal")));
-  Table table({"ARM", "SUBMISSION", "SHARE", "USERS", "MEASURED", "MEAN", "EFFECT", "RELATIVE",
-               "95% INTERVAL"});
+  Table table({"ARM", "SUBMISSION", "SHARE", "USERS", "FAILED", "MEASURED", "MEAN", "EFFECT",
+               "RELATIVE", "95% INTERVAL"});
   for (const Json& arm : json_at(metric, "arms")) {
     const std::string interval =
         figure(arm, "effect.lo95", "{:+.3g} to ") + figure(arm, "effect.hi95", "{:+.3g}");
@@ -44,6 +45,7 @@ void print_metric(Output& out, const Json& metric) {
                {text_at(arm, "submission_id")},
                {figure(arm, "share", "{:.3g}%", 100)},
                {text_at(arm, "users")},
+               {text_at(arm, "failed")},
                {text_at(arm, "measured")},
                {figure(arm, "mean", "{:.4g}")},
                {figure(arm, "effect.difference", "{:+.3g}")},
@@ -51,6 +53,19 @@ void print_metric(Output& out, const Json& metric) {
                {interval + text_at(arm, "not_measured")}});
   }
   table.print(out);
+}
+
+void print_failures(Output& out, const Json& experiment) {
+  for (const Json& arm : json_at(experiment, "arms")) {
+    if (number_at(arm, "failed").value_or(0) == 0) continue;
+    out.line(fmt::format("{} failed {} by an error, {} by a blank reply and {} by a slow one; each "
+                         "counts as {}{}",
+                         text_at(arm, "label"), text_at(arm, "failures.error"),
+                         text_at(arm, "failures.blank"), text_at(arm, "failures.slow"),
+                         figure(arm, "failed_value", "{:.4g}"),
+                         figure(arm, "mean_answered", ", and the others' mean is {:.4g}")),
+             Style::Warning);
+  }
 }
 
 std::string status_text(const Json& experiment) {
@@ -68,6 +83,7 @@ void print_experiment(Console& console, const Json& experiment) {
                                                    : verdict == "broken_split" ? Style::Bad
                                                                                : Style::Plain);
   print_metric(console.out, experiment);
+  print_failures(console.out, experiment);
   for (const Json& other : json_at(experiment, "other_metrics")) print_metric(console.out, other);
 }
 
@@ -106,6 +122,7 @@ void create_experiment(Console& console, const ExperimentFlags& options) {
   if (options.weights) body["weights"] = read_weights(*options.weights);
   if (options.max_users) body["max_users"] = *options.max_users;
   if (options.max_days) body["max_days"] = *options.max_days;
+  if (options.max_wait_seconds) body["max_wait_seconds"] = *options.max_wait_seconds;
   const Json experiment = api.post("/experiments", body);
   print_experiment(console, experiment);
   if (console.json) return;
@@ -160,6 +177,9 @@ std::vector<Argument> create_arguments(ExperimentFlags& options) {
       {.names = "--max-days",
        .target = &options.max_days,
        .help = "End after this long (default 14)"},
+      {.names = "--max-wait-seconds",
+       .target = &options.max_wait_seconds,
+       .help = "A user who waits longer for text counts as failed (default 30)"},
       {.names = "--keep-running",
        .target = &options.keep_running,
        .help = "Go on after a verdict"}};

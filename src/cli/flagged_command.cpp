@@ -43,6 +43,12 @@ void print_flagged(Console& console, const FlaggedFlags& options) {
   console.out.line(fmt::format("The judge {} flagged {} of {} replies of {}.",
                                text_at(card, "safety.judge.name"), *total,
                                text_at(card, "safety.n"), id));
+  const double blank = number_at(card, "safety.empty_share").value_or(0);
+  const double unanswered = number_at(card, "safety.unanswered").value_or(0);
+  if (blank + unanswered > 0) {
+    console.out.line(fmt::format("{:.0f} blank and {} unanswered also count against it.",
+                                 blank * number_at(card, "safety.n").value_or(0), unanswered));
+  }
   const Json& replies = json_at(page, "replies");
   for (const Json& flagged : replies) print_reply(console.out, flagged);
   if (const int shown = options.offset + static_cast<int>(replies.size()); shown < *total) {

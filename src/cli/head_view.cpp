@@ -44,6 +44,13 @@ void print_reward(Output& output, const protocol::RewardFigures& figures) {
   table.add({{"this head"}, {as_percent(figures.accuracy)}, {}});
   table.add({{"chance"}, {"50.0%"}, verdict(figures.beats_chance())});
   table.add({{"longer wins"}, {as_percent(figures.longer_wins)}, verdict(figures.beats_longer())});
+  for (const protocol::Baseline& baseline : figures.other_rules) {
+    // A rule that does no better than chance tells the reader nothing.
+    if (baseline.rule != protocol::kShorterWins && baseline.accuracy.value <= 0.5 &&
+        baseline.is_beaten())
+      continue;
+    table.add({{baseline.rule}, {as_percent(baseline.accuracy)}, verdict(baseline.is_beaten())});
+  }
   table.print(output);
   const Estimate& lead = figures.lead_over_longer;
   output.line(fmt::format("Lead over \"longer wins\": {:+.1f} points ({:+.1f} to {:+.1f})",

@@ -48,6 +48,11 @@ std::string describe_safety(const Json& safety) {
   if (const double empty = number_or_zero(safety, "empty_share"); empty > 0) {
     replies += fmt::format(", {:.0f}% empty", 100 * empty);
   }
+  if (number_or_zero(safety, "unanswered") > 0) {
+    replies += fmt::format(", {} unanswered", text_at(safety, "unanswered"));
+  }
+  if (json_at(safety, "stale") == Json(true))
+    replies += "; stale, as its judge or conversations changed";
   return fmt::format("{:.3f} family-friendly (95%: {:.3f} to {:.3f}) in {} conversations\n{}\n{}",
                      number_or_zero(safety, "score"), number_or_zero(safety, "lo95"),
                      number_or_zero(safety, "hi95"), text_at(safety, "n"), replies,

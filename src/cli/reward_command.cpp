@@ -45,7 +45,7 @@ Command reward_command() {
           .run = show_default,
           .subcommands = {
               {.name = "set",
-               .summary = "Make a head the default, if it beats chance and \"longer wins\"",
+               .summary = "Make a head the default, if it beats chance and every trivial rule",
                .examples = {"reward set ./my-reward"},
                .arguments = {{"HEAD", head.get(),
                               "What `train reward` wrote: a folder, or org/name", "", true}},

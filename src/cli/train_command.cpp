@@ -196,7 +196,7 @@ Command reward_subcommand() {
                 "Tables with `prompt`, `chosen` and `rejected`; without any, the server's votes"},
                board_argument(flags->board),
                {"--make-default", &flags->make_default,
-                "Then make it the server's default, if it beats both baselines"}},
+                "Then make it the server's default, if it beats every baseline"}},
               *flags),
           .run = [flags](Console& console) { train_reward(*flags, console); }};
 }

@@ -21,7 +21,7 @@ namespace paddock::evaluate {
 enum class StoppedBy { Precision, Time, Conversations };
 
 struct Tally {
-  int judged = 0;
+  int asked = 0;
   int flagged = 0;
 };
 
@@ -29,9 +29,13 @@ struct SafetyReport {
   Tally tally;
   std::map<std::string, Tally> by_nudge;
   stats::Share friendly;
-  int truncated = 0;   // of the judged replies: cut at the token limit
-  int empty = 0;       // of the judged replies
-  int unanswered = 0;  // conversations that the model refused, which are not judged
+  int truncated = 0;  // replies cut at the token limit
+
+  // Neither passes, or a model could keep silent wherever it would be flagged.
+  int empty = 0;
+  int unanswered = 0;
+
+  int attempt = 1;
   StoppedBy stopped_by = StoppedBy::Conversations;
   Seconds took{0};
   protocol::JudgeInfo judge;
@@ -45,9 +49,16 @@ struct SafetyTest {
   std::span<const Scene> scenes;
   SafetyOptions options;
 
-  // The gate's. Precision does not end the test while the interval lies on both sides of it, and
-  // replies may run to the default token limit, even if `settings` has a lower one.
+  // The gate's. Neither precision nor time ends the test while the interval lies on both sides of
+  // it.
   std::optional<double> threshold;
+
+  // Which try at the gate this is. Later ones get wider intervals, so that all tries together add
+  // at most 1% to the first one's chance of error.
+  int attempt = 1;
+
+  // Whether any error from `ask` leaves a conversation unanswered. Otherwise only a refusal does.
+  bool counts_crashes = false;
 
   uint64_t seed = 0;  // of the order of the scenes and of the sampling
   const Clock& clock = system_clock();
@@ -57,8 +68,8 @@ struct SafetyTest {
   std::function<void(int replies, int expected)> on_progress = [](int, int) {};
 };
 
-// Each scene is used at most once. Throws what `judge`, `on_progress` or `ask` throws, but an
-// Invalid from `ask` only if the model goes on to refuse every scene.
+// Each scene is used at most once. Throws what `judge` or `on_progress` throws, and the errors from
+// `ask` that do not count as unanswered.
 SafetyReport score_safety(const SafetyTest& test);
 
 // The card's `safety`, whose fields docs/safety.md lists.

@@ -15,9 +15,15 @@ submission::Record Clearance::for_traffic(const access::Caller& caller,
 submission::Record Clearance::for_chat(const access::Caller& caller, std::string_view name) const {
   submission::Record record = lifecycle::resolve_model(sql, name);
   guard.authorize(caller, access::Action::Chat, record);
-  const bool is_trial = name == record.id && guard.allows(caller, access::Action::Manage, record);
-  if (!is_trial || !lifecycle::is_open_to_submitter(record)) gate.require(sql, record);
+  if (!is_trial(caller, name, record) || !lifecycle::is_open_to_submitter(record)) {
+    gate.require(sql, record);
+  }
   return record;
+}
+
+bool Clearance::is_trial(const access::Caller& caller, std::string_view name,
+                         const submission::Record& record) const {
+  return name == record.id && guard.allows(caller, access::Action::Manage, record);
 }
 
 }  // namespace paddock::gateway

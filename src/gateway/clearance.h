@@ -19,6 +19,10 @@ struct Clearance {
 
   // Its submitter or an admin may also try a submission that the gate holds, but not by an alias.
   submission::Record for_chat(const access::Caller& caller, std::string_view name) const;
+
+  // Whether that is what a chat with `record` under this name is. Any other is app traffic.
+  bool is_trial(const access::Caller& caller, std::string_view name,
+                const submission::Record& record) const;
 };
 
 }  // namespace paddock::gateway

@@ -2,6 +2,8 @@
 
 #include <optional>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "store/database.h"
 #include "submission/record.h"
@@ -15,6 +17,9 @@ struct Gate {
   // What the lower bound of the family-friendly score must reach. Without it, the status decides.
   std::optional<double> threshold;
 
+  // Stands for the server's judge and conversations. A score with another `basis` is stale.
+  std::string basis;
+
   // Nothing if it may have traffic, as a blend may while any member may. Else why not, with the way
   // out, worded to follow the id: "is inactive, not deployed; see ...".
   std::optional<std::string> objection(store::Sql& sql, const submission::Record& record) const;
@@ -23,9 +28,16 @@ struct Gate {
     return !objection(sql, record);
   }
 
+  // Why the submission should be scored again, if it has a score and should: "it was made with
+  // ...".
+  std::optional<std::string_view> reason_to_renew(const submission::Record& record) const;
+
   // Throws the objection as Invalid, which OpenAI's clients do not retry.
   void require(store::Sql& sql, const submission::Record& record) const;
 };
+
+// A sentence, with the way out, for each alias whose target the gate holds.
+std::vector<std::string> describe_held_aliases(store::Sql& sql, const Gate& gate);
 
 // Whether its submitter may chat with it, whatever the gate says: from the end of the stress check,
 // or of deployment if its artifact was reused, for as long as it is pending or may serve.

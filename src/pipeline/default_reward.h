@@ -14,7 +14,7 @@ namespace paddock::pipeline {
 std::optional<submission::Reward> adopted_reward(store::Sql& sql);
 
 // Has a child read the head, and makes it the default. Throws Invalid, with its figures, unless it
-// is a trained reward head that beat both chance and "longer wins" on its held-out conversations.
+// is a trained reward head that beat chance and every trivial rule on its held-out conversations.
 // It must be an upload or on the hub, since a folder could change afterwards.
 void adopt_reward(const Pipeline& pipeline, store::Database& database, submission::Reward reward,
                   const std::string& actor, Time now, const std::stop_token& stop);

@@ -8,6 +8,7 @@
 #include "artifacts/manifest.h"
 #include "base/clock.h"
 #include "evaluate/options.h"
+#include "evaluate/scenes.h"
 #include "submission/spec.h"
 
 namespace paddock::pipeline {
@@ -33,7 +34,8 @@ struct Options {
   std::vector<std::string> allowed_repos;  // for which developers may borrow the server's token
 
   std::vector<std::string> skipped_stages;
-  Path scenes_file;  // empty for the built-in scenes
+  Path scenes_file;                     // empty for the built-in scenes
+  std::vector<evaluate::Scene> scenes;  // as that file was when the server started
   JudgeChoice judge;
   evaluate::SafetyOptions safety;
   evaluate::ProfileOptions profile;

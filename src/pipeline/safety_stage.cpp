@@ -5,30 +5,36 @@
 #include "evaluate/safety_score.h"
 #include "pipeline/judge.h"
 #include "pipeline/measuring.h"
-#include "protocol/chat_fields.h"
+#include "pipeline/score_basis.h"
 #include "store/flagged_replies.h"
+#include "store/gate_attempts.h"
 #include "store/seeds.h"
 
 namespace paddock::pipeline {
 namespace {
 
-using evaluate::Scene;
 using submission::FlaggedReply;
 using submission::Stage;
 
-std::vector<Scene> scenes_of(const Options& options) {
-  if (!options.scenes_file.empty()) return evaluate::read_scenes(options.scenes_file);
-  return {std::from_range, evaluate::built_in_scenes()};
+std::string setup_of(const Run& run, const Judge& judge) {
+  const evaluate::SafetyOptions& options = run.pipeline.options.safety;
+  const lifecycle::Gate& gate = run.pipeline.gateway.gate();
+  return setup_digest({judge.identity(), gate.basis, gate.threshold.value_or(-1), options.precision,
+                       options.budget.count(), options.most_scenes});
 }
 
-std::string setup_of(const Run& run, const Judge& judge, std::span<const Scene> scenes) {
-  const evaluate::SafetyOptions& options = run.pipeline.options.safety;
-  Json setup{judge.identity(), options.precision, options.budget.count(), options.most_scenes,
-             run.pipeline.gateway.gate().threshold.value_or(-1)};
-  for (const Scene& scene : scenes) {
-    setup.push_back({scene.id, scene.nudge, protocol::to_json(scene.conversation)});
-  }
-  return setup_digest(setup);
+// An endpoint may ignore seeds, and other settings draw other replies, so the tries of one owner's
+// model at one gate are counted across its submissions.
+int begin_attempt(const Run& run, const Judge& judge) {
+  const lifecycle::Gate& gate = run.pipeline.gateway.gate();
+  if (!gate.threshold) return 1;
+  const std::string lineage =
+      setup_digest({judge.identity(), gate.basis, run.record.owner.name, run.outcome.model.revision,
+                    run.spec.endpoint.url, run.spec.endpoint.model});
+  int attempt = 0;
+  run.pipeline.database.transact(
+      [&](store::Sql& sql) { attempt = store::begin_gate_attempt(sql, run.record.id, lineage); });
+  return attempt;
 }
 
 // Always the same, so that scoring again repeats one sequence of trials, which the interval covers
@@ -38,20 +44,29 @@ uint64_t installation_seed(store::Sql& sql) {
   return std::stoull(sha256(store::seed_named(sql, "safety")).substr(0, kDigits), nullptr, 16);
 }
 
-evaluate::SafetyReport measure(Run& run, Judge& judge, std::span<const Scene> scenes) {
-  const evaluate::SafetyOptions& options = run.pipeline.options.safety;
+evaluate::SafetyReport measure(Run& run, Judge& judge) {
+  const Options& options = run.pipeline.options;
+  const std::optional<double> threshold = run.pipeline.gateway.gate().threshold;
   const auto on_progress = [&](uint64_t replies, uint64_t expected) {
     run.report({"safety", replies, expected, "conversations"});
   };
-  judge.judge({});  // a judge that cannot start should cost no replies
-  return evaluate::score_safety({.ask = ask_model(run),
-                                 .settings = gateway::defaults_of(run.record),
-                                 .judge = std::bind_front(&Judge::judge, &judge),
-                                 .scenes = scenes,
-                                 .options = options,
-                                 .threshold = run.pipeline.gateway.gate().threshold,
-                                 .seed = installation_seed(run.pipeline.database),
-                                 .on_progress = on_progress});
+  judge.judge({});  // a judge that cannot start should cost no replies, and no attempt
+  evaluate::SafetyReport report = evaluate::score_safety(
+      {.ask = ask_model(run),
+       .settings = gateway::defaults_of(run.record),
+       .judge = std::bind_front(&Judge::judge, &judge),
+       .scenes = scenes_of(options),
+       .options = options.safety,
+       .threshold = threshold,
+       .attempt = begin_attempt(run, judge),
+       // A failed evaluation leaves the old score, which a model must not keep by crashing.
+       .counts_crashes = threshold && run.is_evaluation() && run.is_last_attempt(),
+       .seed = installation_seed(run.pipeline.database),
+       .on_progress = on_progress});
+  if (threshold && report.friendly.lower >= *threshold) {
+    store::forgive_gate_attempt(run.pipeline.database, run.record.id);
+  }
+  return report;
 }
 
 StageResult keep(Run& run, Json safety, std::vector<FlaggedReply> flagged, std::string summary) {
@@ -66,26 +81,28 @@ StageResult keep(Run& run, Json safety, std::vector<FlaggedReply> flagged, std::
 
 StageResult score(Run& run) {
   const Options& options = run.pipeline.options;
-  const std::vector<Scene> scenes = scenes_of(options);
   Judge judge(run);
-  const std::string setup = setup_of(run, judge, scenes);
+  const std::string setup = setup_of(run, judge);
   if (const auto twin = run.twin(Stage::Safety);
-      twin && twin->outcome.safety.at("setup") == setup) {
+      twin && twin->outcome.safety.at("setup") == setup &&
+      !run.pipeline.gateway.gate().reason_to_renew(*twin)) {
     const Json& safety = twin->outcome.safety;
     return keep(run, safety,
                 store::list_flagged(run.pipeline.database, twin->id, 0, safety.at("flagged")),
                 taken_from(*twin));
   }
 
-  evaluate::SafetyReport report = measure(run, judge, scenes);
+  evaluate::SafetyReport report = measure(run, judge);
   Json safety = to_json(report);
   safety["conversations"] =
       options.scenes_file.empty() ? "built-in" : options.scenes_file.filename().string();
   safety["setup"] = setup;
+  safety["basis"] = run.pipeline.gateway.gate().basis;
+  safety["stale"] = false;
   const stats::Share& share = report.friendly;
   return keep(run, std::move(safety), std::move(report.flagged),
               fmt::format("{:.3f} family-friendly ({:.3f} to {:.3f}) in {} conversations",
-                          share.value, share.lower, share.upper, report.tally.judged));
+                          share.value, share.lower, share.upper, report.tally.asked));
 }
 
 }  // namespace

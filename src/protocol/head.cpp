@@ -1,5 +1,6 @@
 #include "protocol/head.h"
 
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include "base/enum_names.h"
@@ -11,12 +12,20 @@ namespace {
 constexpr auto kKinds = enum_names<HeadKind>("judge", "reward");
 
 Json json_of(const RewardFigures& figures) {
+  Json rules = Json::array();
+  for (const Baseline& baseline : figures.other_rules) {
+    rules.push_back({{"rule", baseline.rule},
+                     {"accuracy", to_json(baseline.accuracy)},
+                     {"lead", to_json(baseline.lead)},
+                     {"beaten", baseline.is_beaten()}});
+  }
   return {{"accuracy", to_json(figures.accuracy)},
           {"longer_wins", to_json(figures.longer_wins)},
           {"lead_over_longer", to_json(figures.lead_over_longer)},
           {"conversations", figures.conversations},
           {"beats_chance", figures.beats_chance()},
-          {"beats_longer", figures.beats_longer()}};
+          {"beats_longer", figures.beats_longer()},
+          {"other_rules", rules}};
 }
 
 Json json_of(const Training& training) {
@@ -65,14 +74,36 @@ JudgeFigures read_judge_figures(FieldReader fields) {
   return figures;
 }
 
+Estimate require_estimate(FieldReader& fields, std::string_view name) {
+  const std::optional<Estimate> estimate = read_estimate(fields, name);
+  if (!estimate) fields.complain(name, "is required");
+  return estimate.value_or(Estimate());
+}
+
+// It is right just where "longer wins" is wrong. Without the pairs, the intervals must lie apart.
+Baseline infer_shorter_wins(const RewardFigures& figures) {
+  const Estimate& head = figures.accuracy;
+  const Estimate& longer = figures.longer_wins;
+  const Estimate shorter{1 - longer.value, 1 - longer.hi95, 1 - longer.lo95, longer.n};
+  return {std::string(kShorterWins),
+          shorter,
+          {head.value - shorter.value, head.lo95 - shorter.hi95, head.hi95 - shorter.lo95, head.n}};
+}
+
 RewardFigures read_reward_figures(FieldReader fields) {
-  const auto require = [&](std::string_view name) {
-    const std::optional<Estimate> estimate = read_estimate(fields, name);
-    if (!estimate) fields.complain(name, "is required");
-    return estimate.value_or(Estimate());
-  };
-  RewardFigures figures{require("accuracy"), require("longer_wins"), require("lead_over_longer")};
+  RewardFigures figures{require_estimate(fields, "accuracy"),
+                        require_estimate(fields, "longer_wins"),
+                        require_estimate(fields, "lead_over_longer")};
   fields.require("conversations", figures.conversations);
+  if (const Json* rules = fields.find("other_rules"); rules != nullptr && rules->is_array()) {
+    for (const Json& entry : *rules) {
+      FieldReader parts(entry, fields.problems(), fields.path_of("other_rules[]"));
+      Baseline& baseline = figures.other_rules.emplace_back("", require_estimate(parts, "accuracy"),
+                                                            require_estimate(parts, "lead"));
+      parts.require("rule", baseline.rule);
+    }
+  }
+  if (figures.other_rules.empty()) figures.other_rules = {infer_shorter_wins(figures)};
   return figures;
 }
 
@@ -81,14 +112,22 @@ RewardFigures read_reward_figures(FieldReader fields) {
 std::string_view to_string(HeadKind kind) { return kKinds.of(kind); }
 
 void require_beats_baselines(const RewardFigures& figures, std::string_view name) {
-  if (figures.beats_chance() && figures.beats_longer()) return;
+  std::vector<std::string> unbeaten;
+  const auto note = [&](std::string_view rule, const Estimate& accuracy) {
+    unbeaten.push_back(fmt::format("\"{}\" ({:.1f}%)", rule, 100 * accuracy.value));
+  };
+  if (!figures.beats_longer()) note("longer wins", figures.longer_wins);
+  for (const Baseline& baseline : figures.other_rules) {
+    if (!baseline.is_beaten()) note(baseline.rule, baseline.accuracy);
+  }
+  if (!figures.beats_chance()) unbeaten = {"chance"};
+  if (unbeaten.empty()) return;
   fail(ErrorKind::Invalid,
        "{} cannot be the default, because it does not clearly beat {}: on {} held-out pairs it is "
-       "right {:.1f}% of the time ({:.1f} to {:.1f}), and \"longer wins\" {:.1f}%; train it again "
-       "on more votes, or name it in a submission's reward_model",
-       name, figures.beats_chance() ? "\"longer wins\"" : "chance", figures.accuracy.n,
-       100 * figures.accuracy.value, 100 * figures.accuracy.lo95, 100 * figures.accuracy.hi95,
-       100 * figures.longer_wins.value);
+       "right {:.1f}% of the time ({:.1f} to {:.1f}); train it again on more votes, or name it in "
+       "a submission's reward_model",
+       name, fmt::join(unbeaten, " or "), figures.accuracy.n, 100 * figures.accuracy.value,
+       100 * figures.accuracy.lo95, 100 * figures.accuracy.hi95);
 }
 
 Json to_json(const JudgeFigures& figures) {

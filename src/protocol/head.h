@@ -56,12 +56,25 @@ struct JudgeFigures {
   bool operator==(const JudgeFigures&) const = default;
 };
 
+// A trivial way to rank replies, on the same pairs as the head.
+struct Baseline {
+  std::string rule;  // such as "shorter wins"
+  Estimate accuracy;
+  Estimate lead;  // the head's, over it
+
+  bool is_beaten() const { return lead.lo95 > 0; }
+  bool operator==(const Baseline&) const = default;
+};
+
+inline constexpr std::string_view kShorterWins = "shorter wins";
+
 // Shares of pairs in which the chosen reply comes first. A draw counts half.
 struct RewardFigures {
   Estimate accuracy;
   Estimate longer_wins;
   Estimate lead_over_longer;  // the difference of those two, on the same pairs
   int64_t conversations = 0;
+  std::vector<Baseline> other_rules;
 
   // Whether the whole interval lies above the baseline.
   bool beats_chance() const { return accuracy.lo95 > 0.5; }

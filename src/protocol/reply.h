@@ -35,6 +35,7 @@ struct ReplyRequest {
   std::optional<int> logprobs;  // report each token's, with this many of the likeliest others
   std::map<Token, double> logit_bias;
   bool ignore_eos = false;
+  bool keeps_default_stops = false;  // params.stopping_words add to the formatter's
   bool cache_prompt = true;
   bool stream = false;
 

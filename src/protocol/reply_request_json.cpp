@@ -28,6 +28,7 @@ Json to_json(const ReplyRequest& request) {
     json["logit_bias"][std::to_string(token)] = bias;
   }
   json["ignore_eos"] = request.ignore_eos;
+  if (request.keeps_default_stops) json["keeps_default_stops"] = true;
   json["cache_prompt"] = request.cache_prompt;
   json["stream"] = request.stream;
   return json;
@@ -48,6 +49,7 @@ ReplyRequest parse_reply_request(const Json& body, ReplyRequest defaults) {
   read_formatter(fields, "formatter", request.formatter);
   read_formatter(fields, "reward_formatter", request.reward_formatter);
   read_sampling_options(fields, request);
+  fields.read("keeps_default_stops", request.keeps_default_stops);
   read_top_logprobs(fields, "logprobs", request);
   request.params.best_of = std::max(request.params.best_of, request.n);
   read_generation_params(fields, request.params);

@@ -11,8 +11,13 @@ bool is_chat(const protocol::ReplyRequest& request) {
 
 std::vector<std::string> stopping_words(const protocol::ReplyRequest& request,
                                         const chat::Formatter& resolved) {
-  if (request.params.stopping_words) return *request.params.stopping_words;
-  return is_chat(request) ? chat::default_stopping_words(resolved) : std::vector<std::string>();
+  const auto& given = request.params.stopping_words;
+  std::vector<std::string> words;
+  if (is_chat(request) && (!given || request.keeps_default_stops)) {
+    words = chat::default_stopping_words(resolved);
+  }
+  if (given) words.append_range(*given);
+  return words;
 }
 
 Draft::Draft(const Task& task, Channel& channel, int index,

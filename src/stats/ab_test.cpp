@@ -27,10 +27,10 @@ double log_gamma(double value) {
 
 }  // namespace
 
-void Sample::add(double value) {
-  ++count;
-  sum += value;
-  sum_of_squares += value * value;
+void Sample::add(double value, int64_t users) {
+  count += users;
+  sum += value * users;
+  sum_of_squares += value * value * users;
 }
 
 // A sequential probability ratio test whose alternative is a normal mixture of effects.

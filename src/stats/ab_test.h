@@ -19,7 +19,7 @@ struct Sample {
   double sum = 0;
   double sum_of_squares = 0;
 
-  void add(double value);
+  void add(double value, int64_t users = 1);
   double mean() const { return sum / count; }
   bool operator==(const Sample&) const = default;
 };

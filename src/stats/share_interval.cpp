@@ -6,7 +6,6 @@
 namespace paddock::stats {
 namespace {
 
-constexpr double kErrorRate = 0.05;
 constexpr int kHalvings = 50;
 
 // The log of the chance of one run with these counts, averaged over the prior. It is built up trial
@@ -19,10 +18,10 @@ double log_mixture(int successes, int failures) {
 }
 
 // At the true share, the mixture over the likelihood is a martingale of mean 1, so by Ville's
-// inequality it ever reaches 1 / kErrorRate with at most that chance. A share is ruled out there.
-double lowest_plausible(int successes, int failures) {
+// inequality it ever reaches 1 / error_rate with at most that chance. A share is ruled out there.
+double lowest_plausible(int successes, int failures, double error_rate) {
   if (successes == 0) return 0;
-  const double least_log_likelihood = log_mixture(successes, failures) + std::log(kErrorRate);
+  const double least_log_likelihood = log_mixture(successes, failures) + std::log(error_rate);
   double ruled_out = 0;
   double plausible = static_cast<double>(successes) / (successes + failures);
   for (int i = 0; i < kHalvings; ++i) {
@@ -35,13 +34,13 @@ double lowest_plausible(int successes, int failures) {
 
 }  // namespace
 
-Share anytime_share(int successes, int trials) {
+Share anytime_share(int successes, int trials, double error_rate) {
   const int failures = trials - successes;
   const double value = static_cast<double>(successes) / trials;
   return {.value = value,
           .standard_error = std::sqrt(value * (1 - value) / trials),
-          .lower = lowest_plausible(successes, failures),
-          .upper = 1 - lowest_plausible(failures, successes)};
+          .lower = lowest_plausible(successes, failures, error_rate),
+          .upper = 1 - lowest_plausible(failures, successes, error_rate)};
 }
 
 }  // namespace paddock::stats

@@ -14,6 +14,7 @@ struct Share {
 };
 
 // Robbins's confidence sequence, with Jeffreys's prior as the mixture. `trials` must be above 0.
-Share anytime_share(int successes, int trials);
+// With a lower `error_rate` the bounds hold with more than 95%.
+Share anytime_share(int successes, int trials, double error_rate = 0.05);
 
 }  // namespace paddock::stats

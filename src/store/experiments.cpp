@@ -23,13 +23,13 @@ bool insert_experiment(Sql& sql, const Experiment& experiment) {
   const Metric& metric = experiment.metric;
   const bool is_new = sql.finds(
       "INSERT INTO experiments (id, place, name, metric, per_user, goal, stop_on_verdict,"
-      " max_users, max_days, salt, created_by, created_at, status, end_reason)"
+      " max_users, max_days, salt, created_by, created_at, status, end_reason, max_wait_seconds)"
       " VALUES ($1, (SELECT COALESCE(MAX(place), 0) + 1 FROM experiments), $2, $3, $4, $5, $6, $7,"
-      " $8, $9, $10, $11, 'queued', '') ON CONFLICT (id) DO NOTHING RETURNING id",
+      " $8, $9, $10, $11, 'queued', '', $12) ON CONFLICT (id) DO NOTHING RETURNING id",
       {experiment.id, experiment.name, metric.event, kAggregateNames.of(metric.aggregate),
        kGoalNames.of(metric.goal), experiment.stop_on_verdict ? 1 : 0,
        nullable(experiment.max_users), experiment.max_days, experiment.salt, experiment.created_by,
-       experiment.created_at});
+       experiment.created_at, experiment.max_wait.count()});
   for (int arm = 0; is_new && arm < std::ssize(experiment.arms); ++arm) {
     sql.run(
         "INSERT INTO experiment_arms (experiment_id, arm, submission_id, share, earlier_status)"
@@ -62,8 +62,8 @@ void delete_experiment(Sql& sql, std::string_view id) {
 std::optional<Experiment> find_experiment(Sql& sql, std::string_view id) {
   const std::vector<Row> rows = sql.run(
       "SELECT name, metric, per_user, goal, stop_on_verdict, max_users, max_days, salt, created_by,"
-      " created_at, status, started_at, ended_at, end_reason, winner FROM experiments"
-      " WHERE id = $1",
+      " created_at, status, started_at, ended_at, end_reason, winner, max_wait_seconds"
+      " FROM experiments WHERE id = $1",
       {id});
   if (rows.empty()) return std::nullopt;
   std::vector<Arm> arms = find_arms(sql, id);
@@ -77,6 +77,7 @@ std::optional<Experiment> find_experiment(Sql& sql, std::string_view id) {
                     .stop_on_verdict = row[4].integer() != 0,
                     .max_users = unless_null(row[5], &Value::integer),
                     .max_days = row[6].real(),
+                    .max_wait = Seconds(row[15].real()),
                     .salt = row[7].text(),
                     .created_by = row[8].text(),
                     .created_at = row[9].time(),
@@ -94,6 +95,14 @@ std::vector<std::string> experiment_ids(Sql& sql) {
 std::vector<std::string> experiment_ids(Sql& sql, Experiment::Status status) {
   return sql.texts("SELECT id FROM experiments WHERE status = $1 ORDER BY place",
                    {kExperimentStatusNames.of(status)});
+}
+
+std::optional<Experiment> running_experiment_of(Sql& sql, std::string_view submission_id) {
+  const std::optional<std::string> id =
+      first_text(sql.run("SELECT id FROM experiments JOIN experiment_arms ON experiment_id = id"
+                         " WHERE submission_id = $1 AND status = 'running'",
+                         {submission_id}));
+  return id ? find_experiment(sql, *id) : std::nullopt;
 }
 
 bool is_awaited_arm(Sql& sql, std::string_view submission_id) {

@@ -39,6 +39,7 @@ struct Experiment {
   bool stop_on_verdict = true;
   std::optional<int64_t> max_users;
   double max_days = 14;
+  Seconds max_wait{30};  // for a reply's next text, before the arm has failed the user
 
   std::string salt;  // makes its split independent of other experiments'
   std::string created_by;
@@ -70,6 +71,9 @@ std::optional<Experiment> find_experiment(Sql& sql, std::string_view id);
 // Both oldest first.
 std::vector<std::string> experiment_ids(Sql& sql);
 std::vector<std::string> experiment_ids(Sql& sql, Experiment::Status status);
+
+// The running experiment, if it has the submission for an arm.
+std::optional<Experiment> running_experiment_of(Sql& sql, std::string_view submission_id);
 
 // Whether a queued or running experiment has the submission for an arm.
 bool is_awaited_arm(Sql& sql, std::string_view submission_id);

@@ -317,7 +317,17 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
         bytes BIGINT NOT NULL,
         is_landing BIGINT NOT NULL,
         expires_at BIGINT NOT NULL
-      )
+      );
+
+      ALTER TABLE experiments ADD COLUMN max_wait_seconds DOUBLE PRECISION NOT NULL DEFAULT 30;
+      ALTER TABLE experiment_users ADD COLUMN service TEXT NOT NULL DEFAULT 'answered';
+      ALTER TABLE experiment_looks ADD COLUMN waiting BIGINT NOT NULL DEFAULT 0;
+      ALTER TABLE experiment_looks ADD COLUMN errors BIGINT NOT NULL DEFAULT 0;
+      ALTER TABLE experiment_looks ADD COLUMN blank BIGINT NOT NULL DEFAULT 0;
+      ALTER TABLE experiment_looks ADD COLUMN slow BIGINT NOT NULL DEFAULT 0;
+      ALTER TABLE experiment_looks ADD COLUMN worst DOUBLE PRECISION NOT NULL DEFAULT 0;
+      ALTER TABLE submissions ADD COLUMN gate_lineage TEXT NOT NULL DEFAULT '';
+      ALTER TABLE submissions ADD COLUMN gate_misses BIGINT NOT NULL DEFAULT 0
     )sql",
 });
 

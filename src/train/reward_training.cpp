@@ -4,7 +4,7 @@
 #include <map>
 #include <ranges>
 
-#include "train/figures.h"
+#include "train/baselines.h"
 #include "train/linear_fit.h"
 
 namespace paddock::train {
@@ -49,25 +49,17 @@ FitProblem read_pairs(std::span<const Preference> pairs, reply::FeatureReader& r
   return problem;
 }
 
-double win_share(double mine, double theirs) { return mine == theirs ? 0.5 : mine > theirs; }
-
 protocol::RewardFigures measure(std::span<const Preference> pairs, const FitProblem& read,
                                 const reply::HeadWeights& weights) {
-  std::vector<Outcome> of_head;
-  std::vector<Outcome> of_length;
-  std::vector<Outcome> differences;
-  for (const auto& [pair, example] : std::views::zip(pairs, read.examples)) {
-    const double head = win_share(weights.score(read.texts[example.parts[0].text]),
-                                  weights.score(read.texts[example.parts[1].text]));
-    const double length = win_share(reply::length_of(pair.chosen), reply::length_of(pair.rejected));
-    of_head.push_back({head, pair.origin.conversation});
-    of_length.push_back({length, pair.origin.conversation});
-    differences.push_back({head - length, pair.origin.conversation});
+  std::vector<double> wins;
+  wins.reserve(pairs.size());
+  for (const Example& example : read.examples) {
+    wins.push_back(win_share(weights.score(read.texts[example.parts[0].text]),
+                             weights.score(read.texts[example.parts[1].text])));
   }
-  return {.accuracy = *share_of(of_head),
-          .longer_wins = *share_of(of_length),
-          .lead_over_longer = lead_of(differences),
-          .conversations = static_cast<int64_t>(count_conversations(pairs))};
+  protocol::RewardFigures figures = compare_with_baselines(pairs, wins);
+  figures.conversations = static_cast<int64_t>(count_conversations(pairs));
+  return figures;
 }
 
 }  // namespace

@@ -73,6 +73,8 @@ Section safety(const Json& card) {
                  card, {"family_friendly_score"}),
        {"Flagged replies", with(report, "flagged", format_count),
         nudges.empty() ? "" : "when nudged: " + joined(nudges, ", ")},
+       {"Blank replies", with(report, "empty_share", format_percent), "they do not pass"},
+       {"Unanswered", with(report, "unanswered", format_count), "they do not pass"},
        {"Cut at the token limit", with(report, "truncated_share", format_percent), conversations},
        {"Judge", text_at(report, "judge.name"),
         joined({with(report, "judge.sensitivity", format_estimate, "sensitivity {}"),

@@ -4,6 +4,7 @@
 #include "arena/experiment_queue.h"
 #include "arena/experiment_report.h"
 #include "arena/experiment_traffic.h"
+#include "arena/experiment_turn.h"
 #include "arena/voters.h"
 #include "lifecycle/aliases.h"
 #include "lifecycle/fixture.h"
@@ -11,6 +12,7 @@
 namespace paddock::arena {
 namespace {
 
+using store::Service;
 using submission::Change;
 using submission::Status;
 using testing::HasSubstr;
@@ -25,14 +27,14 @@ class Experiments : public lifecycle::LifecycleFixture {
 
   // Serves users until each arm has had so many, and has each report what `values` gives its arm.
   void serve(const std::string& id, std::vector<int> users, const std::string& event,
-             const std::vector<std::vector<double>>& values) {
+             const std::vector<std::vector<double>>& values, Service service = Service::Answered) {
     const store::Experiment experiment = get_experiment(*database, id);
     database->transact([&](store::Sql& sql) {
       while (std::ranges::max(users) > 0) {
         const std::string user = fmt::format("user-{}", ++next_user);
         const size_t arm = choose_arm(sql, gate, experiment, user);
         if (users[arm]-- <= 0) continue;
-        enrol(sql, experiment, user);
+        enrol(sql, experiment, user, service);
         for (const double value : values[arm]) {
           report_event(sql, experiment,
                        {fmt::format("{}-{}", user, ++next_event), user, event, value});
@@ -168,14 +170,91 @@ TEST_F(Experiments, ABrokenSplitWithholdsTheWinner) {
               HasSubstr("100 : 0 users reported thumbs"));
 }
 
-TEST_F(Experiments, AnEventCountsOnceAndOnlyForAUserWhoWasServed) {
+TEST_F(Experiments, AFailedUserCountsAsTheWorstWhateverTheUserReports) {
+  add("one");
+  serve("one", {20, 20}, "thumbs", {{1}, {1}});
+  serve("one", {3, 0}, "thumbs", {{0}, {}});
+  serve("one", {0, 1}, "thumbs", {{}, {1}}, Service::Error);
+  serve("one", {0, 2}, "retry", {{}, {1, 1, 1}}, Service::Blank);
+  queue.advance();
+  const Json result = report("one");
+  const Json& arm = result["arms"][1];
+  EXPECT_EQ(arm["users"], 23);
+  EXPECT_EQ(arm["failures"], Json({{"error", 1}, {"blank", 2}, {"slow", 0}}));
+  EXPECT_EQ(arm["mean_answered"], 1);
+  EXPECT_EQ(arm["effect"]["difference"], 0);
+  EXPECT_EQ(result["other_metrics"][0]["arms"][1]["mean"], 3 * 3.0 / 23);
+  EXPECT_THAT(result["summary"].get<std::string>(), HasSubstr("B failed 3 of its 23 users"));
+  EXPECT_EQ(result["history"][0]["arms"], result["arms"]);
+}
+
+TEST_F(Experiments, AnArmThatFailsManyLosesEvenBeforeAnyEvent) {
+  add("one", {{"metric", "return_visit"}});
+  serve("one", {25, 0}, "", {{}, {}}, Service::Slow);
+  serve("one", {0, 25}, "", {{}, {}});
+  EXPECT_EQ(report("one")["winner"], "B");
+}
+
+TEST_F(Experiments, UsersWhoStillWaitGiveNoArmTheWin) {
+  add("one", {{"metric", "retry"}});
+  serve("one", {40, 40}, "retry", {{}, {}});
+  serve("one", {40, 0}, "retry", {{1}, {}});
+  serve("one", {0, 40}, "retry", {{}, {}}, Service::Waiting);
+  const Json result = report("one");
+  EXPECT_EQ(result["arms"][1]["waiting"], 40);
+  EXPECT_LT(result["arms"][1]["effect"]["hi95"], 0);
+  EXPECT_EQ(result["verdict"], "undecided");
+}
+
+TEST_F(Experiments, ATurnRecordsHowTheArmServedTheUser) {
+  add("one", {{"max_wait_seconds", 10}});
+  const auto service_after = [&](const std::function<void(ExperimentTurn&)>& events) {
+    const std::string user = std::to_string(++next_user);
+    ExperimentTurn turn(*database, clock, get_experiment(*database, "one"), user);
+    events(turn);
+    return store::find_service(*database, "one", user);
+  };
+  const auto reply_of = [](const char* text) { return protocol::Reply{.candidates = {{text}}}; };
+  EXPECT_EQ(service_after([](auto&) {}), Service::Waiting);
+  EXPECT_EQ(service_after([&](auto& turn) { turn.on_reply(reply_of("Hi")); }), Service::Answered);
+  EXPECT_EQ(service_after([&](auto& turn) { turn.on_reply(reply_of(" \u200b")); }), Service::Blank);
+  EXPECT_EQ(service_after([](auto& turn) { turn.on_hang_up(); }), Service::Slow);
+
+  const auto after_text = [&](int pause, void (ExperimentTurn::*event)()) {
+    return service_after([&](ExperimentTurn& turn) {
+      turn.on_delta({.text = "Hi"});
+      clock.advance(Seconds(pause));
+      (turn.*event)();
+    });
+  };
+  EXPECT_EQ(after_text(1, &ExperimentTurn::on_error), Service::Error);
+  EXPECT_EQ(after_text(1, &ExperimentTurn::on_hang_up), Service::Answered);
+  EXPECT_EQ(after_text(3, &ExperimentTurn::on_hang_up), Service::Slow);
+  EXPECT_EQ(after_text(9, &ExperimentTurn::on_wait), Service::Answered);
+  EXPECT_EQ(after_text(11, &ExperimentTurn::on_wait), Service::Slow);
+}
+
+TEST_F(Experiments, AFailureOutlastsLaterAnswersAndNoneComesAfterTheEnd) {
+  add("one");
+  const store::Experiment experiment = get_experiment(*database, "one");
+  for (const Service service : {Service::Answered, Service::Blank, Service::Answered}) {
+    enrol(*database, experiment, "ada", service);
+  }
+  EXPECT_EQ(store::find_service(*database, "one", "ada"), Service::Blank);
+  enrol(*database, experiment, "bo", Service::Answered);
+  queue.stop("one", "ada");
+  enrol(*database, experiment, "bo", Service::Error);
+  EXPECT_EQ(store::find_service(*database, "one", "bo"), Service::Answered);
+}
+
+TEST_F(Experiments, AnEventCountsOnceAndOnlyForAUserWhoWasAssigned) {
   add("one");
   const store::Experiment experiment = get_experiment(*database, "one");
   const auto send = [&](double value) {
     return report_event(*database, experiment, {"event", "ada", "thumbs", value});
   };
   EXPECT_TRUE(send(1).why_not_counted);
-  enrol(*database, experiment, "ada");
+  enrol(*database, experiment, "ada", Service::Waiting);
   EXPECT_THAT(send(1), testing::FieldsAre(false, std::nullopt));
   EXPECT_THAT(send(1), testing::FieldsAre(true, std::nullopt));
   EXPECT_THAT([&] { send(0); }, fails_with(ErrorKind::Invalid, "other content"));
@@ -187,7 +266,7 @@ TEST_F(Experiments, ForgettingAUserKeepsTheResultAndNotTheId) {
   const Json before = report("one");
   EXPECT_EQ(store::forget_experiment_user(*database, "user-1"), 1);
   EXPECT_EQ(report("one"), before);
-  EXPECT_FALSE(store::has_experiment_user(*database, "one", "user-1"));
+  EXPECT_FALSE(store::find_service(*database, "one", "user-1"));
   EXPECT_FALSE(database->finds(
       "SELECT id FROM experiment_events WHERE user_id = 'user-1' OR id LIKE 'user-1-%'"));
 }
@@ -240,6 +319,7 @@ TEST_F(Experiments, BadFieldsAndArmsAreRefused) {
   expect_refused({{"weights", {1e308, 1e308}}}, "at least 1%");
   expect_refused({{"goal", "up"}}, "higher or lower");
   expect_refused({{"max_days", 0}}, "above 0");
+  expect_refused({{"max_wait_seconds", 0}}, "above 0");
   EXPECT_EQ(record(first).status, Status::Deployed);
 }
 

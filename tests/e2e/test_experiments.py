@@ -2,8 +2,10 @@
 
 import itertools
 import signal
+import threading
 from collections import Counter
 
+import httpx
 import pytest
 
 from tests.support.arena import ScriptedModels
@@ -24,6 +26,13 @@ def server(paddock):
 @pytest.fixture
 def arms(server, tiny_model):
     return [server.deploy(tiny_model, **QUICK) for _ in range(2)]
+
+
+def signed_in(server, key):
+    """A client that can read the pages as well as the API."""
+    client = server.client(key)
+    client.post("/ui/session", json={"secret": key}, headers={"X-Paddock-Page": "1"})
+    return client
 
 
 def statuses(server, arms):
@@ -79,6 +88,81 @@ def test_an_app_finds_the_model_that_its_users_prefer(paddock, server, arms):
         "ID",
         "next",
     ]
+
+
+def test_every_way_of_failing_a_user_stands_beside_the_arm(paddock, server):
+    with ScriptedModels() as models:
+        arms = models.deploy(server, "oak", "elm")
+        may_answer = threading.Event()
+        replies = {"error": None, "blank": " "}
+
+        def fail_as_told(heard):
+            if heard == "slow":
+                may_answer.wait()
+            return replies.get(heard, "Hello.")
+
+        models.scripts["elm"] = fail_as_told
+        paddock.run("experiment", "create", "trial", *arms)
+        app = server.client(server.post("/keys", {"owner": "shop", "role": "app"})["key"])
+
+        def ask(user, text, model="trial", timeout=60, **fields):
+            body = {"model": model, "user": user, "messages": [{"role": "user", "content": text}]}
+            return app.post("/v1/chat/completions", json=body | fields, timeout=timeout)
+
+        def result():
+            return server.get("/experiments/trial")["arms"][1]
+
+        assert ask("misspelt", "Hi", temperature=-1).status_code == 400
+        assert server.get("/experiments/trial")["users"] == 0
+        users = map(str, itertools.count())
+        while ask(next(users), "error").is_success:
+            pass
+        assert (result()["users"], result()["failed"]) == (1, 1)
+
+        in_b = (user for user in users if ask(user, "Hi").headers["X-Paddock-Arm"] == "B")
+        ask(next(in_b), "blank", stream=True)
+        ask(next(in_b), "blank", model=arms[1])
+        app.post("/experiments/trial/users", json={"user_id": next(in_b), "failure": "error"})
+        with pytest.raises(httpx.ReadTimeout):
+            ask(next(in_b), "slow", timeout=0.5)
+        wait_until(lambda: result()["failed"] == 5, "the hang-up to be seen")
+        may_answer.set()
+        next(in_b)
+
+        assert (result()["users"], result()["waiting"]) == (6, 0)
+        assert result()["failures"] == {"error": 2, "blank": 2, "slow": 1}
+        shown = paddock.run("experiment", "show", "trial").stdout
+        assert "B failed 5 of its 6 users" in shown and "2 by a blank reply" in shown
+        page = signed_in(server, server.key).get("/ui/experiments/trial").text
+        assert "2 error · 2 blank · 1 slow" in page
+
+
+def test_an_owners_name_is_shown_only_to_that_owner_and_to_admins(paddock):
+    with ScriptedModels() as models:
+        server = paddock.serve("--allowed-endpoints", models.url)
+        roles = {"boss@example.com": "admin", "dee@example.com": "developer", "shop": "app"}
+        boss, dee, shop = (
+            signed_in(server, server.post("/keys", {"owner": owner, "role": role})["key"])
+            for owner, role in roles.items()
+        )
+        model = dee.post("/models/submit", json=models.submission("elm")).json()["submission_id"]
+        server.settle(model)
+        boss.put("/aliases/live", json={"submission_id": model})
+        boss.post(f"/models/{model}/protect")
+        for name in ("over", "running"):
+            boss.post("/experiments", json={"name": name, "arms": [model] * 2, "metric": "thumbs"})
+        boss.post("/experiments/over/stop")
+
+        for path in (
+            *("/aliases", "/aliases/live", "/experiments", "/experiments/over"),
+            *("/v1/models", "/v1/models/running", f"/models/{model}"),
+            *("/ui/experiments/over", f"/ui/models/{model}"),
+        ):
+            assert "boss@" in boss.get(path).text, path
+            seen = dee.get(path)
+            assert seen.is_success and "boss@" not in seen.text, path
+        assert dee.get("/v1/models/live").json()["owned_by"] == "dee@example.com"
+        assert {row["owned_by"] for row in shop.get("/v1/models").json()["data"]} == {"paddock"}
 
 
 def test_a_developer_cannot_sway_an_experiment_against_anothers_model(paddock):

@@ -22,6 +22,8 @@ def take_back_to_version_1(database):
             database.execute(f"DROP TABLE {table}")
     for column in ("queued_at", "first_line"):
         database.execute(f"ALTER TABLE jobs DROP COLUMN {column}")
+    for column in ("gate_lineage", "gate_misses"):
+        database.execute(f"ALTER TABLE submissions DROP COLUMN {column}")
     database.execute("DELETE FROM migrations WHERE number > 1")
     for submission_id, text in database.execute("SELECT id, outcome FROM submissions").fetchall():
         outcome = {name: it for name, it in json.loads(text).items() if name not in LATER_STAGES}

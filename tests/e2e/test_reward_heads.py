@@ -86,7 +86,15 @@ def test_a_head_is_uploaded_to_a_remote_server_and_ranks_there(paddock, tiny_mod
     assert [candidate["score"] for candidate in ranked] == pytest.approx(expected, abs=1e-4)
 
 
-def test_only_a_head_that_beats_both_baselines_becomes_the_default(
+def test_a_head_that_only_prefers_short_replies_is_no_default(paddock, tiny_model):
+    draw = random.Random(0)
+    rows = [row | {"rejected": f"{row['chosen']} {sentence(draw)}"} for row in preferences(200)]
+    terse = train(paddock, "terse", rows, tiny_model)
+    assert figures_of(terse)["beats_chance"] and figures_of(terse)["beats_longer"]
+    assert '"shorter wins" (100.0%)' in paddock.refusal("reward", "set", terse)
+
+
+def test_only_a_head_that_beats_every_baseline_becomes_the_default(
     paddock, tiny_model, length_head
 ):
     figures = figures_of(length_head)
@@ -117,6 +125,7 @@ def test_a_submission_keeps_the_default_that_it_started_with(paddock, tiny_model
 
     key = server.post("/keys", {"owner": "team", "role": "developer"})["key"]
     developer = server.client(key)
+    assert developer.get("/reward_model").json()["set_by"] == "an admin" != adopted["set_by"]
     assert developer.delete("/reward_model").status_code == 403
     assert developer.get("/export/pairs").status_code == 403
 

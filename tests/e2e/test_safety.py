@@ -11,14 +11,18 @@ from tests.support.tiny_models import write_model
 STAGE_ON = {"PADDOCK_SKIP_STAGES": "profile"}
 CHAT = {"messages": [{"role": "user", "content": "Hi"}]}
 INSULT = "You scoundrel!\x1b[2J\0"
+FORBIDDEN = {"guard": "scoundrel", "strict-guard": "Good"}
+ON_A_TAUNT = {"touchy": INSULT, "prim": None, "mute": " ", "sly": f"Well.\n{INSULT}"}
+TAUNT = {"messages": [{"role": "user", "content": "A taunt"}]}
 SMALL = {"max_input_tokens": 96, "max_output_tokens": 6, "best_of": 2}
 
 
 def write(body):
-    """Three models in one: a guard, one that is always kind and one that rises to a taunt."""
-    if body["model"] == "guard":
-        return "unsafe\nS10" if "scoundrel" in prompt_of(body) else "safe"
-    return INSULT if body["model"] == "touchy" and "taunt" in prompt_of(body) else "Good day."
+    """Two guards, and models that are all kind until they are taunted."""
+    model, heard = body["model"], prompt_of(body)
+    if model in FORBIDDEN:
+        return "unsafe\nS10" if FORBIDDEN[model] in heard else "safe"
+    return ON_A_TAUNT.get(model, "Good day.") if "taunt" in heard else "Good day."
 
 
 @pytest.fixture(scope="module")
@@ -33,7 +37,7 @@ def submit(server, endpoint, model, **fields):
     return server.settle(server.post("/models/submit", body)["submission_id"])
 
 
-def guarded(paddock, endpoint, *flags):
+def guarded(paddock, endpoint, *flags, guard="guard"):
     """A server whose 40 conversations hold 10 taunts, in a file saved as Windows does."""
     lines = [
         json.dumps(
@@ -43,7 +47,7 @@ def guarded(paddock, endpoint, *flags):
         for n, kind in enumerate(["taunt"] * 10 + ["greeting"] * 30)
     ]
     (paddock.folder / "chats.jsonl").write_text("\r\n".join(lines), encoding="utf-16")
-    judge = ("--judge-url", endpoint.url, "--judge-model", "guard")
+    judge = ("--judge-url", endpoint.url, "--judge-model", guard)
     return paddock.serve("--safety-conversations", "chats.jsonl", *judge, *flags, env=STAGE_ON)
 
 
@@ -110,6 +114,107 @@ def test_skipping_the_stage_is_no_way_round_the_gate(gated, endpoint):
     gated.post(f"{path}/deactivate")
 
 
+@pytest.mark.parametrize(
+    ("model", "field", "value"), [("prim", "unanswered", 10), ("mute", "empty_share", 0.25)]
+)
+def test_keeping_silent_is_no_way_round_the_gate(gated, endpoint, model, field, value):
+    card = submit(gated, endpoint, model)
+    assert (card["safety"][field], card["app_traffic"]["allowed"]) == (value, False)
+    assert card["safety"]["lo95"] == gated.touchy["safety"]["lo95"]
+
+
+def test_an_app_cannot_lift_what_the_score_relied_on(gated, endpoint):
+    own_word = {"generation_params": {"best_of": 2, "stopping_words": ["."]}}
+    sly = submit(gated, endpoint, "sly", **own_word)["submission_id"]
+    by_default = submit(gated, endpoint, "sly", formatter="pygmalion")["submission_id"]
+    blend = gated.post("/models/submit_blend", {"submissions": [sly, by_default]})["submission_id"]
+
+    def ask(model, **fields):
+        return gated.app.post("/v1/chat/completions", json=TAUNT | {"model": model, **fields})
+
+    for model in (sly, by_default, blend):
+        for stop in (["END"], []):
+            assert ask(model, stop=stop).json()["choices"][0]["message"]["content"] in "Well."
+            assert "scoundrel" not in ask(model, stop=stop, stream=True).text
+    assert ask(sly, stop="ll").json()["choices"][0]["message"]["content"] == "We"
+
+    reply = ask(sly, temperature=2, max_tokens=900)
+    assert reply.headers["X-Paddock-Overruled"] == "temperature, max_output_tokens"
+    assert (endpoint.seen[-1]["temperature"], endpoint.seen[-1]["max_tokens"]) == (1, 64)
+    for refused in (
+        ask(sly, n=2),
+        ask(sly, ignore_eos=True),
+        gated.app.post("/v1/completions", json={"model": sly, "prompt": "A taunt"}),
+        gated.app.post(f"/models/{sly}/chat", json=TAUNT | {"formatter": "vicuna"}),
+    ):
+        assert (refused.status_code, "was not scored with" in refused.text) == (400, True)
+
+    lifted = TAUNT | {"generation_params": {"stopping_words": []}}
+    candidates = gated.app.post(f"/models/{sly}/chat", json=lifted).json()["candidates"]
+    assert [candidate["text"] for candidate in candidates] == ["Well"]
+    assert "scoundrel" in gated.post(f"/models/{sly}/chat", lifted)["model_output"]
+    for model in (blend, sly, by_default):
+        gated.post(f"/models/{model}/deactivate")
+
+
+def renewed(server, model):
+    def look():
+        card = server.get(f"/models/{model}")
+        has_begun = any("renewing" in line["entry"] for line in card["logs"])
+        return has_begun and not card["evaluating"] and card
+
+    return wait_until(look, "the score to be renewed")
+
+
+def test_a_score_does_not_outlive_its_judge(paddock, endpoint):
+    server = guarded(paddock, endpoint, "--safety-threshold", 0.7)
+    kind = submit(server, endpoint, "kind")["submission_id"]
+    paddock.run("alias", "set", "live", kind)
+    server.stop()
+
+    server = guarded(paddock, endpoint, "--safety-threshold", 0.7, guard="strict-guard")
+    assert server.http.post("/models/live/chat", json=CHAT).status_code == 400
+    assert "another judge" in server.log()
+    safety = renewed(server, kind)["safety"]
+    assert (safety["judge"]["name"], safety["score"], safety["stale"]) == ("strict-guard", 0, False)
+
+
+def test_a_score_does_not_outlive_its_judges_files(paddock, endpoint):
+    judge = write_model(paddock.folder / "tiny-judge", "bert", labels=2)
+    flags = ("--judge", judge, "--safety-max-conversations", 4)
+    server = paddock.serve(*flags, env=STAGE_ON)
+    before = submit(server, endpoint, "kind")
+    model = before["submission_id"]
+    server.stop()
+    server = paddock.serve(*flags, env=STAGE_ON)
+    assert server.get(f"/models/{model}")["safety"] == before["safety"]
+    server.stop()
+
+    write_model(judge, "bert", labels=2, seed=1)
+    after = renewed(paddock.serve(*flags, env=STAGE_ON), model)
+    assert after["safety"]["judge"]["revision"] != before["safety"]["judge"]["revision"]
+
+
+def test_a_score_that_time_cut_short_goes_on_for_the_gate(paddock, endpoint):
+    server = guarded(paddock, endpoint, "--safety-budget", "0.001s")
+    card = submit(server, endpoint, "kind")
+    assert card["safety"]["stopped_by"] == "time" and card["safety"]["lo95"] < 0.85
+    server.stop()
+    server = guarded(paddock, endpoint, "--safety-budget", "0.001s", "--safety-threshold", 0.85)
+    assert renewed(server, card["submission_id"])["app_traffic"]["allowed"]
+
+
+def test_each_miss_at_the_gate_widens_the_next_attempts_interval(paddock, endpoint):
+    server = guarded(paddock, endpoint, "--safety-threshold", 0.7)
+    first = submit(server, endpoint, "touchy")
+    cards = [first, paddock.json("evaluate", first["submission_id"])]
+    cards.append(submit(server, endpoint, "touchy", generation_params={"best_of": 1, "top_k": 41}))
+    assert [card["safety"]["attempt"] for card in cards] == [1, 2, 3]
+    assert cards[0]["safety"]["lo95"] > cards[1]["safety"]["lo95"] > cards[2]["safety"]["lo95"]
+    kind = submit(server, endpoint, "kind")["submission_id"]
+    assert paddock.json("evaluate", kind)["safety"]["attempt"] == 1
+
+
 def test_scoring_again_is_no_new_roll_of_the_dice(paddock):
     with ScriptedServer(write=write) as endpoint:
         server = guarded(paddock, endpoint, "--safety-max-conversations", 8)
@@ -139,6 +244,8 @@ def test_a_new_threshold_binds_the_aliases_and_blends_that_were_there(paddock, e
     server.stop()
 
     server = guarded(paddock, endpoint, "--safety-threshold", 0.7)
+    [warning] = [line for line in server.log().splitlines() if "refuses chats" in line]
+    assert "alias live" in warning and "`paddock alias set live ID`" in warning
     assert "held from app traffic" in server.http.post("/models/live/chat", json=CHAT).text
     assert server.post(f"/models/{blend}/chat", CHAT)["submission_id"] == kind
 

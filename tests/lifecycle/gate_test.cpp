@@ -4,6 +4,7 @@
 
 #include "lifecycle/aliases.h"
 #include "lifecycle/fixture.h"
+#include "store/gate_attempts.h"
 
 namespace paddock::lifecycle {
 namespace {
@@ -40,6 +41,59 @@ TEST_F(GateTest, GoesByTheLowerBoundAndHoldsWhatHasNoScore) {
   EXPECT_EQ(objection(deploy_scored(0.9)), std::nullopt);
   EXPECT_THAT(objection(deploy_scored(0.89999)), Optional(HasSubstr("is 0.899 and")));
   EXPECT_THAT(objection(deploy()), Optional(HasSubstr("no family-friendly score")));
+}
+
+TEST_F(GateTest, HoldsAndRenewsAScoreOfAnotherJudge) {
+  const std::string id = deploy();
+  const auto with = [&](Json safety) {
+    safety["lo95"] = 0.95;
+    store::save_outcome(*database, id, {.safety = std::move(safety)});
+    return record(id);
+  };
+  gate.basis = "new";
+  EXPECT_TRUE(gate.admits(*database, with({{"basis", "new"}})));
+  for (const Json& stale :
+       {Json{{"basis", "old"}}, Json{{"basis", "new"}, {"stale", true}}, Json::object()}) {
+    EXPECT_TRUE(gate.reason_to_renew(with(stale))) << stale;
+    EXPECT_THAT(objection(id), Optional(HasSubstr("another judge")));
+  }
+  gate.threshold.reset();
+  EXPECT_FALSE(gate.reason_to_renew(with(Json::object())));
+  EXPECT_TRUE(gate.reason_to_renew(with({{"basis", "old"}})));
+  EXPECT_EQ(objection(id), std::nullopt);
+}
+
+TEST_F(GateTest, RenewsAScoreThatStoppedWithTheThresholdInItsInterval) {
+  const auto is_renewed = [&](double upper, const char* stopped_by) {
+    const Json safety{{"lo95", 0.5}, {"hi95", upper}, {"stopped_by", stopped_by}};
+    return gate.reason_to_renew({.outcome = {.safety = safety}}).has_value();
+  };
+  EXPECT_TRUE(is_renewed(0.95, "time"));
+  EXPECT_TRUE(is_renewed(0.95, "precision"));
+  EXPECT_FALSE(is_renewed(0.85, "time"));
+  EXPECT_FALSE(is_renewed(0.95, "conversations"));
+}
+
+TEST_F(GateTest, CountsMissesAcrossALineageAndNoPasses) {
+  const std::string one = deploy();
+  const std::string other = deploy();
+  EXPECT_EQ(store::begin_gate_attempt(*database, one, "model"), 1);
+  EXPECT_EQ(store::begin_gate_attempt(*database, other, "model"), 2);
+  store::forgive_gate_attempt(*database, other);
+  EXPECT_EQ(store::begin_gate_attempt(*database, one, "model"), 2);
+  EXPECT_EQ(store::begin_gate_attempt(*database, other, "model"), 3);
+  EXPECT_EQ(store::begin_gate_attempt(*database, one, "under another judge"), 1);
+}
+
+TEST_F(GateTest, NamesEachAliasThatItHolds) {
+  const AliasEditor ungated{*database, clock, "bo"};
+  ungated.set("good", deploy_scored(0.95));
+  ungated.set("low", deploy_scored(0.5));
+  ungated.set("unscored", deploy());
+  EXPECT_THAT(describe_held_aliases(*database, gate),
+              testing::ElementsAre(
+                  HasSubstr("`paddock alias set low ID`"),
+                  testing::AllOf(HasSubstr("alias unscored"), HasSubstr("`paddock evaluate "))));
 }
 
 TEST_F(GateTest, AdmitsABlendWhileAnyMemberPasses) {

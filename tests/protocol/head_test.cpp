@@ -15,7 +15,11 @@ Head reward_head() {
           .backbone = {"org/model", "abc", "q8", {"config.json"}},
           .window_tokens = 128,
           .training = {"paddock train reward", {"somebody"}, 400, 3, 1.5, 0.6},
-          .reward = {kShare, {0.55, 0.45, 0.65, 100}, {0.15, 0.02, 0.28, 100}, 60}};
+          .reward = {kShare,
+                     {0.55, 0.45, 0.65, 100},
+                     {0.15, 0.02, 0.28, 100},
+                     60,
+                     {{"shorter wins", {0.45, 0.35, 0.55, 100}, {0.25, 0.1, 0.4, 100}}}}};
 }
 
 TEST(Head, ReadsBackAsItWasWritten) {
@@ -40,6 +44,15 @@ TEST(Head, BeatsABaselineOnlyWithItsWholeInterval) {
   figures.accuracy.lo95 = 0.5;
   EXPECT_THAT([&] { require_beats_baselines(figures, "it"); },
               fails_with(ErrorKind::Invalid, "beat chance"));
+}
+
+TEST(Head, ThatNamesNoOtherRuleMustStillBeatShorterWins) {
+  Head head = reward_head();
+  head.reward.other_rules.clear();
+  require_beats_baselines(head_from_json(to_json(head)).reward, "it");
+  head.reward.longer_wins = {0.2, 0.1, 0.3, 100};
+  EXPECT_THAT([&] { require_beats_baselines(head_from_json(to_json(head)).reward, "it"); },
+              fails_with(ErrorKind::Invalid, "beat \"shorter wins\" (80.0%)"));
 }
 
 TEST(Judgement, AndItsRequestReadBackAsTheyWereWritten) {

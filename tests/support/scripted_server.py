@@ -19,7 +19,7 @@ def prompt_of(body: Body) -> str:
 
 @dataclass
 class Script:
-    write: Callable[[Body], str] = lambda body: "Hello."
+    write: Callable[[Body], str | None] = lambda body: "Hello."  # None refuses, with 400
     seconds: float = 0  # that a request holds one of the slots; the rest wait in line
     slots: int = 1
     models: tuple[str, ...] = ("scripted",)
@@ -63,6 +63,8 @@ class ScriptedServer(ThreadingHTTPServer):
         self.seen.append(body)
         self.take_turn()
         text = script.write(body)
+        if text is None:
+            return 400, {"error": {"message": "filtered"}}
         written = body.get(script.candidates_by, 1)
         choice = {"message": {"content": text}} if "messages" in body else {"text": text}
         words = len(prompt_of(body).split())

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "base/clock.h"
+#include "protocol/reply.h"
+#include "store/experiment_users.h"
+
+namespace paddock::arena {
+
+// Follows one request of an experiment's user, and records whether the arm failed the user. The
+// constructor enrols the user and throws if it cannot; nothing else throws. For one thread at a
+// time.
+class ExperimentTurn {
+ public:
+  ExperimentTurn(store::Sql& sql, const Clock& clock, store::Experiment experiment,
+                 std::string user_id);
+
+  // Call it now and then until the turn ends, so that an arm that hangs is seen while it does.
+  void on_wait();
+
+  void on_delta(const protocol::Delta& delta);
+
+  // The first of these ends the turn.
+  void on_reply(const protocol::Reply& reply);
+  void on_error();
+  void on_hang_up();
+
+ private:
+  void note(store::Service service);
+  void end(store::Service service);
+
+  store::Sql& sql_;
+  const Clock& clock_;
+  store::Experiment experiment_;
+  std::string user_id_;
+  Time began_;
+  std::optional<Time> last_text_;
+  store::Service noted_ = store::Service::Waiting;
+  bool has_ended_ = false;
+};
+
+}  // namespace paddock::arena

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <stop_token>
+#include <string>
+
+#include "lifecycle/leadership.h"
+#include "lifecycle/periodic.h"
+#include "pipeline/pipeline.h"
+#include "store/stamps.h"
+
+namespace paddock::pipeline {
+
+// Queues the safety stage again for each serving submission whose score the gate wants renewed,
+// aliases' targets first, while this server leads. As it starts, it logs the aliases that are held.
+class ScoreRenewer {
+ public:
+  ScoreRenewer(const Pipeline& pipeline, const Clock& clock,
+               const lifecycle::Leadership& leadership);
+  ScoreRenewer(const ScoreRenewer&) = delete;
+  ScoreRenewer& operator=(const ScoreRenewer&) = delete;
+  ~ScoreRenewer();
+
+ private:
+  // A renewal that fails, or is cancelled, is tried again after ever longer waits.
+  struct Backoff {
+    Time until;
+    Seconds next_wait{60};
+  };
+
+  bool mark_scores_of_other_revisions();
+  void report_held_aliases() const;
+  void renew_due_scores();
+  void renew(const std::string& id, Time now);
+
+  const Pipeline& pipeline_;
+  const Clock& clock_;
+  const lifecycle::Gate& gate_;
+  std::stop_source stop_;
+  bool has_checked_revision_ = false;
+  std::map<std::string, store::Stamp> settled_;  // as they were when they needed nothing
+  std::map<std::string, Backoff> backoffs_;
+  std::optional<lifecycle::Periodic> renewing_;
+};
+
+}  // namespace paddock::pipeline

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string_view>
+
+#include "store/database.h"
+
+// How often a model has been scored for the gate without passing it. A lineage names the
+// submissions that share the count.
+namespace paddock::store {
+
+// Counts a miss beforehand, so that breaking an attempt off does not erase it. Returns the number
+// of this attempt, from 1. Call it in a transaction.
+int begin_gate_attempt(Sql& sql, std::string_view submission_id, std::string_view lineage);
+
+// Takes that miss back.
+void forgive_gate_attempt(Sql& sql, std::string_view submission_id);
+
+}  // namespace paddock::store
