@@ -34,6 +34,9 @@ class Guard {
   Caller admit(const std::optional<std::string>& key, Action action);
   Caller admit_session(const std::optional<std::string>& token, Action action);
 
+  // Whose key this is. It throws Unauthenticated, and counts against no rate limit.
+  Caller identify(const std::optional<std::string>& key) const;
+
   // Whose session this is, if it still stands. Asking counts against no rate limit.
   std::optional<Caller> find_session(const std::optional<std::string>& token) const;
 

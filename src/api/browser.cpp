@@ -47,10 +47,14 @@ void require_own_page(const http::Call& call) {
        "only Paddock's own pages may use a session; any other client sends a key");
 }
 
+// Chaiverse's client sends it in a header of its own for a leaderboard.
+std::optional<std::string> key_of(const http::Call& call) {
+  return call.bearer_key().or_else([&] { return call.header("developer_key"); });
+}
+
 access::Caller admit(access::Guard& guard, const SessionCookie& cookie, const http::Call& call,
                      access::Action action) {
-  std::optional<std::string> key = call.bearer_key();
-  if (!key) key = call.header("developer_key");  // as Chaiverse's client sends it for a leaderboard
+  const std::optional<std::string> key = key_of(call);
   if (key || call.method() == "GET" || call.method() == "HEAD") return guard.admit(key, action);
   const std::optional<std::string> token = cookie.read(call);
   if (!token && !call.header("X-Paddock-Page")) return guard.admit(key, action);

@@ -30,7 +30,7 @@ access::Caller identify(Platform& platform, const SessionCookie& cookie, const h
   if (!route.shows_leaderboard) return {};
   // A public board needs no key, but shows more to one that may read.
   try {
-    return admit(platform.guard, cookie, call, access::Action::Read);
+    return platform.guard.identify(key_of(call));
   } catch (const Error&) {
     return {};
   }

@@ -17,8 +17,11 @@ Json make_default_reward(const ApiClient& api, const Path& folder, Console& cons
          command_line("train reward -o DIR"));
   }
   protocol::require_beats_baselines(head->reward, source.repo);
-  const std::string upload = upload_folder(api, folder, UploadScope::Everything, console.err);
-  return api.put(kRewardRoute, {{"reward_model", source.repo}, {"reward_upload", upload}});
+  PendingUploads sent(api);
+  const std::string upload = sent.upload_folder(folder, UploadScope::Everything, console.err);
+  Json adopted = api.put(kRewardRoute, {{"reward_model", source.repo}, {"reward_upload", upload}});
+  sent.keep();
+  return adopted;
 }
 
 }  // namespace paddock::cli

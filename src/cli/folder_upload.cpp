@@ -73,23 +73,21 @@ void send_files(const ApiClient& api, const std::string& id, const std::vector<P
 
 }  // namespace
 
-std::string upload_folder(const ApiClient& api, const Path& folder, UploadScope scope,
-                          Output& progress) {
-  const std::vector<Path> paths = wanted_files(folder);
-  std::string id = text_at(api.post("/uploads"), "upload_id");
-  try {
-    send_files(api, id, paths, scope, progress);
-  } catch (const Error&) {
-    discard_upload(api, id);
-    throw;
+PendingUploads::~PendingUploads() {
+  for (const std::string& id : ids_) {
+    try {
+      api_.remove("/uploads/" + escape_url_part(id));
+    } catch (const std::exception& error) {
+      log::debug("{} stays until it expires: {}", id, error.what());
+    }
   }
-  return id;
 }
 
-void discard_upload(const ApiClient& api, std::string_view id) try {
-  api.remove("/uploads/" + escape_url_part(id));
-} catch (const Error& error) {
-  log::debug("{} stays until it expires: {}", id, error.what());
+std::string PendingUploads::upload_folder(const Path& folder, UploadScope scope, Output& progress) {
+  const std::vector<Path> paths = wanted_files(folder);
+  ids_.push_back(text_at(api_.post("/uploads"), "upload_id"));
+  send_files(api_, ids_.back(), paths, scope, progress);
+  return ids_.back();
 }
 
 }  // namespace paddock::cli

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "base/files.h"
 #include "cli/api_client.h"
@@ -12,12 +13,23 @@ enum class UploadScope {
   Preview,  // of the weights, only how each file begins
 };
 
-// Sends a remote server the files of a model's folder that Paddock reads, and no others: a
-// trainer's folder also holds optimizer states and logs. Gives the upload's id.
-std::string upload_folder(const ApiClient& api, const Path& folder, UploadScope scope,
-                          Output& progress);
+// Uploads that are deleted again, to free the quota, unless the server has taken them into use.
+class PendingUploads {
+ public:
+  explicit PendingUploads(const ApiClient& api) : api_(api) {}
+  PendingUploads(const PendingUploads&) = delete;
+  PendingUploads& operator=(const PendingUploads&) = delete;
+  ~PendingUploads();
 
-// Frees the quota that one takes, if the server can be reached.
-void discard_upload(const ApiClient& api, std::string_view id);
+  // Sends a remote server the files of a model's folder that Paddock reads, and no others: a
+  // trainer's folder also holds optimizer states and logs. Gives the upload's id.
+  std::string upload_folder(const Path& folder, UploadScope scope, Output& progress);
+
+  void keep() { ids_.clear(); }
+
+ private:
+  const ApiClient& api_;
+  std::vector<std::string> ids_;
+};
 
 }  // namespace paddock::cli

@@ -10,6 +10,7 @@
 #include "cli/follow.h"
 #include "cli/submission_file.h"
 #include "hub/model_source.h"
+#include "submission/overrides.h"
 #include "submission/spec.h"
 
 namespace paddock::cli {
@@ -56,17 +57,21 @@ std::optional<Path> locate_folder(Json& body, const ModelField& field, bool must
 }
 
 // A remote server cannot see this machine's folders. A path that is not here may be one of its own.
-void send_folders(ApiClient& api, Console& console, Json& body, UploadScope scope) {
+void send_folders(ApiClient& api, Console& console, Json& body, UploadScope scope,
+                  PendingUploads& sent) {
   const bool is_remote = api.connection().is_remote();
   std::vector<std::pair<ModelField, Path>> uploads;
   for (const ModelField& field : kModelFields) {
     if (field.upload != nullptr && body.contains(field.upload)) continue;
     const std::optional<Path> folder = locate_folder(body, field, !is_remote);
-    if (folder && is_remote && field.upload != nullptr) uploads.emplace_back(field, *folder);
+    // A pinned one is the server's own, which must check that it has not changed.
+    const bool is_pinned = folder && json_at(body, "pins").contains(folder->string());
+    if (folder && is_remote && field.upload != nullptr && !is_pinned)
+      uploads.emplace_back(field, *folder);
   }
   if (!uploads.empty()) submission::read_spec(body);  // a faulty field should not cost an upload
   for (const auto& [field, folder] : uploads) {
-    body[field.upload] = upload_folder(api, folder, scope, console.err);
+    body[field.upload] = sent.upload_folder(folder, scope, console.err);
     body[Json::json_pointer(field.place)] = folder.filename().string();
   }
 }
@@ -74,6 +79,9 @@ void send_folders(ApiClient& api, Console& console, Json& body, UploadScope scop
 // A flag that names another model also ends what the body said about the old one.
 void apply_flags(const SubmitFlags& options, Json& body) {
   const Json old_reward = json_at(body, "reward_model");
+  Json overrides = Json::object();
+  options.fields.apply(overrides);
+  submission::unpin_overridden(body, overrides);
   options.fields.apply(body);
   if (json_at(body, "reward_model") == old_reward) return;
   body.erase("reward_repo");
@@ -82,12 +90,12 @@ void apply_flags(const SubmitFlags& options, Json& body) {
 
 void dry_run(ApiClient& api, Console& console, Json body) {
   const Json typed = body;
-  send_folders(api, console, body, UploadScope::Preview);
+  PendingUploads sent(api);
+  send_folders(api, console, body, UploadScope::Preview, sent);
   Json preview = api.post("/models/preview", body);
   // An upload without its weights is nothing to submit, and its hash is not the folder's.
   for (const ModelField& field : kModelFields) {
     if (!field.upload || typed.contains(field.upload) || !body.contains(field.upload)) continue;
-    discard_upload(api, text_at(body, field.upload));
     const Json::json_pointer place(field.place);
     preview["submission"][place] = typed[place];
     preview["submission"].erase(field.upload);
@@ -104,9 +112,11 @@ void submit_body(ApiClient& api, Console& console, const SubmitFlags& options, J
   }
   if (options.dry_run) return dry_run(api, console, std::move(body));
   options.waiting.require_possible(api);
-  send_folders(api, console, body, UploadScope::Everything);
+  PendingUploads sent(api);
+  send_folders(api, console, body, UploadScope::Everything, sent);
   const bool is_blend = !json_at(body, "submissions").is_null();
   const Json accepted = api.post(is_blend ? "/models/submit_blend" : "/models/submit", body);
+  sent.keep();
   for (const Json& warning : json_at(accepted, "warnings")) console.warn(text_at(warning, ""));
   options.waiting.conclude(api, console, text_at(accepted, "submission_id"));
 }

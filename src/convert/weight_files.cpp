@@ -78,6 +78,12 @@ std::vector<std::string> find_weight_files(hub::Snapshot& snapshot) {
       refuse(snapshot, fmt::format("lacks the shard {}, which its index names; add that file",
                                    excerpt(name, 120)));
     }
+    // A folder's hash leaves out files that are named like pickles.
+    if (!file->holds_weights()) {
+      refuse(snapshot, fmt::format("has the shard {}, whose name does not end in .safetensors; "
+                                   "save the model again with save_pretrained()",
+                                   excerpt(name, 120)));
+    }
     check_is_no_pointer(snapshot, *file);
   }
   return names;

@@ -62,7 +62,8 @@ Outcome fresh_outcome(const Record& record) {
   return {.stages = stages_of(record.spec.kind),
           .model = record.outcome.model,
           .reward = record.outcome.reward,
-          .pins = record.outcome.pins};
+          .pins = record.pins(),
+          .access = record.outcome.access};
 }
 
 // Returns the artifacts that it held.
@@ -72,15 +73,15 @@ std::vector<std::string> let_go_of_all(store::Sql& sql, const Record& record) {
   return released;
 }
 
-// Only a repository can be fetched again. An upload is the only copy of its weights, and a folder
-// on the server may have been overwritten, which leaves the artifact.
+// An upload is the only copy of its weights. A folder on the server may have been overwritten, and
+// the submitter's token has been erased, which leaves the artifact.
 void let_go_of_replaceable(store::Sql& sql, const Record& record) {
   const Spec& spec = record.spec;
   std::vector<std::string> kept{spec.upload, spec.reward.upload};
-  if (spec.model.is_folder() || (spec.base && spec.base->is_folder())) {
+  if (!spec.folders().empty() || record.outcome.access.used_own_token) {
     kept.push_back(record.outcome.model.artifact);
+    kept.push_back(record.outcome.reward.artifact);
   }
-  if (spec.reward.model.is_folder()) kept.push_back(record.outcome.reward.artifact);
   for (const std::string& item : store::let_go(sql, record.id)) {
     if (std::ranges::contains(kept, item)) store::hold(sql, record.id, item);
   }

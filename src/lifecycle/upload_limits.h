@@ -3,9 +3,9 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
-#include <string_view>
 
 #include "base/files.h"
+#include "submission/record.h"
 
 namespace paddock::lifecycle {
 
@@ -18,18 +18,13 @@ struct UploadLimits {
   };
 };
 
-// What a file would bring the totals to. Each includes the other files that are on their way.
-struct UploadDemand {
-  std::string_view owner;
-  bool is_admin = false;
-  uint64_t of_upload = 0;
-  uint64_t of_owner = 0;
-  uint64_t of_owner_on_disk = 0;  // on the disk that receives it, which leaves out what is in S3
-  uint64_t still_to_come = 0;     // of this file
-};
+// Each throws, with the way out, unless a file fits. The totals include that file, and any others
+// that are on their way.
+void require_within_limits(const submission::Owner& owner, uint64_t of_upload, uint64_t of_owner,
+                           const UploadLimits& limits);
 
-// Throws, with the way out, unless it keeps to the limits and leaves room for everyone else.
-void require_room(const UploadDemand& demand, const UploadLimits& limits,
-                  const std::filesystem::space_info& disk);
+// `of_owner` is on this disk, or will be once `to_come` more bytes have been written there.
+void require_disk_room(const submission::Owner& owner, uint64_t of_owner, uint64_t to_come,
+                       const std::filesystem::space_info& disk);
 
 }  // namespace paddock::lifecycle

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "artifacts/local_copy.h"
+#include "base/disk.h"
 #include "base/error.h"
 #include "base/hash.h"
 #include "base/log.h"
@@ -19,7 +20,9 @@ constexpr auto kShortestLife = std::chrono::days(1);
 constexpr size_t kLongestFileName = 255;
 constexpr size_t kMostUploadedFiles = 2000;
 constexpr int kMaxUnusedUploads = 100;
-constexpr auto kArrivalLease = std::chrono::hours(1);
+constexpr int kMaxFolderDepth = 3;
+constexpr std::chrono::seconds kReceivingLease{60};
+constexpr std::chrono::seconds kLandingLease{3600};  // nothing renews it while a file goes to S3
 constexpr uint64_t kBytesBetweenChecks = uint64_t{32} << 20U;
 constexpr std::string_view kIdPrefix = "upload_";
 
@@ -28,11 +31,12 @@ void check_file_name(std::string_view name) {
   const bool is_text = is_utf8(name) && std::ranges::none_of(name, [](unsigned char letter) {
                          return letter < ' ';
                        });
-  if (name.size() > kLongestFileName || !is_text || !artifacts::stays_inside(name)) {
+  const bool is_deep = std::ranges::count(name, '/') > kMaxFolderDepth;
+  if (name.size() > kLongestFileName || !is_text || is_deep || !artifacts::stays_inside(name)) {
     fail(ErrorKind::Invalid,
-         "'{}' cannot name a file in an upload: give a relative path of up to {} bytes, without "
-         "\"..\"",
-         excerpt(name), kLongestFileName);
+         "'{}' cannot name a file in an upload: give a relative path of up to {} bytes and {} "
+         "folders, without \"..\"",
+         excerpt(name), kLongestFileName, kMaxFolderDepth);
   }
 }
 
@@ -70,7 +74,7 @@ class Uploads::Arrival {
         store::set_upload_bytes(sql, row_.upload_id, std::nullopt);
       });
     } catch (const std::exception& error) {
-      log::warning("room in {} stays reserved for an hour: {}", row_.upload_id, error.what());
+      log::warning("room in {} stays reserved for a while: {}", row_.upload_id, error.what());
     }
   }
 
@@ -78,24 +82,38 @@ class Uploads::Arrival {
   void reserve(uint64_t bytes, uint64_t written, uint64_t replaced) {
     row_.bytes = static_cast<int64_t>(bytes);
     save([&](store::Sql& sql) {
-      UploadDemand demand{owner_.name, owner_.is_admin, bytes, bytes, bytes, bytes - written};
-      const bool stays_on_disk = !artifacts::is_s3(uploads_.folder_of(row_.upload_id).string());
-      const auto count = [&](std::string_view upload, uint64_t size, bool is_on_disk) {
-        demand.of_owner += size;
-        if (upload == row_.upload_id) demand.of_upload += size;
-        if (is_on_disk) demand.of_owner_on_disk += size;
-      };
-      for (const auto& upload : uploads_.measured(sql, store::list_uploads(sql, owner_.name))) {
-        uint64_t size = upload.bytes.value();
-        if (upload.id == row_.upload_id) size -= std::min(size, replaced);
-        count(upload.id, size, stays_on_disk);
+      uint64_t stored = 0;
+      uint64_t arriving = bytes;
+      uint64_t of_upload = bytes;
+      for (const auto& upload : store::list_uploads(sql, owner_.name)) {
+        uint64_t size = uploads_.size_of(sql, upload);
+        if (upload.id == row_.upload_id) {
+          size -= std::min(size, replaced);
+          of_upload += size;
+        }
+        stored += size;
       }
       for (const auto& other : store::list_arrivals(sql, owner_.name, uploads_.clock_.now())) {
-        if (other.id != row_.id) count(other.upload_id, other.bytes, true);
+        if (other.id == row_.id) continue;
+        arriving += other.bytes;
+        if (other.upload_id == row_.upload_id) of_upload += other.bytes;
       }
-      require_room(demand, uploads_.limits_, uploads_.limits_.measure_disk(uploads_.drafts_));
+      require_within_limits(owner_, of_upload, stored + arriving, uploads_.limits_);
+
+      // The file store may be in S3, or on another disk than the one that receives.
+      const Path root = uploads_.folder_of(row_.upload_id).parent_path().parent_path();
+      const bool is_local = !artifacts::is_s3(root.string());
+      const bool is_one_disk = is_local && disk_of(root).id == disk_of(uploads_.drafts_).id;
+      const auto& measure_disk = uploads_.limits_.measure_disk;
+      require_disk_room(owner_, arriving + (is_one_disk ? stored : 0), bytes - written,
+                        measure_disk(uploads_.drafts_));
+      if (is_local && !is_one_disk) {
+        require_disk_room(owner_, arriving + stored, bytes, measure_disk(root));
+      }
     });
   }
+
+  bool needs_renewal() const { return uploads_.clock_.now() + kReceivingLease / 2 > row_.expires; }
 
   // From here on the upload cannot be sealed or deleted until this is destroyed.
   void begin_landing() {
@@ -105,7 +123,7 @@ class Uploads::Arrival {
 
  private:
   void save(const store::Database::Work& also) {
-    row_.expires = uploads_.clock_.now() + kArrivalLease;
+    row_.expires = uploads_.clock_.now() + (row_.is_landing ? kLandingLease : kReceivingLease);
     uploads_.database_.transact([&](store::Sql& sql) {
       const auto upload = store::find_upload(sql, row_.upload_id);
       if (!upload || upload->owner != owner_.name) fail_on_missing(row_.upload_id, owner_.name);
@@ -147,8 +165,7 @@ std::string Uploads::create(const submission::Owner& owner) {
     if (!owner.is_admin && std::ranges::count_if(store::list_uploads(sql, owner.name), is_unused) >=
                                kMaxUnusedUploads) {
       fail(ErrorKind::Denied,
-           "{} has {} uploads that no submission uses; `paddock uploads` lists them, and deletes "
-           "one",
+           "{} has {} uploads that no submission uses; make room with `paddock uploads delete ID`",
            owner.name, kMaxUnusedUploads);
     }
     store::insert_upload(sql, id, owner.name, clock_.now());
@@ -182,9 +199,11 @@ uint64_t Uploads::add_file(std::string_view id, const submission::Owner& owner,
   uint64_t written = 0;
   uint64_t next_check = 0;
   source.read(room, [&](std::string_view bytes) {
-    if (written >= next_check) {
+    if (written + bytes.size() > next_check || arrival.needs_renewal()) {
       arrival.reserve(std::max(source.announced_bytes, written + bytes.size()), written, replaced);
-      next_check = written + kBytesBetweenChecks;
+      // A file of unknown size outgrows its claim by an eighth at most.
+      next_check = written + bytes.size() +
+                   std::min(std::max(source.announced_bytes, written) / 8, kBytesBetweenChecks);
     }
     file.append(bytes);
     written += bytes.size();
@@ -203,13 +222,13 @@ void Uploads::require(std::string_view id, const submission::Owner& user) const 
 
 std::vector<UploadSummary> Uploads::list(const submission::Owner& user) const {
   std::vector<UploadSummary> summaries;
-  database_.transact([&](store::Sql& sql) {
-    summaries.clear();
-    const auto owner = user.is_admin ? std::nullopt : std::optional(user.name);
-    for (const store::UploadRow& upload : measured(sql, store::list_uploads(sql, owner))) {
-      summaries.push_back({upload, store::holders_of(sql, upload.id)});
+  const auto owner = user.is_admin ? std::nullopt : std::optional(user.name);
+  for (store::UploadRow& upload : store::list_uploads(database_, owner)) {
+    if (!upload.bytes) {
+      database_.transact([&](store::Sql& sql) { upload.bytes = size_of(sql, upload); });
     }
-  });
+    summaries.push_back({upload, store::holders_of(database_, upload.id)});
+  }
   return summaries;
 }
 
@@ -241,14 +260,11 @@ uint64_t Uploads::measure(std::string_view id) const {
   return bytes;
 }
 
-std::vector<store::UploadRow> Uploads::measured(store::Sql& sql,
-                                                std::vector<store::UploadRow> uploads) const {
-  for (store::UploadRow& upload : uploads) {
-    if (upload.bytes) continue;
-    upload.bytes = measure(upload.id);
-    store::set_upload_bytes(sql, upload.id, upload.bytes);
-  }
-  return uploads;
+int64_t Uploads::size_of(store::Sql& sql, const store::UploadRow& upload) const {
+  if (upload.bytes) return *upload.bytes;
+  const auto bytes = static_cast<int64_t>(measure(upload.id));
+  store::set_upload_bytes(sql, upload.id, bytes);
+  return bytes;
 }
 
 Path Uploads::folder_of(std::string_view id) const { return files_.location(name_of(id)); }

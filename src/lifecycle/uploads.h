@@ -70,8 +70,9 @@ class Uploads {
   class Arrival;
 
   uint64_t measure(std::string_view id) const;
-  std::vector<store::UploadRow> measured(store::Sql& sql,
-                                         std::vector<store::UploadRow> uploads) const;
+
+  // Within a transaction, so that no file lands between measuring and noting it.
+  int64_t size_of(store::Sql& sql, const store::UploadRow& upload) const;
 
   store::Database& database_;
   const Clock& clock_;

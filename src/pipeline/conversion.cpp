@@ -41,9 +41,8 @@ deploy::TaskSpec reward_task(const Pipeline& pipeline, const submission::Record&
                                      "--no-quality-check"});
   const submission::Reward& reward = record.spec.reward;
   const ModelChoice model{reward.model, reward.upload, record.outcome.reward.revision};
-  return borrows_reward(pipeline, record)
-             ? operator_task(pipeline, std::move(arguments), model)
-             : owner_task(pipeline, record, std::move(arguments), model);
+  const auto task_of = borrows_reward(pipeline, record) ? borrower_task : owner_task;
+  return task_of(pipeline, record, std::move(arguments), model);
 }
 
 // The operator's, so the submitter's hub token is not for it.
@@ -133,9 +132,12 @@ void Conversion::pin(submission::Record& record) const {
          is_model ? "model" : "reward model");
   }
   pinned = plan_->revision;
-  // A pin would count as the owner's own access to the operator's backbone.
-  if (!is_model && borrows_reward(pipeline_, record)) return;
-  record.outcome.pins.insert(plan_->base_pins.begin(), plan_->base_pins.end());
+  if (!is_model && borrows_reward(pipeline_, record)) {
+    record.outcome.access.borrowed_reward = true;
+    return;
+  }
+  record.outcome.access.commits.insert(pinned);
+  record.note_read(plan_->base_pins);
 }
 
 std::optional<artifacts::Manifest> Conversion::find_stored() const {

@@ -16,7 +16,7 @@ StageResult fetch_tokenizer(Run& run) {
   if (!run.spec.endpoint.tokenizer) return skipped("the endpoint has no tokenizer");
   const hub::ModelSource& source = *run.spec.endpoint.tokenizer;
   const PromptCheck check = check_prompt(run.pipeline, run.record, source, "", run.stop);
-  run.outcome.pins.insert(check.pins.begin(), check.pins.end());
+  run.record.note_read(check.pins);
   for (const std::string& warning : check.warnings) run.warn(warning);
   run.outcome.endpoint_tokenizer =
       check.tokenizer_folder.empty()

@@ -1,5 +1,6 @@
 #include "pipeline/model_task.h"
 
+#include <algorithm>
 #include <ranges>
 #include <set>
 
@@ -15,19 +16,24 @@ std::string unambiguous(const hub::ModelSource& source) {
   return source.is_folder() ? source.folder.string() : "https://huggingface.co/" + source.repo;
 }
 
-// A token is erased with its job, so the pins are what shows that an owner once had access. Only
-// the commits in question are listed, which keeps a cluster's Job the same from attempt to attempt.
+// A token is erased with its job, so earlier records are what shows that an owner once had access.
+// Only the commits in question are listed, which keeps a cluster's Job the same from attempt to
+// attempt.
 std::set<std::string> commits_read_before(const Pipeline& pipeline,
                                           const submission::Record& record,
                                           const ModelChoice& model, const hub::Pins& pins) {
-  std::set<std::string> read = record.revisions_read();
-  for (const auto& earlier : store::list_submissions_of(pipeline.database, record.owner.name)) {
-    read.merge(earlier.revisions_read());
+  std::set<std::string> read = record.outcome.access.commits;
+  for (auto& earlier : store::list_submissions_of(pipeline.database, record.owner.name)) {
+    read.merge(earlier.outcome.access.commits);
   }
   auto wanted = pins | std::views::values | std::ranges::to<std::set>();
   wanted.insert(model.commit.empty() ? model.source.revision : model.commit);
   std::erase_if(wanted, [&](const std::string& commit) { return !read.contains(commit); });
   return wanted;
+}
+
+void bind_to(const hub::FetchPolicy& policy, deploy::TaskSpec& task) {
+  if (policy != hub::FetchPolicy()) task.secrets[hub::FetchPolicy::kVariable] = policy.encode();
 }
 
 }  // namespace
@@ -55,20 +61,36 @@ deploy::TaskSpec owner_task(const Pipeline& pipeline, const submission::Record& 
   } else if (!token.empty()) {
     task.secrets["HF_TOKEN"] = token;
   }
-  if (policy != hub::FetchPolicy()) task.secrets[hub::FetchPolicy::kVariable] = policy.encode();
+  bind_to(policy, task);
+  return task;
+}
+
+deploy::TaskSpec borrower_task(const Pipeline& pipeline, const submission::Record& record,
+                               std::vector<std::string> arguments, const ModelChoice& model) {
+  deploy::TaskSpec task = operator_task(pipeline, std::move(arguments), model);
+  hub::Pins pins = record.pins();
+  // A repository's pin would choose what the server's token reads. A folder's can only refuse.
+  std::erase_if(pins, [](const auto& pin) { return !pin.first.starts_with('/'); });
+  bind_to({.pins = pins}, task);
   return task;
 }
 
 bool borrows_reward(const Pipeline& pipeline, const submission::Record& record) {
   const submission::Reward& reward = record.spec.reward;
   if (record.owner.is_admin) return false;
-  if (!reward.upload.empty()) {
-    return store::has_been_default_reward(pipeline.database, reward.upload);
-  }
-  // Any commit of it, since a resubmission names the one that it was pinned to.
-  const hub::ModelSource& setting = pipeline.options.reward_model.model;
-  return (setting.repo == reward.model.repo && setting.folder == reward.model.folder) ||
-         store::has_been_default_reward(pipeline.database, to_string(reward));
+  const auto was_default = [&](const submission::Record& any) {
+    const submission::Reward& named = any.spec.reward;
+    return any.outcome.access.borrowed_reward || named == pipeline.options.reward_model ||
+           store::has_been_default_reward(pipeline.database,
+                                          named.upload.empty() ? to_string(named) : named.upload);
+  };
+  // A resubmission names the commit that its original was pinned to.
+  const auto is_original = [&](const submission::Record& earlier) {
+    return earlier.pinned_spec().reward == reward && was_default(earlier);
+  };
+  return was_default(record) ||
+         std::ranges::any_of(store::list_submissions_of(pipeline.database, record.owner.name),
+                             is_original);
 }
 
 }  // namespace paddock::pipeline

@@ -23,6 +23,10 @@ deploy::TaskSpec owner_task(const Pipeline& pipeline, const submission::Record& 
 deploy::TaskSpec operator_task(const Pipeline& pipeline, std::vector<std::string> arguments,
                                const ModelChoice& model);
 
+// The same, for the reward model of a record that borrows it.
+deploy::TaskSpec borrower_task(const Pipeline& pipeline, const submission::Record& record,
+                               std::vector<std::string> arguments, const ModelChoice& model);
+
 // Whether a developer's submission ranks with a model that the operator chose for everyone.
 bool borrows_reward(const Pipeline& pipeline, const submission::Record& record);
 

@@ -308,7 +308,8 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
       ALTER TABLE uploads ADD COLUMN bytes BIGINT;
       ALTER TABLE uploads ADD COLUMN is_sealed BIGINT NOT NULL DEFAULT 0;
       UPDATE uploads SET is_sealed = 1
-        WHERE id IN (SELECT item FROM holdings) OR id IN (SELECT upload FROM default_rewards);
+        WHERE id IN (SELECT upload FROM default_rewards)
+          OR EXISTS (SELECT 1 FROM submissions WHERE spec LIKE '%' || uploads.id || '%');
       CREATE INDEX uploads_by_owner ON uploads (owner);
 
       CREATE TABLE upload_arrivals (

@@ -9,4 +9,7 @@ namespace paddock::submission {
 // object.
 Json with_overrides(const Spec& spec, const Json& overrides);
 
+// Ends the pins of the base and the reward model in `body`, where `overrides` names one anew.
+void unpin_overridden(Json& body, const Json& overrides);
+
 }  // namespace paddock::submission

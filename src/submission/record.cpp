@@ -64,6 +64,16 @@ Failure read_failure(const Json& json) {
 Json write_pin(const Pin& pin) { return {{"revision", pin.revision}, {"artifact", pin.artifact}}; }
 Pin read_pin(const Json& json) { return {json.at("revision"), json.at("artifact")}; }
 
+Json write_access(const SourceAccess& access) {
+  return {{"commits", access.commits},
+          {"used_own_token", access.used_own_token},
+          {"borrowed_reward", access.borrowed_reward}};
+}
+
+SourceAccess read_access(const Json& json) {
+  return {json.at("commits"), json.at("used_own_token"), json.at("borrowed_reward")};
+}
+
 Json write_sample(const Sample& sample) {
   return {{"message", sample.message}, {"reply", sample.reply}};
 }
@@ -109,6 +119,11 @@ Failure Outcome::interrupt(Failure cause) {
 
 hub::Pins Record::pins() const {
   hub::Pins all = outcome.pins;
+  // Up to database 10, an adapter's base was in the manifest alone.
+  if (all.empty() && outcome.manifest && outcome.manifest->recipe.base) {
+    const artifacts::Source& base = *outcome.manifest->recipe.base;
+    all[spec.base ? hub::to_string(*spec.base) : base.repo] = base.revision;
+  }
   const auto pin_folder = [&](const hub::ModelSource& source, const Pin& found) {
     if (source.is_folder() && !found.revision.empty()) all[source.folder] = found.revision;
   };
@@ -120,11 +135,12 @@ hub::Pins Record::pins() const {
   return all;
 }
 
-std::set<std::string> Record::revisions_read() const {
-  std::set<std::string> revisions{outcome.model.revision, outcome.reward.revision};
-  for (const auto& [name, revision] : outcome.pins) revisions.insert(revision);
-  revisions.erase("");
-  return revisions;
+void Record::note_read(const hub::Pins& sources) {
+  for (const auto& [name, revision] : sources) {
+    outcome.pins.emplace(name, revision);
+    outcome.access.commits.insert(revision);
+  }
+  outcome.access.used_own_token |= !spec.hub_token.empty();
 }
 
 Spec Record::pinned_spec() const {
@@ -148,6 +164,7 @@ Json to_json(const Outcome& outcome) {
           {"model", write_pin(outcome.model)},
           {"reward", write_pin(outcome.reward)},
           {"pins", outcome.pins},
+          {"access", write_access(outcome.access)},
           {"endpoint_tokenizer", outcome.endpoint_tokenizer},
           {"manifest", or_null(outcome.manifest, artifacts::to_json)},
           {"stress", outcome.stress},
@@ -163,6 +180,7 @@ Outcome outcome_from_json(const Json& json) {
                   .model = read_pin(json.at("model")),
                   .reward = read_pin(json.at("reward")),
                   .pins = json.value("pins", Json::object()),
+                  .access = if_present(json, "access", read_access).value_or(SourceAccess()),
                   .endpoint_tokenizer = json.at("endpoint_tokenizer"),
                   .manifest = if_present(json, "manifest", artifacts::manifest_from_json),
                   .stress = json.at("stress"),
@@ -171,10 +189,6 @@ Outcome outcome_from_json(const Json& json) {
                   .sample = if_present(json, "sample", read_sample),
                   .hardware = if_present(json, "hardware", read_hardware)};
   for (const Json& state : json.at("stages")) outcome.stages.push_back(read_stage(state));
-  // Up to database 10, an adapter's base was in the manifest alone.
-  if (!json.contains("pins") && outcome.manifest && outcome.manifest->recipe.base) {
-    outcome.pins[outcome.manifest->recipe.base->repo] = outcome.manifest->recipe.base->revision;
-  }
   return outcome;
 }
 

@@ -62,6 +62,15 @@ struct Pin {
   bool operator==(const Pin&) const = default;
 };
 
+// With whose rights its sources were read. It outlasts the token, which is erased with the job.
+struct SourceAccess {
+  std::set<std::string> commits;  // that its owner was allowed to read
+  bool used_own_token = false;
+  bool borrowed_reward = false;  // the operator's choice, read with the server's rights
+
+  bool operator==(const SourceAccess&) const = default;
+};
+
 // One exchange from the stress check.
 struct Sample {
   std::string message;
@@ -87,7 +96,8 @@ struct Outcome {
   std::vector<std::string> warnings;
   Pin model;
   Pin reward;
-  hub::Pins pins;                               // of their bases, and of an endpoint's tokenizer
+  hub::Pins pins;  // of their bases, and of an endpoint's tokenizer
+  SourceAccess access;
   std::string endpoint_tokenizer;               // the folder that it was fetched into
   std::optional<artifacts::Manifest> manifest;  // the model's
 
@@ -131,8 +141,8 @@ struct Record {
   // What its folders, bases and tokenizer must be, whenever they are read again.
   hub::Pins pins() const;
 
-  // The commits and hashes of all that the pipeline has opened for it.
-  std::set<std::string> revisions_read() const;
+  // Pins sources that have just been read with its owner's rights.
+  void note_read(const hub::Pins& sources);
 };
 
 enum class Level { Info, Warning, Error };

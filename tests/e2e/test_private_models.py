@@ -76,6 +76,13 @@ def test_the_servers_token_serves_admins_the_allow_list_and_the_default_reward(p
     assert outcome(server, server.http, model_repo="org/secret") == "deployed"
     assert "allowed_repos" in outcome(server, bo, model_repo="org/secret")
     assert outcome(server, bo, model_repo="org/open") == "deployed"
+    again = bo.post("/models/org-open_v1/resubmit", json={}).json()["submission_id"]
+    assert server.settle(again)["status"] == "deployed"
+    # Ranking with it opens neither its weights nor its other revisions.
+    hub.add("org/lora", write_adapter(paddock.folder / "lora", "org/ranker", lora_factors()))
+    pins = {"org/ranker": hub.commit_of("org/ranker")}
+    assert "private" in outcome(server, bo, model_repo="org/lora", pins=pins)
+    assert "private" in outcome(server, bo, model_repo="org/open", reward_model="org/ranker@next")
     server.stop()
 
     server = paddock.serve("--allowed-repos", "ORG/*")

@@ -79,10 +79,21 @@ def test_an_overwritten_folder_is_not_taken_for_the_one_that_was_submitted(paddo
     by_route = server.settle(server.post(f"/models/{first}/resubmit", {})["submission_id"])
     assert message in by_route["failure"]["message"]
     assert message in paddock.run("resubmit", first, status=2).stderr
+    remote = {"PADDOCK_URL": server.url, "PADDOCK_KEY": server.key}
+    assert message in paddock.run("resubmit", first, status=2, env=remote).stderr
     server.post(f"/models/{first}/teardown")
     assert message in redeployed(server, first)["failure"]["message"]
-    if changed == "model":
-        assert paddock.json("resubmit", first, "--revision", "main")["status"] == "deployed"
+    anew = {"model": ("--revision", "main"), "ranker": ("--reward-model", ranker)}
+    paddock.run("resubmit", first, *anew.get(changed, ("--base", base)))
+
+
+def test_a_shard_that_the_folders_hash_would_leave_out_is_refused(paddock):
+    model = write_model(paddock.folder / "model", shards=2)
+    index = model / "model.safetensors.index.json"
+    shard = min(model.glob("*.safetensors"))
+    index.write_text(index.read_text().replace(shard.name, "weights.bin"))
+    shard.rename(model / "weights.bin")
+    assert "weights.bin" in paddock.refusal("quantize", model, "--dry-run")
 
 
 def test_an_adapter_keeps_the_commit_of_its_base(paddock, tiny_model):

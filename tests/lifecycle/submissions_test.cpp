@@ -1,6 +1,7 @@
 #include <thread>
 
 #include "lifecycle/fixture.h"
+#include "store/holdings.h"
 #include "support/artifacts.h"
 
 namespace paddock::lifecycle {
@@ -69,6 +70,20 @@ TEST_F(Lifecycle, AnArtifactGoesWithTheLastSubmissionThatHoldsIt) {
 
   EXPECT_EQ(submissions.change(first, Redeploy, "ada"), Status::Pending);
   EXPECT_EQ(claim(first).value().record().outcome.model.revision, "commit");
+}
+
+TEST_F(Lifecycle, APolicysTeardownKeepsAnArtifactWhoseTokenIsErased) {
+  for (const bool used_token : {false, true}) {
+    const std::string id = submit();
+    const std::string key = artifacts->put(write_stub_artifact(folder.path() / id, id));
+    const Job job = claim(id).value();
+    job.save({.model = {"commit", key}, .access = {.used_own_token = used_token}});
+    job.succeed();
+    database->transact([&](store::Sql& sql) {
+      submissions.change_if(sql, id, Status::Deployed, Teardown, {"arena"});
+    });
+    EXPECT_EQ(store::is_held(*database, key), used_token);
+  }
 }
 
 TEST_F(Lifecycle, ABlendOfServingMembersIsDeployedAtOnce) {

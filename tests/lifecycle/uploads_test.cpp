@@ -43,7 +43,7 @@ TEST_F(UploadTest, FilesStayInsideTheFolderAndTheLimit) {
   EXPECT_EQ(add("sub/a", "123456"), 6);
   EXPECT_EQ(add("sub/a", "1234567"), 7);
   EXPECT_THAT([&] { add("b", "1234"); }, fails_with(ErrorKind::Invalid, "too long"));
-  for (const char* name : {"../a", "/a", "sub/../../a", "", "a//b"}) {
+  for (const char* name : {"../a", "/a", "sub/../../a", "", "a//b", "a/b/c/d/e"}) {
     EXPECT_THAT([&] { add(name, "1"); }, fails_with(ErrorKind::Invalid, "cannot name a file"));
   }
   EXPECT_THAT([&] { add("b", "1", {"bo"}); }, fails_with(ErrorKind::NotFound, "bo has no upload"));
@@ -105,6 +105,18 @@ TEST_F(UploadTest, FilesOnTheirWayCountTowardsTheLimits) {
     EXPECT_THAT([&] { add("b", "12345"); }, fails_with(ErrorKind::Invalid, "max_upload_size"));
   });
   EXPECT_EQ(add("b", "1234"), 4);
+}
+
+TEST_F(UploadTest, AFileOfUnknownSizeIsStoppedAsItPassesTheQuota) {
+  add("a", "1234567890");
+  id = uploads.create({"ada"});
+  int sent = 0;
+  const auto trickle = [&](uint64_t, const Uploads::Sink& sink) {
+    for (; sent < 10; ++sent) sink("x");
+  };
+  EXPECT_THAT([&] { uploads.add_file(id, {"ada"}, "a", {trickle}); },
+              fails_with(ErrorKind::Denied, "quota"));
+  EXPECT_EQ(sent, 5);
 }
 
 TEST_F(UploadTest, TheQuotaCoversAllOfOneOwnersUploadsAndNoOthers) {
