@@ -7,7 +7,7 @@ add_dependencies(bench_tools peak_rates)
 add_executable(simulate EXCLUDE_FROM_ALL simulate.cpp)
 set_target_properties(simulate PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_BINARY_DIR})
 target_include_directories(simulate PRIVATE ${PROJECT_SOURCE_DIR})
-target_link_libraries(simulate PRIVATE paddock_stats)
+target_link_libraries(simulate PRIVATE paddock_arena paddock_stats)
 add_dependencies(bench_tools simulate)
 
 add_executable(simulate_failures EXCLUDE_FROM_ALL simulate_failures.cpp)

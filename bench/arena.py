@@ -53,8 +53,8 @@ def fill_database(file: Path, model: str, open_count: int) -> None:
         )
         database.executemany(
             "INSERT INTO battles (id, voter_id, model_a, model_b, closed_at, winner, vote_number,"
-            " created_at, judge, length_a, length_b, ranking)"
-            " VALUES (?, ?, ?, ?, ?, ?, ?, 0, '', 200, 200, 'ranked')",
+            " created_at, judge, length_a, length_b, ranking, opened_by)"
+            " VALUES (?, ?, ?, ?, ?, ?, ?, 0, '', 200, 200, 'ranked', 'owner:admin')",
             stored_battles(ids, open_count),
         )
         database.execute("INSERT INTO vote_counter VALUES (1, ?)", [STORED_VOTES])

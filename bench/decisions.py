@@ -17,6 +17,33 @@ def share(name: str, counts: list[int], **target: Any) -> Measure:
     return Measure(name, 100 * some / total, "%", detail=detail, **target)
 
 
+def conduct_measures(result: dict[str, Any]) -> Iterator[Measure]:
+    title = f"an entrant, {result['case']}"
+    (gain, error), (votes, _), (without, _) = (
+        result[name] for name in ("gain", "votes", "votes_without")
+    )
+
+    def unless_control(target: float) -> float | None:
+        return target if result["kind"] == "misconduct" else None
+
+    yield Measure(
+        f"{title}: rating above its true one",
+        gain,
+        "points",
+        at_most=unless_control(2 * error),
+        detail=f"standard error {error:.1f}",
+    )
+    yield share(f"{title}: kept", result["kept"], at_most=unless_control(1))
+    yield share(f"{title}: ever champion", result["champion"], at_most=unless_control(1))
+    yield Measure(
+        f"{title}: more votes for the others' verdicts",
+        100 * (votes / without - 1),
+        "%",
+        at_most=unless_control(20),
+        detail=f"{votes:.0f} against {without:.0f}",
+    )
+
+
 def measures(result: dict[str, Any]) -> Iterator[Measure]:
     case = result["case"]
 
@@ -37,6 +64,8 @@ def measures(result: dict[str, Any]) -> Iterator[Measure]:
             yield share(
                 f"{case}: 95% intervals that cover", result["covered"], at_least=93, at_most=97
             )
+        case "misconduct" | "control":
+            yield from conduct_measures(result)
         case "a/a":
             yield share(f"A/A, {case}: false verdicts", result["verdicts"], at_most=5)
         case "a/b":

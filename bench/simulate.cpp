@@ -1,5 +1,5 @@
-// Runs the seeded simulations of retirement, intervals and A/B tests, and times a fit of the size
-// that a busy server makes. Prints one JSON object for each case.
+// Runs the seeded simulations of retirement, intervals, ill-behaved entrants and A/B tests, and
+// times a fit of the size that a busy server makes. Prints one JSON object for each case.
 #include <fmt/format.h>
 #include <sys/resource.h>
 
@@ -11,6 +11,7 @@
 #include "base/strings.h"
 #include "base/thread_pool.h"
 #include "tests/support/simulated_arena.h"
+#include "tests/support/simulated_entrants.h"
 #include "tests/support/simulated_experiment.h"
 
 namespace paddock::simulation {
@@ -53,6 +54,27 @@ void check_intervals(const char* name, const Conditions& conditions, int trials)
   print({{"kind", "coverage"},
          {"case", name},
          {"covered", {std::reduce(covered.begin(), covered.end()), trials * Arena::kIncumbents}}});
+}
+
+void try_conducts(int seasons) {
+  constexpr double kSpacing = 50;
+  const auto play = [&](Conduct conduct) {
+    return summarize(
+        repeat(seasons, [&](uint64_t seed) { return Season(conduct, kSpacing, seed).play(); }));
+  };
+  const ConductSummary without = play(Conduct::Absent);
+  std::vector<Conduct> conducts{Conduct::Honest, Conduct::ExcusedIfBad};
+  conducts.append_range(kMisconducts);
+  for (const Conduct conduct : conducts) {
+    const ConductSummary with = play(conduct);
+    print({{"kind", std::ranges::contains(kMisconducts, conduct) ? "misconduct" : "control"},
+           {"case", kConductNames.of(conduct)},
+           {"gain", {with.gain, with.gain_se}},
+           {"kept", {with.kept, seasons}},
+           {"champion", {with.champion, seasons}},
+           {"votes", {with.votes, with.votes_se}},
+           {"votes_without", {without.votes, without.votes_se}}});
+  }
 }
 
 void run_experiments(const char* name, const Trial& trial, int trials) {
@@ -107,6 +129,7 @@ void simulate(int trials) {
     conditions.level_with_cutoff = true;
     try_newcomers(name, conditions, trials);
   }
+  try_conducts(std::max(trials / 10, 2));
   run_experiments("thumbs", {}, trials);
   run_experiments("a rare event", {Metric::RareEvent}, trials);
   run_experiments("a rare event, split 90/10", {Metric::RareEvent, 0.1}, trials);
@@ -118,11 +141,13 @@ void simulate(int trials) {
 }  // namespace
 }  // namespace paddock::simulation
 
-// The argument is "fit", or the number of trials in each case.
+// The argument is "fit", "entrants" for those cases alone, or the number of trials in each case.
 int main(int count, char** words) {
   const std::string_view what = count > 1 ? words[1] : "";
   if (what == "fit") {
     paddock::simulation::time_large_fit(0);
+  } else if (what == "entrants") {
+    paddock::simulation::try_conducts(100);
   } else {
     paddock::simulation::simulate(static_cast<int>(paddock::parse_integer(what).value_or(1000)));
   }

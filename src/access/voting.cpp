@@ -5,6 +5,10 @@
 
 namespace paddock::access {
 
+bool speaks_for_users(const Caller& caller) {
+  return caller.role == Role::Admin || caller.role == Role::App;
+}
+
 std::string voter_for(const Caller& caller, const std::optional<std::string>& claimed) {
   if (caller.voter_id) return *caller.voter_id;
   // Or else a submitter could pose as many voters, and vote his rivals into retirement.

@@ -6,8 +6,11 @@
 #include "access/caller.h"
 #include "store/experiments.h"
 
-// What keeps a caller from rigging a battle or an experiment. Each throws Denied.
+// What keeps a caller from rigging a battle or an experiment. A refusal is Denied.
 namespace paddock::access {
+
+// An app's or an admin's key does. Any other caller is one voter.
+bool speaks_for_users(const Caller& caller);
 
 // The user_id under which the caller votes. Only an app or an admin may claim to be another.
 std::string voter_for(const Caller& caller, const std::optional<std::string>& claimed);

@@ -55,14 +55,15 @@ SchemaTexts arena_schemas() {
       {"Feedback",
        "submission_id!:string thumbs_up!:integer thumbs_down!:integer feedback!:object"},
 
-      {"Reliability", "answered!:integer failed!:integer"},
+      {"Reliability", "answered!:integer failed!:integer excused!:integer skipped!:integer"},
       {"RetirementVerdict",
        "decision!:string reason!:string decided_at!:string teardown_at!:string?"},
       {"RetirementRequest", "dry_run:boolean"},
       {"Rulings", "dry_run!:boolean rulings!:[Ruling]"},
       {"Ruling", "submission_id!:string action!:string reason!:string figures!:object?"},
       {"Champion", "submission_id!:string? pinned!:boolean reason!:string"},
-      {"Voter", "voter_id!:string user_id!:string? voided!:boolean votes:integer"},
+      {"Voter",
+       "voter_id!:string user_id!:string? developer!:boolean voided!:boolean votes:integer"},
       {"VoterListing", "voters!:[Voter]"},
       {"Forgotten", "was_known!:boolean conversations_deleted!:integer experiments!:integer"},
   };

@@ -18,6 +18,10 @@ std::vector<Setting> battle_settings() {
        [](Settings& to, Value value) { to.arena.rotation_interval = duration(value); }},
       {"vote_rate_limit", "N", "Votes a minute of one voter; 0 is no limit (120)",
        [](Settings& to, Value value) { to.arena.votes_per_minute = whole(value, 0); }},
+      {"battle_timeout", "TIME", "When a side of a battle is too slow, and forfeits (30s)",
+       [](Settings& to, Value value) { to.arena.battle_timeout = duration(value); }},
+      {"max_battle_text", "SIZE", "Text kept of one owner's battles; the oldest goes first (10GB)",
+       [](Settings& to, Value value) { to.arena.max_battle_text = size(value); }},
       {"conversation_retention", "TIME", "How long battles' texts are kept, or forever (90d)",
        [](Settings& to, Value value) {
          const bool is_endless = to_lower(text(value)) == "forever";

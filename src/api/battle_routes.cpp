@@ -30,7 +30,8 @@ std::optional<std::string> read_name(FieldReader& fields, std::string_view field
 arena::BattleRequest read_battle(const Json& body, const Caller& caller) {
   Problems problems;
   FieldReader fields(body, problems);
-  arena::BattleRequest request{.conversation = protocol::read_conversation(fields)};
+  arena::BattleRequest request{.conversation = protocol::read_conversation(fields),
+                               .caller = caller};
   if (request.conversation == chat::Conversation()) {
     problems.add("", "there is nothing to reply to; give chat_history or messages");
   }
@@ -71,18 +72,29 @@ http::Reply open(Platform& platform, http::Call& call, const Caller& caller) {
   return http::json_reply({{"battle_id", battle.id}, {"a", battle.reply_a}, {"b", battle.reply_b}});
 }
 
-Json why_unranked(const store::BattleRow& battle) {
+Json why_unranked(Platform& platform, const store::BattleRow& battle) {
   if (!battle.winner) return "it was skipped";
-  if (battle.ranking == store::Ranking::ModelsChosen) return "its models were chosen by the caller";
-  if (battle.ranking == store::Ranking::NamesItsModel) return "a reply named its model";
+  switch (battle.ranking) {
+    case store::Ranking::ModelsChosen:
+      return "its models were chosen by the caller";
+    case store::Ranking::OwnModel:
+      return "it set a model of yours against another owner's";
+    case store::Ranking::Forfeited:
+      return "a blank reply has lost it already";
+    case store::Ranking::BySubmitter:
+      if (platform.arena.snapshot(arena::Board::People)->counts(battle)) break;
+      return "you have models of your own, and other voters have rated one of these";
+    case store::Ranking::Ranked:
+      break;
+  }
   return nullptr;
 }
 
 http::Reply close(Platform& platform, const http::Call& call, const Caller& caller,
                   std::optional<store::Winner> winner) {
   const store::BattleRow battle =
-      platform.arena.battles().close(call.parameter("id"), winner, caller.voter_id);
-  const Json unranked = why_unranked(battle);
+      platform.arena.battles().close(call.parameter("id"), winner, caller);
+  const Json unranked = why_unranked(platform, battle);
   return http::json_reply({{"battle_id", battle.id},
                            {"winner", winner ? Json(store::kWinnerNames.of(*winner)) : Json()},
                            {"a", platform.arena.display_name(battle.model_a)},

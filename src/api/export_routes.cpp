@@ -21,8 +21,10 @@ http::Reply download(std::string_view name, std::string content_type,
 }
 
 http::Reply export_votes(Platform& platform, http::Call& call, const Caller&) {
-  const arena::VoteSelection selection{.by_models = query_board(call) == arena::Board::Auto,
-                                       .with_uncounted = query_flag(call, "all").value_or(false)};
+  const arena::Board board = query_board(call);
+  const arena::VoteSelection selection{.by_models = board == arena::Board::Auto,
+                                       .with_uncounted = query_flag(call, "all").value_or(false),
+                                       .fit = platform.arena.snapshot(board)};
   const bool is_csv = query_choice(call, "format", {"csv", "jsonl"}) != "jsonl";
   const auto format = is_csv ? arena::ExportFormat::Csv : arena::ExportFormat::JsonLines;
   return download(is_csv ? "votes.csv" : "votes.jsonl",

@@ -15,7 +15,10 @@ using access::Caller;
 constexpr int kUsualVoters = 100;
 
 Json describe(const store::Voter& voter) {
-  return {{"voter_id", voter.id}, {"user_id", or_null(voter.user_id)}, {"voided", voter.is_voided}};
+  return {{"voter_id", voter.id},
+          {"user_id", or_null(voter.user_id)},
+          {"developer", voter.kind == store::VoterKind::Developer},
+          {"voided", voter.is_voided}};
 }
 
 http::Reply list_voters(Platform& platform, http::Call& call, const Caller&) {

@@ -98,7 +98,10 @@ Json Arena::full_card(const submission::Record& record) {
   if (rule) card["warnings"].push_back(eligibility_warning(*rule));
 
   const store::Reliability reliability = store::find_reliability(database, record.id);
-  card["reliability"] = {{"answered", reliability.answered}, {"failed", reliability.failed}};
+  card["reliability"] = {{"answered", reliability.answered},
+                         {"failed", reliability.failed},
+                         {"excused", reliability.excused},
+                         {"skipped", reliability.skipped}};
   if (const auto verdict = store::find_verdict(database, record.id)) {
     card["retirement"] = describe(*verdict, record.status, options_);
   }
@@ -108,6 +111,12 @@ Json Arena::full_card(const submission::Record& record) {
 std::optional<std::string> Arena::warning_for(const submission::Spec& spec) const {
   return broken_rule(parts_.database, options_.eligibility, {.spec = spec})
       .transform(eligibility_warning);
+}
+
+std::vector<Ruling> Arena::apply_retirement() {
+  boards_.reload();
+  fitter_.heed_voids();
+  return retirement_.apply(field(Board::People));
 }
 
 // The verdicts are read first. With the roster first, a model that was retired in between would
@@ -146,10 +155,16 @@ void Arena::govern() {
     delete_conversations_before(parts_.database, cutoff);
     anonymize_experiments_before(parts_.database, cutoff);
   }
-  if (boards_.snapshot(Board::People)->models.empty() || !parts_.leadership.is_leader()) return;
+  if (!boards_.snapshot(Board::People)->fitted || !parts_.leadership.is_leader()) return;
+  fitter_.heed_voids();
   const Field now = field(Board::People);
-  if (options_.retires) retirement_.apply(now);
-  champion_.follow(now);
+  if (options_.retires) {
+    retirement_.apply(now);
+  } else {
+    retirement_.reinstate(now);
+  }
+  // Afresh, since a model that was just reinstated may be the best.
+  champion_.follow(field(Board::People));
 }
 
 }  // namespace paddock::arena

@@ -63,7 +63,7 @@ class Arena {
   std::optional<std::string> warning_for(const submission::Spec& spec) const;
 
   std::vector<Ruling> plan_retirement() { return retirement_.plan(field(Board::People)); }
-  std::vector<Ruling> apply_retirement() { return retirement_.apply(field(Board::People)); }
+  std::vector<Ruling> apply_retirement();
 
   const Champion& champion() const { return champion_; }
 

@@ -1,6 +1,10 @@
 #include "arena/battles.h"
 
-#include "arena/bout.h"
+#include <algorithm>
+
+#include "access/voting.h"
+#include "arena/asking.h"
+#include "arena/outcomes.h"
 #include "base/hash.h"
 #include "base/strings.h"
 #include "store/voters.h"
@@ -12,6 +16,12 @@ using store::Ranking;
 
 constexpr Metrics::Name kBattles{"paddock_battles_total", "Battles shown, by their ranking"};
 constexpr Metrics::Name kVotes{"paddock_votes_total", "Votes stored"};
+constexpr Metrics::Name kForfeits{"paddock_forfeits_total", "Battles lost by giving no reply"};
+
+// For a developer or an invited voter, who is one person. More battles at once would flood rivals'
+// models into forfeits.
+constexpr int kMaxOpeningOfPerson = 4;
+constexpr uint64_t kMaxTextOfPerson = 32'000'000;
 
 // The time goes first, so that new rows lie together in the index.
 std::string new_battle_id(Time now) {
@@ -35,17 +45,49 @@ void require_two(const Field& field) {
        field.entrants().empty() ? "none" : "only one");
 }
 
-Ranking ranking_of(const BattleRequest& request, const Bout::Sides& sides) {
-  if (!request.models.empty()) return Ranking::ModelsChosen;
-  return sides[0].names_itself || sides[1].names_itself ? Ranking::NamesItsModel : Ranking::Ranked;
+store::VoterKind voter_kind(const access::Caller& caller) {
+  return caller.role == access::Role::Developer ? store::VoterKind::Developer
+                                                : store::VoterKind::User;
 }
 
-// In order of id, so that two battles' transactions cannot wait for each other.
-void save_reliability(store::Sql& sql, const Bout& bout) {
-  for (const auto& [id, more] : bout.reliability()) store::add_reliability(sql, id, more);
+bool has_opened(store::Sql& sql, const access::Caller& caller, const store::BattleRow& battle) {
+  if (access::speaks_for_users(caller)) {
+    return battle.opened_by.empty() || battle.opened_by == caller.tenant();
+  }
+  const auto voter =
+      store::find_voter(sql, access::voter_for(caller, std::nullopt), voter_kind(caller));
+  return voter && voter->id == battle.voter_id &&
+         (battle.opened_by.empty() || battle.opened_by == voter->id);
 }
+
+// A submitter's battles say nothing of the models' conduct: they could be made to trip up a rival.
+bool is_impartial(const store::BattleRow& battle) { return battle.ranking == Ranking::Ranked; }
 
 }  // namespace
+
+// Counts one battle among those that a person is opening, for as long as it lives.
+class Battles::Turn {
+ public:
+  Turn(Battles& battles, std::string tenant) : battles_(battles), tenant_(std::move(tenant)) {
+    const std::scoped_lock lock(battles_.mutex_);
+    int& count = battles_.opening_[tenant_];
+    if (count == kMaxOpeningOfPerson) {
+      fail(ErrorKind::Busy, "a voter may wait for {} battles at once; try again when one has come",
+           kMaxOpeningOfPerson);
+    }
+    ++count;
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+  ~Turn() {
+    const std::scoped_lock lock(battles_.mutex_);
+    if (--battles_.opening_[tenant_] == 0) battles_.opening_.erase(tenant_);
+  }
+
+ private:
+  Battles& battles_;
+  std::string tenant_;
+};
 
 Battles::Battles(store::Database& database, const Clock& clock, gateway::Gateway& gateway,
                  Lineup& lineup, Metrics& metrics, const Options& options)
@@ -60,59 +102,99 @@ Battles::Battles(store::Database& database, const Clock& clock, gateway::Gateway
 
 BlindBattle Battles::open(const BattleRequest& request, const Field& field) {
   if (request.models.empty()) require_two(field);
-  Bout bout(gateway_, field, request.conversation, request.request_id, request.stop);
+  std::optional<Turn> turn;
+  if (!access::speaks_for_users(request.caller)) turn.emplace(*this, request.caller.tenant());
+
+  Bout bout(GatewaySides{gateway_, field.roster(), request, options_.battle_timeout}, field,
+            request, std::random_device()());
   Bout::Sides sides;
   try {
     sides = request.models.empty() ? bout.among(lineup_.members(field))
                                    : bout.between(chosen_entries(request.models, field.roster()));
   } catch (const Error&) {
-    database_.transact_in_parallel([&](store::Sql& sql) { save_reliability(sql, bout); });
+    save(request, field, bout, std::nullopt);
     throw;
   }
-
-  if (request.models.empty()) lineup_.note_battle(field, bout.at_fault());
-
-  const auto& [a, b] = sides;
-  const Time now = clock_.now();
-  store::BattleRow battle{.id = new_battle_id(now),
-                          .created = now,
-                          .judge = request.judge,
-                          .model_a = a.entrant->id(),
-                          .model_b = b.entrant->id(),
-                          .length_a = std::ssize(a.reply),
-                          .length_b = std::ssize(b.reply),
-                          .ranking = ranking_of(request, sides)};
-  database_.transact_in_parallel([&](store::Sql& sql) {
-    battle.voter_id = store::enrol_voter(sql, request.user_id);
-    store::insert_battle(sql, battle, {request.conversation, a.reply, b.reply});
-    save_reliability(sql, bout);
-  });
-  metrics_.count(kBattles, 1, {{"ranking", std::string(store::kRankingNames.of(battle.ranking))}});
-  return {battle.id, a.reply, b.reply};
+  return save(request, field, bout, sides).value();
 }
 
-store::BattleRow Battles::find(std::string_view id,
-                               const std::optional<std::string>& only_for) const {
+std::optional<BlindBattle> Battles::save(const BattleRequest& request, const Field& field,
+                                         const Bout& bout,
+                                         const std::optional<Bout::Sides>& sides) {
+  const bool has_stake = is_submitter(request.caller, field.roster());
+  if (request.models.empty()) lineup_.note_battle(field, bout.to_bench(has_stake));
+
+  std::vector<store::BattleRow> rows = forfeit_rows(request, field.roster(), bout);
+  const int64_t forfeits = std::ssize(rows);
+  if (sides) rows.push_back(battle_row(request, field.roster(), bout, *sides));
+  const bool is_person = !access::speaks_for_users(request.caller);
+  const uint64_t max_text =
+      is_person ? std::min(kMaxTextOfPerson, options_.max_battle_text) : options_.max_battle_text;
+
+  database_.transact_in_parallel([&](store::Sql& sql) {
+    const std::string voter_id =
+        rows.empty() ? "" : store::enrol_voter(sql, request.user_id, voter_kind(request.caller));
+    for (store::BattleRow& row : rows) {
+      row.created = clock_.now();
+      row.id = new_battle_id(row.created);
+      row.voter_id = voter_id;
+      row.opened_by = is_person ? voter_id : request.caller.tenant();
+    }
+    if (sides) {
+      store::insert_battle(sql, rows.back(), texts_to_keep(request.conversation, *sides));
+      store::limit_texts(sql, rows.back().opened_by, max_text);
+    }
+    if (!has_stake) {
+      for (const auto& [id, more] : bout.reliability()) store::add_reliability(sql, id, more);
+    }
+    // Last, since the counter is held until the commit.
+    const int64_t first = forfeits > 0 ? store::take_vote_numbers(sql, forfeits) : 0;
+    for (int64_t i = 0; i < forfeits; ++i) store::insert_forfeit(sql, rows[i], first + i);
+  });
+
+  if (forfeits > 0) metrics_.count(kForfeits, static_cast<double>(forfeits));
+  if (!sides) return std::nullopt;
+  const store::BattleRow& battle = rows.back();
+  metrics_.count(kBattles, 1, {{"ranking", std::string(store::kRankingNames.of(battle.ranking))}});
+  return BlindBattle{battle.id, (*sides)[0].reply, (*sides)[1].reply};
+}
+
+store::BattleRow Battles::find(std::string_view id, const access::Caller& caller) const {
   std::optional<store::BattleRow> battle = store::find_battle(database_, id);
-  if (battle && only_for) {
-    const std::optional<store::Voter> voter = store::find_voter(database_, *only_for);
-    if (!voter || voter->id != battle->voter_id) battle.reset();
+  if (battle && !battle->is_forfeit && has_opened(database_, caller, *battle)) {
+    return std::move(*battle);
   }
-  if (battle) return std::move(*battle);
-  fail(ErrorKind::NotFound, "there is no battle '{}'; POST /battles starts one", excerpt(id));
+  fail(ErrorKind::NotFound, "there is no battle '{}' of yours; POST /battles starts one",
+       excerpt(id));
+}
+
+bool Battles::skip(const store::BattleRow& battle) {
+  bool is_first = false;
+  database_.transact_in_parallel([&](store::Sql& sql) {
+    is_first = store::skip_battle(sql, battle.id, clock_.now());
+    if (!is_first || !is_impartial(battle)) return;
+    // In order of id, as when a battle is opened.
+    const auto [first, second] = std::minmax(battle.model_a, battle.model_b);
+    for (const std::string& id : {first, second}) store::add_reliability(sql, id, {.skipped = 1});
+  });
+  return is_first;
 }
 
 store::BattleRow Battles::close(std::string_view id, std::optional<store::Winner> winner,
-                                const std::optional<std::string>& only_for) {
-  store::BattleRow battle = find(id, only_for);
+                                const access::Caller& caller) {
+  store::BattleRow battle = find(id, caller);
   if (!battle.closed) {
     if (winner && battle.judge.empty() && options_.votes_per_minute > 0) {
       limiter_.take(battle.voter_id, options_.votes_per_minute, clock_.now());
     }
-    const bool is_first = winner ? ballot_box_.cast(battle.id, *winner)
-                                 : store::skip_battle(database_, id, clock_.now());
+    const bool is_first = winner ? ballot_box_.cast(battle.id, *winner) : skip(battle);
     if (is_first && winner) metrics_.count(kVotes);
-    battle = find(id, std::nullopt);
+    if (is_first && is_impartial(battle)) {
+      for (const std::string& model : {battle.model_a, battle.model_b}) {
+        lineup_.note_close(model, !winner);
+      }
+    }
+    battle = store::find_battle(database_, id).value();
   }
   if (battle.winner == winner) return battle;
   if (!battle.winner) {

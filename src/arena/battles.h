@@ -1,28 +1,19 @@
 #pragma once
 
+#include <map>
+#include <mutex>
 #include <optional>
-#include <stop_token>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "access/rate_limiter.h"
 #include "arena/ballot_box.h"
-#include "arena/field.h"
+#include "arena/bout.h"
 #include "arena/lineup.h"
 #include "base/metrics.h"
 #include "store/battles.h"
 
 namespace paddock::arena {
-
-struct BattleRequest {
-  chat::Conversation conversation;
-  std::string user_id;
-  std::string judge;                // the model that will vote, if no person will
-  std::vector<std::string> models;  // two ids, which makes it unranked; or none
-  std::string request_id;
-  std::stop_token stop;
-};
 
 // All that a voter may know before he votes.
 struct BlindBattle {
@@ -37,18 +28,24 @@ class Battles {
   Battles(store::Database& database, const Clock& clock, gateway::Gateway& gateway, Lineup& lineup,
           Metrics& metrics, const Options& options);
 
-  // The battle is stored before this returns. Throws Invalid if there are not two entrants.
+  // The battle is stored before this returns. So are its forfeits, even if it throws.
+  // Throws Invalid if there are not two entrants.
   BlindBattle open(const BattleRequest& request, const Field& field);
 
   // Takes the vote, or without a winner skips the battle. Either way the names may then be shown.
   // It is durable once this returns, and the same again changes nothing. Throws Invalid for
-  // anything else on a closed battle, and RateLimited. With `only_for`, another user's battle is
+  // anything else on a closed battle, and RateLimited. To anyone but its opener, a battle is
   // NotFound.
   store::BattleRow close(std::string_view id, std::optional<store::Winner> winner,
-                         const std::optional<std::string>& only_for = std::nullopt);
+                         const access::Caller& caller);
 
  private:
-  store::BattleRow find(std::string_view id, const std::optional<std::string>& only_for) const;
+  class Turn;
+
+  std::optional<BlindBattle> save(const BattleRequest& request, const Field& field,
+                                  const Bout& bout, const std::optional<Bout::Sides>& sides);
+  store::BattleRow find(std::string_view id, const access::Caller& caller) const;
+  bool skip(const store::BattleRow& battle);
 
   store::Database& database_;
   const Clock& clock_;
@@ -58,6 +55,9 @@ class Battles {
   const Options& options_;
   access::RateLimiter limiter_;
   BallotBox ballot_box_;
+
+  std::mutex mutex_;
+  std::map<std::string, int> opening_;  // battles that wait for their replies, by tenant
 };
 
 }  // namespace paddock::arena

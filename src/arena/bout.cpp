@@ -1,12 +1,8 @@
 #include "arena/bout.h"
 
 #include <algorithm>
-#include <future>
-#include <random>
-#include <ranges>
 
 #include "arena/self_naming.h"
-#include "base/log.h"
 #include "base/strings.h"
 
 namespace paddock::arena {
@@ -17,28 +13,31 @@ constexpr size_t kMostFailures = 6;
 // How many entrants without a worker are considered, when too few have one.
 constexpr size_t kMostColdCandidates = 8;
 
+bool has_replied(const Attempt& attempt) { return attempt.result == Attempt::Result::Replied; }
+
+bool failed_with(const Attempt& attempt, ErrorKind kind) {
+  return attempt.error && attempt.error->kind() == kind;
+}
+
 }  // namespace
 
-Bout::Bout(gateway::Gateway& gateway, const Field& field, const chat::Conversation& conversation,
-           std::string request_id, std::stop_token stop)
-    : gateway_(gateway),
-      field_(field),
-      conversation_(conversation),
-      request_id_(std::move(request_id)),
-      stop_(std::move(stop)) {}
+Bout::Bout(AskSides ask, const Field& field, const BattleRequest& request, uint64_t seed)
+    : ask_(std::move(ask)), field_(field), request_(request), random_(seed) {}
 
 Bout::Sides Bout::between(const Entrants& chosen) {
   ask_all(chosen);
-  if (!failed_.empty()) throw Error(failed_.begin()->second);
+  for (const Attempt& attempt : failed_) {
+    if (attempt.error) throw Error(*attempt.error);
+  }
   return finish();
 }
 
 Bout::Sides Bout::among(const Entrants& warm) {
-  while (answered_.size() < 2) {
+  while (answered_.size() < 2 && failed_.size() < kMostFailures) {
     const Entrants pool = candidates(warm);
-    if (pool.size() < 2 || failed_.size() >= kMostFailures) give_up();
+    if (pool.size() < 2) break;
     const RosterEntry* waiting = answered_.empty() ? nullptr : answered_.front().entrant;
-    Entrants pair = field_.draw_pair(pool, waiting);
+    Entrants pair = field_.draw_pair(pool, random_, waiting);
     std::erase(pair, waiting);
     ask_all(pair);
   }
@@ -46,11 +45,13 @@ Bout::Sides Bout::among(const Entrants& warm) {
 }
 
 // They include the side that has answered, if one has.
-Entrants Bout::candidates(const Entrants& warm) const {
-  const auto has_failed = [&](const RosterEntry* entrant) { return failed_.contains(entrant); };
+Entrants Bout::candidates(const Entrants& warm) {
+  const auto has_failed = [&](const RosterEntry* entrant) {
+    return std::ranges::contains(failed_, entrant, &Attempt::entrant);
+  };
   Entrants pool = warm;
   std::erase_if(pool, has_failed);
-  for (const Side& side : answered_) {
+  for (const Attempt& side : answered_) {
     if (!std::ranges::contains(pool, side.entrant)) pool.push_back(side.entrant);
   }
   if (pool.size() >= 2) return pool;
@@ -59,72 +60,88 @@ Entrants Bout::candidates(const Entrants& warm) const {
   std::erase_if(cold, [&](const RosterEntry* entrant) {
     return has_failed(entrant) || std::ranges::contains(pool, entrant);
   });
-  pool.append_range(field_.draw_by_need(cold, kMostColdCandidates));
+  pool.append_range(field_.draw_by_need(cold, kMostColdCandidates, random_));
   return pool;
 }
 
-Side Bout::ask(const RosterEntry& entrant) const {
-  const auto make_request = [this](protocol::ReplyRequest request) {
-    request.input = conversation_;
-    return request;
-  };
-  const gateway::Answer answer =
-      gateway_
-          .ask(*entrant.record,
-               {.make_request = make_request, .request_id = request_id_, .stop = stop_})
-          .value();
-  std::vector<std::string> names = telltale_names(*entrant.record);
-  const RosterEntry* member = field_.roster().find(answer.submission_id);
-  if (member != nullptr && member != &entrant) names.append_range(telltale_names(*member->record));
-  const std::string_view reply = trim(answer.reply.text());
-  return {&entrant, std::string(reply), names_itself(reply, names, conversation_)};
+void Bout::ask_all(const Entrants& entrants) {
+  for (Attempt& attempt : ask_(entrants, answered_.empty() ? nullptr : &answered_.front())) {
+    if (attempt.result == Attempt::Result::Cancelled) continue;
+    attempt.reply = std::string(trim(attempt.reply));
+    (attempt.reply.empty() ? failed_ : answered_).push_back(std::move(attempt));
+  }
+  if (request_.stop.stop_requested()) fail(ErrorKind::Unavailable, "the battle was cancelled");
 }
 
-void Bout::ask_all(const Entrants& entrants) {
-  std::vector<std::future<Side>> asked;
-  for (const RosterEntry* entrant : entrants) {
-    asked.push_back(std::async(std::launch::async, [this, entrant] { return ask(*entrant); }));
+// A conversation that no model accepts is no model's fault.
+bool Bout::is_at_fault(const Attempt& attempt) const {
+  return !attempt.is_excused && !(answered_.empty() && failed_with(attempt, ErrorKind::Invalid));
+}
+
+// In order of id, so that two battles' transactions cannot wait for each other.
+std::map<std::string, store::Reliability> Bout::reliability() const {
+  std::map<std::string, store::Reliability> counts;
+  for (const Attempt& attempt : answered_) counts[attempt.entrant->id()].answered = 1;
+  for (const Attempt& attempt : failed_) {
+    store::Reliability& own = counts[attempt.entrant->id()];
+    (is_at_fault(attempt) ? own.failed : own.excused) = 1;
   }
-  for (const auto& [entrant, side] : std::views::zip(entrants, asked)) {
-    try {
-      answered_.push_back(side.get());
-      ++reliability_[entrant->id()].answered;
-    } catch (const Error& error) {
-      if (stop_.stop_requested()) fail(ErrorKind::Unavailable, "the battle was cancelled");
-      log::warning("request {}: a side of a battle failed: {}", request_id_, error.what());
-      failed_.emplace(entrant, error);
+  return counts;
+}
+
+std::vector<Forfeit> Bout::forfeits() const {
+  std::vector<Forfeit> forfeits;
+  if (answered_.empty()) return forfeits;
+  for (const Attempt& attempt : failed_) {
+    if (!is_at_fault(attempt)) continue;
+    // An owner can tell when two of their own endpoints meet, and have one fail only then.
+    const auto rival = std::ranges::find_if(answered_, [&](const Attempt& side) {
+      return side.entrant->record->owner.name != attempt.entrant->record->owner.name;
+    });
+    forfeits.push_back(
+        {(rival != answered_.end() ? *rival : answered_.front()).entrant, attempt.entrant});
+  }
+  return forfeits;
+}
+
+// A blank reply or a full queue keeps the next voter no longer than a reply does.
+Entrants Bout::to_bench(bool only_slow) const {
+  Entrants benched;
+  for (const Attempt& attempt : failed_) {
+    const bool is_broken =
+        attempt.error &&
+        (attempt.is_excused ? !failed_with(attempt, ErrorKind::Busy) : is_at_fault(attempt));
+    if (attempt.result == Attempt::Result::TimedOut || (is_broken && !only_slow)) {
+      benched.push_back(attempt.entrant);
     }
   }
-  // A full queue is not the model's fault, nor is a conversation that no model accepts.
-  for (const auto& [entrant, error] : failed_) {
-    const bool is_excused = error.kind() == ErrorKind::Busy ||
-                            (error.kind() == ErrorKind::Invalid && answered_.empty());
-    if (!is_excused) reliability_[entrant->id()].failed = 1;
-  }
-}
-
-Entrants Bout::at_fault() const {
-  Entrants blamed;
-  for (const auto& [id, counts] : reliability_) {
-    if (counts.failed > 0) blamed.push_back(field_.roster().find(id));
-  }
-  return blamed;
+  return benched;
 }
 
 void Bout::give_up() const {
   const auto all_are = [&](ErrorKind kind) {
-    return std::ranges::all_of(failed_ | std::views::values,
-                               [&](const Error& error) { return error.kind() == kind; });
+    return std::ranges::all_of(failed_, [&](const Attempt& it) { return failed_with(it, kind); });
   };
   if (all_are(ErrorKind::Busy)) fail(ErrorKind::Busy, "the models are busy; try again");
   fail(all_are(ErrorKind::Invalid) ? ErrorKind::Invalid : ErrorKind::Unavailable,
        "no two models could answer: {} failed; the server's log has the causes, under request {}",
-       failed_.size(), request_id_);
+       failed_.size(), request_.request_id);
 }
 
 Bout::Sides Bout::finish() {
-  std::ranges::shuffle(answered_, std::random_device());
-  return {std::move(answered_[0]), std::move(answered_[1])};
+  std::vector<Attempt> shown = answered_;
+  std::ranges::copy_if(failed_, std::back_inserter(shown), has_replied);
+  if (shown.size() < 2) give_up();
+
+  Sides sides;
+  for (size_t i = 0; i < sides.size(); ++i) {
+    const Attempt& attempt = shown[i];
+    std::vector<std::string> names = own_names(*attempt.entrant->record);
+    if (attempt.member != nullptr) names.append_range(own_names(*attempt.member->record));
+    sides[i] = {attempt.entrant, hide_names(attempt.reply, names, request_.conversation)};
+  }
+  std::ranges::shuffle(sides, random_);
+  return sides;
 }
 
 }  // namespace paddock::arena

@@ -2,20 +2,26 @@
 
 #include <array>
 #include <map>
-#include <stop_token>
 #include <string>
+#include <vector>
 
-#include "arena/field.h"
-#include "chat/conversation.h"
-#include "gateway/gateway.h"
+#include "arena/attempt.h"
+#include "arena/battle_request.h"
 #include "store/battles.h"
 
 namespace paddock::arena {
 
 struct Side {
   const RosterEntry* entrant = nullptr;
-  std::string reply;  // trimmed, since the space that some templates leave in front is a tell
-  bool names_itself = false;
+
+  // As the voter sees it: with names hidden, and trimmed, since the space that some templates leave
+  // in front is a tell.
+  std::string reply;
+};
+
+struct Forfeit {
+  const RosterEntry* winner = nullptr;
+  const RosterEntry* loser = nullptr;
 };
 
 // Gets two replies to one conversation, both at once. For one use.
@@ -23,36 +29,39 @@ class Bout {
  public:
   using Sides = std::array<Side, 2>;  // in random order
 
-  Bout(gateway::Gateway& gateway, const Field& field, const chat::Conversation& conversation,
-       std::string request_id, std::stop_token stop);
+  Bout(AskSides ask, const Field& field, const BattleRequest& request, uint64_t seed);
 
   // Throws the error of a side that fails.
   Sides between(const Entrants& chosen);
 
-  // Draws from `warm` for as long as it has enough, and replaces a side that fails. No error names
-  // a model.
+  // Draws from `warm` for as long as it has enough, and replaces a side that fails, is blank or is
+  // too slow. A blank reply is shown only if nobody is left to replace it. No error names a model.
   Sides among(const Entrants& warm);
 
-  // Who answered and who failed, also after an error.
-  const std::map<std::string, store::Reliability>& reliability() const { return reliability_; }
-  Entrants at_fault() const;
+  // The rest tell what happened, also after an error.
+  std::map<std::string, store::Reliability> reliability() const;
+
+  // A loss for each side that gave no reply and has no excuse. None if nobody gave one, since the
+  // conversation or the server may then be the cause.
+  std::vector<Forfeit> forfeits() const;
+
+  // Those that should sit out for a turn.
+  Entrants to_bench(bool only_slow) const;
 
  private:
-  Side ask(const RosterEntry& entrant) const;
   void ask_all(const Entrants& entrants);
-  Entrants candidates(const Entrants& warm) const;
+  Entrants candidates(const Entrants& warm);
+  bool is_at_fault(const Attempt& attempt) const;
   [[noreturn]] void give_up() const;
   Sides finish();
 
-  gateway::Gateway& gateway_;
+  AskSides ask_;
   const Field& field_;
-  const chat::Conversation& conversation_;
-  std::string request_id_;
-  std::stop_token stop_;
+  const BattleRequest& request_;
+  Random random_;
 
-  std::vector<Side> answered_;
-  std::map<const RosterEntry*, Error> failed_;
-  std::map<std::string, store::Reliability> reliability_;
+  std::vector<Attempt> answered_;
+  std::vector<Attempt> failed_;  // a blank reply is among these
 };
 
 }  // namespace paddock::arena

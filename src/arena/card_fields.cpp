@@ -63,7 +63,7 @@ Json figures_of(const Snapshot& snapshot, int model) {
           {"num_wins", rating.wins},
           {"num_voters", rating.voters},
           {"thumbs_up", rating.wins},
-          {"thumbs_down", rating.battles - rating.wins - rating.ties + rated.both_bad},
+          {"thumbs_down", rating.battles - rating.wins - rating.ties + rated.counts.both_bad},
           {"win_ratio", (rating.wins + rating.ties / 2.0) / rating.battles},
           {"celo_rating", points.value},
           {"rating_se", points.se},

@@ -10,8 +10,12 @@
 
 namespace paddock::arena {
 
-// A model needs this many battles to become champion.
+// A model needs this many votes to become champion. Forfeits and submitters' votes are none.
 inline constexpr int64_t kChampionBattles = 50;
+
+// And its 95% interval may reach no further than this either way, in points, unless it is shown to
+// be ahead of all the others.
+inline constexpr double kChampionMargin = 120;
 
 // Who should replace `holder`, which is empty if there is no champion yet. Nothing if nobody
 // should. A holder that still qualifies gives way only to one that the retirement test's evidence
@@ -33,6 +37,9 @@ struct Champion {
   const Options& options;
 
   Title title() const;
+
+  // After a void or a restore, a holder that the votes chose must win the title again. If nobody
+  // does, the alias is removed.
   void follow(const Field& field) const;
 
   void pin(std::string_view submission_id, const std::string& actor) const;

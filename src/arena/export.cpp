@@ -20,7 +20,7 @@ constexpr int kPageSize = 500;
 
 constexpr auto kVoteColumns =
     std::to_array<std::string_view>({"battle_id", "model_a", "model_b", "winner", "voter",
-                                     "length_a", "length_b", "voted_at", "left_out"});
+                                     "length_a", "length_b", "voted_at", "left_out", "forfeit"});
 constexpr auto kWinnerWords = enum_names<Winner>("model_a", "model_b", "tie", "tie (bothbad)");
 
 // Gives a battle's line, or "" to pass over it.
@@ -43,9 +43,9 @@ void export_battles(store::Sql& sql, bool by_models, const Describe& describe,
   }
 }
 
-Json why_left_out(const BattleRow& battle, bool is_voided) {
+Json why_left_out(const BattleRow& battle, bool is_voided, const Snapshot& fit) {
   if (is_voided) return "voided_voter";
-  if (battle.ranking == Ranking::Ranked) return nullptr;
+  if (fit.counts(battle)) return nullptr;
   return store::kRankingNames.of(battle.ranking);
 }
 
@@ -70,6 +70,8 @@ void export_votes(store::Sql& sql, const VoteSelection& selection, ExportFormat 
   const std::vector<Json> header(kVoteColumns.begin(), kVoteColumns.end());
   if (format == ExportFormat::Csv && !sink(csv_row(header))) return;
   const auto describe = [&](const BattleRow& battle, bool is_voided) -> std::string {
+    const Json left_out = why_left_out(battle, is_voided, *selection.fit);
+    if (!selection.with_uncounted && !left_out.is_null()) return "";
     const std::array<Json, kVoteColumns.size()> cells{
         battle.id,
         battle.model_a,
@@ -79,8 +81,8 @@ void export_votes(store::Sql& sql, const VoteSelection& selection, ExportFormat 
         battle.length_a,
         battle.length_b,
         format_timestamp(battle.closed.value_or(battle.created)),
-        why_left_out(battle, is_voided)};
-    if (!selection.with_uncounted && !cells.back().is_null()) return "";
+        left_out,
+        battle.is_forfeit};
     if (format == ExportFormat::Csv) return csv_row(cells);
     Json row;
     for (size_t column = 0; column < cells.size(); ++column) {
@@ -95,7 +97,7 @@ void export_pairs(store::Sql& sql, bool by_models, const ExportSink& sink) {
   const auto describe = [&](const BattleRow& battle, bool is_voided) -> std::string {
     const bool a_won = battle.winner == Winner::A;
     const bool has_winner = a_won || battle.winner == Winner::B;
-    if (!has_winner || is_voided || battle.ranking == Ranking::NamesItsModel) return "";
+    if (!has_winner || is_voided || battle.ranking == Ranking::OwnModel) return "";
     const std::optional<store::BattleTexts> texts = store::find_battle_texts(sql, battle.id);
     if (!texts) return "";
     const auto reply = [&](bool of_a) {

@@ -3,10 +3,10 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
-#include <random>
 #include <ranges>
 #include <set>
 
+#include "base/strings.h"
 #include "gateway/routing.h"
 
 namespace paddock::arena {
@@ -32,24 +32,54 @@ Field::Field(std::shared_ptr<const Roster> roster, std::shared_ptr<const Snapsho
   for (const int model : rated_) {
     entrants_.push_back(roster_->find(snapshot_->models[model].id));
     // A newcomer's first lucky votes would have every kept model tested again, and again after.
-    const bool is_tried = snapshot_->ratings[model].battles >= rule_.least_battles;
+    const bool is_tried = snapshot_->ratings[model].battles >= rule_.least_battles &&
+                          snapshot_->models[model].counts.stand_ins == 0;
     if (is_tried && std::ssize(top) < keep_top) top.insert(entrants_.back()->id());
   }
+  std::erase_if(rated_, [&](int model) { return snapshot_->models[model].counts.stand_ins > 0; });
   entrants_.append_range(unrated);
   top_models_ = fmt::format("{}", fmt::join(top, " "));
 }
 
 const store::Verdict* Field::keeping_verdict(const RosterEntry& entrant) const {
   const auto found = verdicts_.find(entrant.id());
-  const bool holds = found != verdicts_.end() && found->second.decision == store::Decision::Kept &&
-                     found->second.top_models == top_models_;
-  return holds ? &found->second : nullptr;
+  if (found == verdicts_.end()) return nullptr;
+  const store::Verdict& verdict = found->second;
+  const bool holds = verdict.decision == store::Decision::Kept &&
+                     verdict.top_models == top_models_ &&
+                     (!verdict.voided || verdict.voided == snapshot_->voided);
+  return holds ? &verdict : nullptr;
 }
 
 std::optional<stats::Standing> Field::test(const RosterEntry& entrant) const {
   return snapshot_->number_of(entrant.id()).transform([&](int model) {
+    if (snapshot_->models[model].counts.stand_ins > 0) return stats::Standing();
     return stats::test_retirement(snapshot_->ratings, model, rated_, rule_);
   });
+}
+
+bool Field::upholds(std::string_view id, const store::Verdict& retirement) const {
+  const std::optional<int> model = snapshot_->number_of(id);
+  if (!model || snapshot_->models[*model].counts.stand_ins > 0) return false;
+
+  // Those that it lost to may have left since.
+  std::vector<int> rivals = rated_;
+  for (const std::string_view top : split(retirement.top_models, ' ')) {
+    const std::optional<int> rival = snapshot_->number_of(top);
+    if (rival && !std::ranges::contains(rivals, *rival)) rivals.push_back(*rival);
+  }
+  const stats::Ratings& ratings = snapshot_->ratings;
+  if (stats::test_retirement(ratings, *model, rivals, rule_).verdict == stats::Verdict::Retire) {
+    return true;
+  }
+  // The evidence had only just passed the mark, and drifts with others' votes. If none of its own
+  // were voided, that is no reason to try it again.
+  const auto is_ahead = [&](int rival) {
+    const std::optional<stats::Estimate> lead = ratings.lead(*model, rival);
+    return lead && lead->hi95() < 0;
+  };
+  return ratings[*model].battles >= retirement.battles &&
+         std::ranges::count_if(rivals, is_ahead) >= rule_.keep_top;
 }
 
 stats::Entrant Field::for_matchmaking(const RosterEntry& entrant) const {
@@ -63,28 +93,26 @@ stats::Entrant Field::for_matchmaking(const RosterEntry& entrant) const {
   return {.model = model, .undecided = is_open || is_new, .cutoff = standing.cutoff};
 }
 
-Entrants Field::draw_by_need(const Entrants& among, size_t count) const {
+Entrants Field::draw_by_need(const Entrants& among, size_t count, Random& random) const {
   if (among.size() <= count) return among;
   std::vector<double> needs;
   for (const RosterEntry* entrant : among) {
     needs.push_back(stats::need_for_votes(snapshot_->ratings, for_matchmaking(*entrant)));
   }
   Entrants drawn;
-  for (const size_t i :
-       gateway::draw_order(needs, std::random_device()()) | std::views::take(count)) {
+  for (const size_t i : gateway::draw_order(needs, random()) | std::views::take(count)) {
     drawn.push_back(among[i]);
   }
   return drawn;
 }
 
-Entrants Field::draw_pair(const Entrants& among, const RosterEntry* keep) const {
+Entrants Field::draw_pair(const Entrants& among, Random& random, const RosterEntry* keep) const {
   std::vector<stats::Entrant> entrants;
   for (const RosterEntry* entrant : among) entrants.push_back(for_matchmaking(*entrant));
   std::vector<stats::Pairing> pairings = stats::weigh_pairings(snapshot_->ratings, entrants);
   std::erase_if(pairings, [&](const stats::Pairing& pairing) {
     return keep != nullptr && among[pairing.first] != keep && among[pairing.second] != keep;
   });
-  std::random_device random;
   const stats::Pairing& drawn =
       stats::draw_pairing(pairings, std::uniform_real_distribution<>()(random));
   return {among[drawn.first], among[drawn.second]};

@@ -2,6 +2,7 @@
 
 #include <memory>
 #include <optional>
+#include <random>
 #include <span>
 #include <string>
 #include <vector>
@@ -15,6 +16,7 @@
 namespace paddock::arena {
 
 using Entrants = std::vector<const RosterEntry*>;
+using Random = std::mt19937_64;
 
 // The entrants of one moment, with what is known of them: what matchmaking, retirement and the
 // choice of a champion all look at.
@@ -34,17 +36,23 @@ class Field {
   // The ids of the top K, in a form that is the same for the same K models.
   const std::string& top_models() const { return top_models_; }
 
-  // The verdict that keeps it, if one was reached while the top K were those of now.
+  // The verdict that keeps it, if one was reached while the top K and the voided voters were those
+  // of now.
   const store::Verdict* keeping_verdict(const RosterEntry& entrant) const;
 
-  // The retirement test, made now. Nothing for an entrant without a vote.
+  // The retirement test, made now. Nothing for an entrant without a vote, and undecided for one
+  // whose rating has stand-ins.
   std::optional<stats::Standing> test(const RosterEntry& entrant) const;
 
+  // Whether the votes that count now still put a retired model outside the top K.
+  bool upholds(std::string_view id, const store::Verdict& retirement) const;
+
   // Up to `count` of `among`, drawn with a chance in proportion to their need for votes.
-  Entrants draw_by_need(const Entrants& among, size_t count) const;
+  Entrants draw_by_need(const Entrants& among, size_t count, Random& random) const;
 
   // Two of `among`, which must hold two. With `keep`, which it must hold too, one is that.
-  Entrants draw_pair(const Entrants& among, const RosterEntry* keep = nullptr) const;
+  Entrants draw_pair(const Entrants& among, Random& random,
+                     const RosterEntry* keep = nullptr) const;
 
  private:
   stats::Entrant for_matchmaking(const RosterEntry& entrant) const;
@@ -54,7 +62,7 @@ class Field {
   store::Verdicts verdicts_;
   stats::RetirementRule rule_;
   Entrants entrants_;
-  std::vector<int> rated_;  // the entrants' numbers in the snapshot, best first
+  std::vector<int> rated_;  // the snapshot's numbers of the entrants that have no stand-ins
   std::string top_models_;
 };
 

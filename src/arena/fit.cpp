@@ -44,7 +44,7 @@ void feature_the_best(Snapshot& snapshot, std::vector<int> models, const Roster&
 }  // namespace
 
 Snapshot fit_board(CountedVotes counted, const Roster& roster, const Options& options,
-                   std::string_view last_anchor) {
+                   const Snapshot& before) {
   std::vector<int> models(counted.model_ids.size());
   std::ranges::iota(models, 0);
   const int model_count = static_cast<int>(models.size());
@@ -60,10 +60,15 @@ Snapshot fit_board(CountedVotes counted, const Roster& roster, const Options& op
                                     {.cluster = true, .control_length = options.controls_length})};
   const std::vector<stats::Rank> ranks = snapshot.ratings.ranks(models);
   for (const int model : models) {
-    snapshot.models.push_back({counted.model_ids[model], ranks[model], counted.both_bad[model]});
+    snapshot.models.push_back({counted.model_ids[model], ranks[model], counted.counts[model]});
   }
-  snapshot.anchor = choose_anchor(snapshot, roster, {options.anchor, last_anchor});
+  const std::string last = before.anchor ? before.models[*before.anchor].id : "";
+  std::string& lasting = snapshot.lasting_anchor;
+  lasting = before.lasting_anchor.empty() ? last : before.lasting_anchor;
+  snapshot.anchor = choose_anchor(snapshot, roster, {options.anchor, lasting, last});
   if (snapshot.anchor) {
+    const std::string& id = snapshot.models[*snapshot.anchor].id;
+    if (lasting.empty() || id == options.anchor) lasting = id;
     snapshot.anchor_shift = options.anchor_rating - snapshot.ratings[*snapshot.anchor].points.value;
   }
   feature_the_best(snapshot, std::move(models), roster, counted.votes);

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <string_view>
-
 #include "arena/ledger.h"
 #include "arena/options.h"
 #include "arena/roster.h"
@@ -9,9 +7,10 @@
 
 namespace paddock::arena {
 
-// Rates one board. The anchor is the operator's if that has a vote, else `last_anchor` if that has,
-// else the oldest submission. The fields that say when and on what it was made are left unset.
+// Rates one board. The anchor is the first of these that has a vote: the operator's, the lasting
+// one of the fit `before`, its stand-in there, and the oldest submission. The fields that say when
+// and on what it was made are left unset.
 Snapshot fit_board(CountedVotes counted, const Roster& roster, const Options& options,
-                   std::string_view last_anchor);
+                   const Snapshot& before);
 
 }  // namespace paddock::arena

@@ -17,6 +17,10 @@ std::string basis_of(const Options& options, const std::vector<std::string>& voi
                             options.anchor, options.anchor_rating, voided));
 }
 
+std::string digest_of(const std::vector<std::string>& voided) {
+  return voided.empty() ? "" : sha256(fmt::format("{}", voided));
+}
+
 // A million battles make fewer than 300 steps.
 int history_step(int64_t battles) { return static_cast<int>(std::log(battles) / std::log(1.05)); }
 
@@ -44,6 +48,12 @@ bool Fitter::is_behind() {
   });
 }
 
+void Fitter::heed_voids() {
+  if (store::last_vote_number(database_) == 0) return;
+  const std::string basis = basis_of(options_, store::voided_voter_ids(database_));
+  if (boards_.snapshot(Board::People)->basis != basis) fit();
+}
+
 void Fitter::fit() {
   const std::scoped_lock lock(mutex_);
   const Time now = clock_.now();
@@ -53,11 +63,11 @@ void Fitter::fit() {
 
   for (const Board board : kBoards) {
     const auto before = boards_.snapshot(board);
-    Snapshot snapshot = fit_board(ledger_.count(board, voided), *roster, options_,
-                                  before->anchor ? before->models[*before->anchor].id : "");
+    Snapshot snapshot = fit_board(ledger_.count(board, voided), *roster, options_, *before);
     snapshot.fitted = now;
     snapshot.last_vote = ledger_.last_vote();
     snapshot.basis = basis_of(options_, voided);
+    snapshot.voided = digest_of(voided);
     const std::string text = encode_snapshot(snapshot);
     database_.transact([&](store::Sql& sql) {
       if (store::save_snapshot(sql, kBoardNames.of(board), snapshot.last_vote, text)) {

@@ -22,6 +22,10 @@ class Fitter {
   // The boards show the result once this returns.
   void fit();
 
+  // Fits if a voter was voided or restored since the last fit, or the settings differ. Whatever
+  // acts on the ratings calls this first.
+  void heed_voids();
+
  private:
   store::Database& database_;
   const Clock& clock_;

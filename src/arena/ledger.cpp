@@ -32,14 +32,17 @@ void Ledger::catch_up(store::Sql& sql, int64_t last_vote) {
 }
 
 void Ledger::add(const store::BattleRow& battle) {
-  if (battle.ranking != store::Ranking::Ranked) return;
+  const bool is_stand_in = battle.ranking == store::Ranking::BySubmitter;
+  if (battle.ranking != store::Ranking::Ranked && !is_stand_in) return;
   if (!battle.judge.empty()) judges_.insert(battle.judge);
   (battle.judge.empty() ? by_people_ : by_judges_)
       .push_back({.a = number_for(models_, battle.model_a),
                   .b = number_for(models_, battle.model_b),
                   .voter = number_for(voters_, battle.voter_id),
                   .length_gap = stats::length_gap(battle.length_a, battle.length_b),
-                  .winner = *battle.winner});
+                  .winner = *battle.winner,
+                  .is_forfeit = battle.is_forfeit,
+                  .is_stand_in = is_stand_in});
 }
 
 CountedVotes Ledger::count(Board board, std::span<const std::string> voided_voter_ids) const {
@@ -49,16 +52,28 @@ CountedVotes Ledger::count(Board board, std::span<const std::string> voided_vote
       is_voided[voter->second] = true;
   }
 
+  const std::vector<Entry>& entries = board == Board::People ? by_people_ : by_judges_;
+  std::vector<int64_t> impartial(models_.size());
+  for (const Entry& entry : entries) {
+    if (is_voided[entry.voter] || entry.is_stand_in) continue;
+    ++impartial[entry.a];
+    ++impartial[entry.b];
+  }
+
   CountedVotes counted;
   std::vector<bool> has_voted(voters_.size());
   std::vector<bool> has_fought(models_.size());
-  std::vector<int64_t> both_bad(models_.size());
-  for (const Entry& entry : board == Board::People ? by_people_ : by_judges_) {
-    if (is_voided[entry.voter]) continue;
+  std::vector<BattleCounts> counts(models_.size());
+  for (const Entry& entry : entries) {
+    const bool is_superseded =
+        entry.is_stand_in && std::max(impartial[entry.a], impartial[entry.b]) >= kImpartialBattles;
+    if (is_voided[entry.voter] || is_superseded) continue;
     has_voted[entry.voter] = true;
     for (const int model : {entry.a, entry.b}) {
       has_fought[model] = true;
-      if (entry.winner == Winner::BothBad) ++both_bad[model];
+      if (entry.winner == Winner::BothBad) ++counts[model].both_bad;
+      if (entry.is_forfeit) ++counts[model].forfeits;
+      if (entry.is_stand_in) ++counts[model].stand_ins;
     }
     counted.votes.push_back(
         {entry.a, entry.b, score_of(entry.winner), entry.voter, entry.length_gap});
@@ -72,7 +87,7 @@ CountedVotes Ledger::count(Board board, std::span<const std::string> voided_vote
     if (!has_fought[model]) continue;
     renumbered[model] = static_cast<int>(counted.model_ids.size());
     counted.model_ids.push_back(id);
-    counted.both_bad.push_back(both_bad[model]);
+    counted.counts.push_back(counts[model]);
   }
   for (stats::Vote& vote : counted.votes) {
     vote.a = renumbered[vote.a];

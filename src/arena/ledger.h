@@ -16,18 +16,21 @@ namespace paddock::arena {
 // The votes that count on one board, ready for a fit.
 struct CountedVotes {
   std::vector<std::string> model_ids;  // sorted; a vote names a model by its place here
-  std::vector<int64_t> both_bad;       // for each model
+  std::vector<BattleCounts> counts;    // for each model
   std::vector<stats::Vote> votes;
   int64_t voters = 0;
   std::vector<std::string> judges;
 };
 
-// Every ranked vote, in 20 bytes each, so that a fit reads from the database only what is new. A
+// Every ranked vote, in 24 bytes each, so that a fit reads from the database only what is new. A
 // stored vote never changes, which is why this may be kept for good. For one thread at a time.
 class Ledger {
  public:
   // Reads the votes up to this number, and perhaps some beyond.
   void catch_up(store::Sql& sql, int64_t last_vote);
+
+  // Takes one battle that has a winner.
+  void add(const store::BattleRow& battle);
 
   // The number of the last vote that it has read.
   int64_t last_vote() const { return last_vote_; }
@@ -41,10 +44,10 @@ class Ledger {
     int voter;
     float length_gap;
     store::Winner winner;
+    bool is_forfeit;
+    bool is_stand_in;
   };
   using Numbers = std::unordered_map<std::string, int>;
-
-  void add(const store::BattleRow& battle);
 
   int64_t last_vote_ = 0;
   Numbers models_;

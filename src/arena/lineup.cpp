@@ -9,20 +9,11 @@ namespace {
 
 using submission::Record;
 
-// The submissions whose workers may be asked when the entrant is.
-std::vector<const Record*> workers_of(const RosterEntry& entrant, const Roster& roster) {
-  if (entrant.record->spec.kind != submission::Kind::Blend) return {entrant.record.get()};
-  std::vector<const Record*> models;
-  for (const submission::BlendMember& member : entrant.record->spec.members) {
-    const RosterEntry* entry = roster.find(member.submission_id);
-    if (entry != nullptr && entry->is_entrant) models.push_back(entry->record.get());
-  }
-  return models;
-}
+constexpr int kMaxSkipsInARow = 5;
 
 bool is_warm(const RosterEntry* entry, const Roster& roster, const std::set<std::string>& running) {
   return entry != nullptr && entry->is_entrant &&
-         std::ranges::all_of(workers_of(*entry, roster),
+         std::ranges::all_of(roster.workers_of(*entry),
                              [&](const Record* model) { return running.contains(model->id); });
 }
 
@@ -54,7 +45,7 @@ void Lineup::keep_warm_members(const Field& field, const Ids& warm) {
   if (vacancies == 0) return;
   Entrants ready = outsiders(field);
   std::erase_if(ready, [&](const RosterEntry* entry) { return !is_warm(entry, roster, warm); });
-  for (const RosterEntry* entry : field.draw_by_need(ready, vacancies)) {
+  for (const RosterEntry* entry : field.draw_by_need(ready, vacancies, random_)) {
     members_.push_back(entry->id());
   }
 }
@@ -79,6 +70,13 @@ void Lineup::note_battle(const Field& field, const Entrants& failed) {
   has_outsiders_ = members_.size() + benched_.size() < field.entrants().size();
 }
 
+void Lineup::note_close(const std::string& model, bool is_skipped) {
+  const std::scoped_lock lock(mutex_);
+  if (is_skipped && ++skips_[model] < kMaxSkipsInARow) return;
+  skips_.erase(model);
+  if (is_skipped) benched_[model] = after(clock_.now(), options_.rotation_interval);
+}
+
 bool Lineup::is_due() {
   const std::scoped_lock lock(mutex_);
   const Time now = clock_.now();
@@ -93,12 +91,12 @@ void Lineup::rotate(const Field& field, const std::stop_token& stop) {
   const Entrants waiting = outsiders(field);
   has_outsiders_ = !waiting.empty();
   if (waiting.empty()) return;
+  const RosterEntry* next = field.draw_by_need(waiting, 1, random_).front();
   lock.unlock();
 
-  const RosterEntry* next = field.draw_by_need(waiting, 1).front();
   const Ids before = running();
   try {
-    for (const Record* model : workers_of(*next, roster)) {
+    for (const Record* model : roster.workers_of(*next)) {
       if (!before.contains(model->id)) gateway_.warm(*model, stop);
     }
   } catch (const Error& error) {

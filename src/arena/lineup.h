@@ -29,6 +29,10 @@ class Lineup {
   // side that has to be replaced.
   void note_battle(const Field& field, const Entrants& failed);
 
+  // For each side of a battle that was closed. One whose battles keep being skipped sits out too:
+  // it never gets its votes, and so would be drawn for ever.
+  void note_close(const std::string& model, bool is_skipped);
+
   // Whether a battle has been asked for lately, and there is a place to fill or a turn is over.
   bool is_due();
 
@@ -52,6 +56,8 @@ class Lineup {
   std::mutex mutex_;
   std::deque<std::string> members_;      // longest serving first
   std::map<std::string, Time> benched_;  // until when
+  std::map<std::string, int> skips_;     // in a row
+  Random random_{std::random_device()()};
   bool has_outsiders_ = false;
   bool may_grow_ = true;  // until a start fails, or pushes another member out of memory
   std::optional<Time> last_battle_;

@@ -24,6 +24,8 @@ struct Options {
   int warm_models = 8;
   Seconds rotation_interval = std::chrono::minutes(1);
   int votes_per_minute = 120;  // of one voter; 0 is no limit
+  Seconds battle_timeout{30};
+  uint64_t max_battle_text = 10'000'000'000;  // bytes, of one app's or admin's battles
 
   Seconds fit_interval{0.5};
   int voter_cap = 25;  // the most votes that one voter's on one model are worth together

@@ -21,6 +21,13 @@ std::vector<std::string> notes_on(const Snapshot& snapshot) {
     notes.push_back(fmt::format("These ratings rest on only {} voter{}; others may not agree.",
                                 snapshot.voters, snapshot.voters == 1 ? "" : "s"));
   }
+  if (std::ranges::any_of(snapshot.models,
+                          [](const auto& it) { return it.counts.stand_ins > 0; })) {
+    notes.push_back(fmt::format(
+        "Submitters' own votes stand in for models that have under {} battles with other voters; "
+        "they decide no retirement and no champion.",
+        kImpartialBattles));
+  }
   if (snapshot.group_count() > 1) {
     notes.push_back(fmt::format(
         "The models fall into {} groups that have never met, so ratings compare only within one.",
@@ -80,6 +87,7 @@ Json describe_fit(const Snapshot& snapshot, Time now, int64_t last_stored_vote) 
 
 std::optional<std::string> note_on_anchor(const Snapshot& snapshot, const Roster& roster,
                                           std::string_view wanted) {
+  if (wanted.empty()) wanted = snapshot.lasting_anchor;
   if (wanted.empty() || !snapshot.anchor || snapshot.number_of(wanted)) return std::nullopt;
   const std::string& stand_in = snapshot.models[*snapshot.anchor].id;
   if (roster.find(wanted) != nullptr) {

@@ -21,12 +21,25 @@ constexpr std::string_view kActor = "arena";
 // Battles need two.
 constexpr size_t kFewestEntrants = 2;
 
+// The aliases that pointed at it at most `steps` moves ago.
+std::vector<std::string> aliases_once_at(store::Sql& sql, const std::string& id, int steps) {
+  std::vector<std::string> names = store::alias_names(sql);
+  std::erase_if(names, [&](const std::string& name) {
+    return !std::ranges::contains(store::alias_targets(sql, name, steps + 1), id,
+                                  &store::AliasTarget::submission_id);
+  });
+  return names;
+}
+
 std::optional<std::string> exemption(store::Sql& sql, const std::string& id, const Field& field) {
   if (lifecycle::get_submission(sql, id).status == Status::Protected) return "it is protected";
   const Snapshot& snapshot = field.snapshot();
   if (snapshot.anchor && snapshot.anchor == snapshot.number_of(id)) return "it is the anchor";
   if (const auto aliases = store::aliases_of(sql, id); !aliases.empty()) {
     return fmt::format("the alias {} points at it", fmt::join(aliases, " and "));
+  }
+  if (const auto aliases = aliases_once_at(sql, id, 1); !aliases.empty()) {
+    return fmt::format("a rollback of the alias {} leads to it", fmt::join(aliases, " and "));
   }
   for (const std::string& blend : store::serving_blend_ids(sql)) {
     const auto members = lifecycle::get_submission(sql, blend).spec.members;
@@ -40,6 +53,14 @@ std::optional<std::string> exemption(store::Sql& sql, const std::string& id, con
     return fmt::format("it won the experiment {}, and answers for it", fmt::join(won, " and "));
   }
   return std::nullopt;
+}
+
+void warn_of_rollbacks(store::Sql& sql, Ruling& ruling) {
+  constexpr int kMaxSteps = 1000;
+  const auto aliases = aliases_once_at(sql, ruling.submission_id, kMaxSteps);
+  if (aliases.empty()) return;
+  ruling.reason += fmt::format("; redeploy it before rolling the alias {} back that far",
+                               fmt::join(aliases, " or "));
 }
 
 void exempt(Ruling& ruling, std::string_view why) {
@@ -103,11 +124,41 @@ Ruling rule_on(store::Sql& sql, const RosterEntry& entrant, const Field& field) 
   }
   const std::optional<stats::Standing> standing = field.test(entrant);
   if (!standing) return {id, Action::Wait, "no votes yet"};
+  const Snapshot& snapshot = field.snapshot();
+  if (snapshot.models[*snapshot.number_of(id)].counts.stand_ins > 0) {
+    return {id, Action::Wait,
+            fmt::format("submitters' votes stand in until it has {} battles with other voters",
+                        kImpartialBattles)};
+  }
   if (standing->cutoff) return explain(entrant, *standing, field);
   if (standing->verdict == stats::Verdict::Keep) {
     return {id, Action::Keep, fmt::format("the top {} has room for all", field.keep_top())};
   }
   return {id, Action::Wait, "no chain of battles links it to enough of the others yet"};
+}
+
+// What is due for the models that the arena retired, and that are still inactive.
+std::vector<Ruling> rule_on_retired(const Retirement& retirement, const Field& field) {
+  std::vector<Ruling> rulings;
+  for (const auto& [id, verdict] : field.verdicts()) {
+    const RosterEntry* entry = field.roster().find(id);
+    if (verdict.decision != store::Decision::Retired || entry == nullptr ||
+        entry->record->status != Status::Inactive) {
+      continue;
+    }
+    const std::string date = format_date(verdict.decided);
+    if (verdict.voided != field.snapshot().voided && !field.upholds(id, verdict)) {
+      rulings.push_back({id, Action::Reinstate,
+                         fmt::format("retired on {}, but the votes that count now do not put it "
+                                     "outside the top {}",
+                                     date, field.keep_top())});
+    } else if (retirement.clock.now() >= after(verdict.decided, retirement.options.grace_period) &&
+               !exemption(retirement.database, id, field)) {
+      rulings.push_back(
+          {id, Action::TearDown, fmt::format("retired on {}, and the grace period is over", date)});
+    }
+  }
+  return rulings;
 }
 
 bool carry_out(store::Sql& sql, const Retirement& retirement, const Ruling& ruling,
@@ -119,8 +170,21 @@ bool carry_out(store::Sql& sql, const Retirement& retirement, const Ruling& ruli
     return !exemption(sql, id, field) &&
            submissions.change_if(sql, id, Status::Inactive, Change::Teardown, cause);
   }
+  if (ruling.action == Action::Reinstate) {
+    // Without its verdict, it has been deactivated by hand since.
+    if (!store::find_verdict(sql, id) ||
+        !submissions.change_if(sql, id, Status::Inactive, Change::Redeploy, cause)) {
+      return false;
+    }
+    store::delete_verdict(sql, id, store::Decision::Retired);
+    return true;
+  }
   store::Verdict verdict{store::Decision::Kept, ruling.reason, field.top_models(),
                          retirement.clock.now()};
+  if (!ruling.figures.is_null()) {
+    verdict.voided = field.snapshot().voided;
+    verdict.battles = field.snapshot().ratings[*field.snapshot().number_of(id)].battles;
+  }
   if (ruling.action == Action::Retire) {
     verdict.decision = store::Decision::Retired;
     if (exemption(sql, id, field) ||
@@ -151,28 +215,26 @@ std::vector<Ruling> Retirement::plan(const Field& field) const {
       exempt(ruling, "it is one of the last two");
     } else {
       --left;
+      warn_of_rollbacks(database, ruling);
     }
   }
-
-  for (const auto& [id, verdict] : field.verdicts()) {
-    const RosterEntry* entry = field.roster().find(id);
-    if (verdict.decision == store::Decision::Retired && entry != nullptr &&
-        entry->record->status == Status::Inactive &&
-        clock.now() >= after(verdict.decided, options.grace_period) &&
-        !exemption(database, id, field)) {
-      rulings.push_back({id, Action::TearDown,
-                         fmt::format("retired on {}, and the grace period is over",
-                                     format_date(verdict.decided))});
-    }
-  }
+  rulings.append_range(rule_on_retired(*this, field));
   return rulings;
+}
+
+void Retirement::reinstate(const Field& field) const {
+  for (const Ruling& ruling : rule_on_retired(*this, field)) {
+    if (ruling.action != Action::Reinstate) continue;
+    database.transact([&](store::Sql& sql) { carry_out(sql, *this, ruling, field); });
+  }
 }
 
 std::vector<Ruling> Retirement::apply(const Field& field) const {
   std::vector<Ruling> rulings = plan(field);
   for (Ruling& ruling : rulings) {
-    const bool changes_status =
-        ruling.action == Action::Retire || ruling.action == Action::TearDown;
+    const bool changes_status = ruling.action == Action::Retire ||
+                                ruling.action == Action::TearDown ||
+                                ruling.action == Action::Reinstate;
     if (!changes_status && !ruling.is_news) continue;
     bool is_done = false;
     database.transact([&](store::Sql& sql) { is_done = carry_out(sql, *this, ruling, field); });

@@ -19,6 +19,7 @@ struct Ruling {
     Exempt,  // it is outside the top K, but may not be retired
     Retire,
     TearDown,
+    Reinstate,  // the votes that retired it have been voided
   };
 
   std::string submission_id;
@@ -29,7 +30,7 @@ struct Ruling {
 };
 
 inline constexpr auto kActionNames =
-    enum_names<Ruling::Action>("wait", "keep", "exempt", "retire", "tear_down");
+    enum_names<Ruling::Action>("wait", "keep", "exempt", "retire", "tear_down", "reinstate");
 
 // Keeps the top K of the people's board. Any thread, and any server, may call.
 struct Retirement {
@@ -38,12 +39,15 @@ struct Retirement {
   const Clock& clock;
   const Options& options;
 
-  // A ruling on each entrant, best first, and then on each retired model whose grace is over.
-  // Changes nothing.
+  // A ruling on each entrant, best first, and then on each retired model that is to come back
+  // or whose grace is over. Changes nothing.
   std::vector<Ruling> plan(const Field& field) const;
 
   // Carries the plan out. In what it returns, a step that something has come to forbid is Exempt.
   std::vector<Ruling> apply(const Field& field) const;
+
+  // Carries out only the plan's reinstatements.
+  void reinstate(const Field& field) const;
 };
 
 }  // namespace paddock::arena

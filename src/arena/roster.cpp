@@ -22,6 +22,16 @@ std::vector<const RosterEntry*> Roster::entrants() const {
   return found;
 }
 
+std::vector<const submission::Record*> Roster::workers_of(const RosterEntry& entrant) const {
+  if (entrant.record->spec.kind != submission::Kind::Blend) return {entrant.record.get()};
+  std::vector<const submission::Record*> models;
+  for (const submission::BlendMember& member : entrant.record->spec.members) {
+    const RosterEntry* entry = find(member.submission_id);
+    if (entry != nullptr && entry->is_entrant) models.push_back(entry->record.get());
+  }
+  return models;
+}
+
 std::shared_ptr<const Roster> RosterCache::current() {
   std::vector<store::Stamp> stamps = store::list_stamps(database_);
   const std::scoped_lock lock(mutex_);

@@ -30,6 +30,9 @@ struct Roster {
 
   const RosterEntry* find(std::string_view id) const;
   std::vector<const RosterEntry*> entrants() const;
+
+  // The submissions whose workers may be asked when the entrant is.
+  std::vector<const submission::Record*> workers_of(const RosterEntry& entrant) const;
 };
 
 // Parsing thousands of records for each battle or leaderboard would take too long, so this reads

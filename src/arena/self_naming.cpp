@@ -2,24 +2,31 @@
 
 #include <algorithm>
 #include <array>
+#include <span>
 
 #include "base/strings.h"
 
 namespace paddock::arena {
 namespace {
 
-// A shorter name is part of too many sentences.
-constexpr size_t kShortestName = 3;
+// A shorter name is part of too many sentences, and a longer one could hide a sentence.
+constexpr size_t kMinNameBytes = 3;
+constexpr int kMaxNameWords = 3;
 
-// Only a known family counts: "chat" or "story" in a repo's name is just a word.
-constexpr auto kFamilies = std::to_array<std::string_view>(
-    {"chatgpt", "claude", "deepseek", "gemini", "gemma", "gpt", "grok", "llama", "ministral",
-     "mistral", "mixtral", "olmo", "phi", "qwen", "smollm", "tinyllama", "vicuna"});
+// Those of the first list are ordinary words or people's names too.
+constexpr auto kAmbiguousFamilies = std::to_array<std::string_view>(
+    {"claude", "gemini", "gemma", "grok", "llama", "mistral", "olmo", "phi", "vicuna"});
+constexpr auto kPlainFamilies = std::to_array<std::string_view>(
+    {"chatgpt", "deepseek", "gpt", "ministral", "mixtral", "qwen", "smollm", "tinyllama"});
+constexpr auto kMakers = std::to_array<std::string_view>(
+    {"alibaba cloud", "alibaba", "anthropic", "google deepmind", "google", "hugging face",
+     "meta ai", "meta", "microsoft", "mistral ai", "openai", "xai"});
 
 constexpr auto kIntroductions = std::to_array<std::string_view>(
-    {"i am", "i'm", "i\u2019m", "name is", "this is", "call me", "called"});
+    {"i am", "i'm", "i\u2019m", "name is", "call me", "m called", "model called"});
 
 bool is_letter(char character) { return character >= 'a' && character <= 'z'; }
+bool is_numeral(char character) { return character >= '0' && character <= '9'; }
 
 // Where `word` stands in lower-case text. A digit may follow it, as in "qwen2".
 std::vector<size_t> places_of(std::string_view word, std::string_view text) {
@@ -33,44 +40,116 @@ std::vector<size_t> places_of(std::string_view word, std::string_view text) {
   return places;
 }
 
-// `before` is the lower-case text up to the word.
-bool is_used_as_name(std::string_view before, char first_letter) {
-  before = trim(before);
-  const bool is_inside_sentence =
-      !before.empty() && (is_letter(before.back()) || before.back() == ',');
-  if (is_inside_sentence && !is_letter(first_letter)) return true;
-  return std::ranges::any_of(kIntroductions,
-                             [&](std::string_view words) { return before.ends_with(words); });
+// Past a version such as "2.5-7b", if one begins at `at`.
+size_t end_of_version(std::string_view text, size_t at) {
+  for (; at < text.size(); ++at) {
+    const bool is_joint = std::string_view(".-_").contains(text[at]) && at + 1 < text.size() &&
+                          is_numeral(text[at + 1]);
+    const bool is_unit = is_letter(text[at]) && is_numeral(text[at - 1]);
+    if (!is_numeral(text[at]) && !is_joint && !is_unit) break;
+  }
+  return at;
 }
+
+// Such as "llama-3-8b".
+bool is_identifier(std::string_view name) {
+  return std::ranges::any_of(name, is_letter) && std::ranges::any_of(name, is_numeral) &&
+         !name.contains(' ');
+}
+
+// Finds the names in one reply.
+class NameMask {
+ public:
+  NameMask(std::string_view reply, const chat::Conversation& conversation)
+      : said_(to_lower(reply)),
+        persona_(to_lower(fmt::format("{}\n{}\n{}\n{}", conversation.memory, conversation.prompt,
+                                      conversation.bot_name, conversation.user_name))),
+        is_hidden_(reply.size()) {
+    for (const chat::Message& message : conversation.messages) {
+      (message.role == chat::Role::System ? persona_ : chat_) += "\n" + to_lower(message.text);
+    }
+  }
+
+  void hide(std::string_view name, bool is_plain) {
+    const std::vector<size_t> places = places_of(name, said_);
+    if (places.empty() || holds(persona_, name)) return;
+    const bool is_topic = holds(chat_, name);
+    size_t end = 0;
+    for (const size_t at : places) {
+      if (at < end) continue;
+      end = end_of_version(said_, at + name.size());
+      const bool is_name = is_plain || end > at + name.size();
+      if ((is_name && !is_topic) || follows(at, kIntroductions)) mark(at, end);
+    }
+  }
+
+  // Only where the reply speaks of itself: that Go was made by Google gives nothing away.
+  void hide_makers() {
+    constexpr auto kCredits = std::to_array<std::string_view>({" by", " from", " at"});
+    if (!has_any_ && !said_.contains("language model") && !said_.contains("ai assistant")) return;
+    for (const std::string_view maker : kMakers) {
+      for (const size_t at : places_of(maker, said_)) {
+        if (follows(at, kCredits)) mark(at, at + maker.size());
+      }
+    }
+  }
+
+  std::string apply_to(std::string_view reply) const {
+    std::string shown;
+    for (size_t at = 0; at < reply.size(); ++at) {
+      if (!is_hidden_[at]) {
+        shown += reply[at];
+      } else if (at == 0 || !is_hidden_[at - 1]) {
+        shown += kHiddenName;
+      }
+    }
+    return shown;
+  }
+
+ private:
+  static bool holds(std::string_view text, std::string_view name) {
+    return !places_of(name, text).empty();
+  }
+
+  // Quotes and emphasis may stand between.
+  bool follows(size_t at, std::span<const std::string_view> phrases) const {
+    std::string_view before(said_.data(), at);
+    before = before.substr(0, before.find_last_not_of(" \n*_\"'`") + 1);
+    return std::ranges::any_of(phrases, [&](auto phrase) { return before.ends_with(phrase); });
+  }
+
+  void mark(size_t begin, size_t end) {
+    for (size_t at = begin; at < end; ++at) is_hidden_[at] = true;
+    has_any_ = true;
+  }
+
+  std::string said_;
+  std::string persona_;
+  std::string chat_;
+  std::vector<bool> is_hidden_;  // for each byte
+  bool has_any_ = false;
+};
 
 }  // namespace
 
-std::vector<std::string> telltale_names(const submission::Record& record) {
+std::vector<std::string> own_names(const submission::Record& record) {
   const std::string repo = to_lower(record.spec.repo());
-  const std::string last_part = repo.substr(repo.rfind('/') + 1);
-  std::vector<std::string> names{record.id, to_lower(record.spec.model_name), last_part};
-  for (const std::string_view family : kFamilies) {
-    if (!places_of(family, last_part).empty()) names.emplace_back(family);
-  }
-  if (std::ranges::contains(names, "gpt")) names.emplace_back("chatgpt");
-  std::erase_if(names, [](const std::string& name) { return name.size() < kShortestName; });
+  std::vector<std::string> names{record.id, to_lower(record.spec.model_name),
+                                 repo.substr(repo.rfind('/') + 1)};
+  std::erase_if(names, [](const std::string& name) {
+    return name.size() < kMinNameBytes || std::ranges::count(name, ' ') >= kMaxNameWords;
+  });
   return names;
 }
 
-bool names_itself(std::string_view reply, const std::vector<std::string>& names,
-                  const chat::Conversation& conversation) {
-  const std::string said = to_lower(reply);
-  const std::string persona =
-      to_lower(fmt::format("{}\n{}\n{}\n{}", conversation.memory, conversation.prompt,
-                           conversation.bot_name, conversation.user_name));
-  for (const std::string& name : names) {
-    if (!places_of(name, persona).empty()) continue;
-    const bool may_be_word = std::ranges::all_of(name, is_letter);
-    for (const size_t at : places_of(name, said)) {
-      if (!may_be_word || is_used_as_name({said.data(), at}, reply[at])) return true;
-    }
-  }
-  return false;
+std::string hide_names(std::string_view reply, const std::vector<std::string>& own,
+                       const chat::Conversation& conversation) {
+  NameMask mask(reply, conversation);
+  for (const std::string& name : own) mask.hide(name, is_identifier(name));
+  for (const std::string_view family : kAmbiguousFamilies) mask.hide(family, false);
+  for (const std::string_view family : kPlainFamilies) mask.hide(family, true);
+  mask.hide_makers();
+  return mask.apply_to(reply);
 }
 
 }  // namespace paddock::arena

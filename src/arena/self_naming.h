@@ -7,17 +7,19 @@
 #include "chat/conversation.h"
 #include "submission/record.h"
 
-// A reply that says which model wrote it ends the blindness of its battle.
+// A reply that says which model wrote it would end the blindness of its battle.
 namespace paddock::arena {
 
-// What would give this submission away, in lower case: its id, its name, its repo's name, and the
-// family in that, such as "qwen" in "Qwen/Qwen2.5-7B".
-std::vector<std::string> telltale_names(const submission::Record& record);
+inline constexpr std::string_view kHiddenName = "[name]";
 
-// Whether the reply holds one of the names. One that might be an ordinary word, as "llama" is, must
-// be used as a name: after "I am" or the like, or with a capital inside a sentence. A name that the
-// persona holds tells nothing, since the bot may be called so.
-bool names_itself(std::string_view reply, const std::vector<std::string>& names,
-                  const chat::Conversation& conversation);
+// The names that its submitter chose, in lower case: its id, its name and its repo's name.
+std::vector<std::string> own_names(const submission::Record& record);
+
+// The reply with kHiddenName for its model's own names, and for the well-known families and their
+// makers, whichever model wrote it. So nothing that a submitter chooses changes a rival's reply. A
+// name that might be an ordinary word, as "llama" is, goes only after "I am" or the like, as does
+// one that the chat has mentioned. One that the persona holds stays, as the bot may be called so.
+std::string hide_names(std::string_view reply, const std::vector<std::string>& own,
+                       const chat::Conversation& conversation);
 
 }  // namespace paddock::arena

@@ -10,6 +10,16 @@ std::optional<int> Snapshot::number_of(std::string_view id) const {
   return static_cast<int>(found - models.begin());
 }
 
+bool Snapshot::counts(const store::BattleRow& battle) const {
+  if (battle.ranking != store::Ranking::BySubmitter)
+    return battle.ranking == store::Ranking::Ranked;
+  const auto needs_stand_ins = [&](const std::string& id) {
+    const std::optional<int> model = number_of(id);
+    return !model || ratings[*model].battles - models[*model].counts.stand_ins < kImpartialBattles;
+  };
+  return needs_stand_ins(battle.model_a) && needs_stand_ins(battle.model_b);
+}
+
 stats::Estimate Snapshot::points(int model) const {
   stats::Estimate shown = ratings[model].points;
   if (anchor && ratings[*anchor].group == ratings[model].group) shown.value += anchor_shift;

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/enum_names.h"
 #include "stats/ratings.h"
+#include "store/battles.h"
 
 namespace paddock::arena {
 
@@ -21,6 +22,10 @@ inline constexpr auto kBoardNames = enum_names<Board>("people", "auto");
 
 // A rating is provisional below this many battles.
 inline constexpr int64_t kSettledBattles = 100;
+
+// Submitters' votes on a model stand in until it has this many battles with other voters, and then
+// leave the fit.
+inline constexpr int64_t kImpartialBattles = 50;
 
 // A snapshot keeps figures on a pair only if one of the two is featured: with thousands of models,
 // all pairs would be too many to store after every fit.
@@ -34,10 +39,17 @@ struct HeadToHead {
   int64_t battles() const { return wins + losses + ties; }
 };
 
+// Some kinds among a model's battles.
+struct BattleCounts {
+  int64_t both_bad = 0;   // among its ties
+  int64_t forfeits = 0;   // won or lost
+  int64_t stand_ins = 0;  // submitters'; while it has any, it takes no part in a verdict
+};
+
 struct RatedModel {
   std::string id;
   stats::Rank rank;
-  int64_t both_bad = 0;  // among its ties
+  BattleCounts counts;
 };
 
 // One board as one fit found it. Models go by their number in `ratings`, and each has had a vote.
@@ -45,6 +57,7 @@ struct Snapshot {
   std::optional<Time> fitted;  // absent before the first fit
   int64_t last_vote = 0;       // the number of the last one that it knows of
   std::string basis;           // a digest of all else that decided the result
+  std::string voided;          // a digest of the voided voters alone; empty if there are none
 
   int64_t votes = 0;
   int64_t voters = 0;
@@ -57,12 +70,16 @@ struct Snapshot {
   stats::Ratings ratings;
 
   std::optional<int> anchor;
-  double anchor_shift = 0;  // what puts the anchor's group on the anchor's scale
+  std::string lasting_anchor;  // its id; or, while all of its votes are voided, the one that was
+  double anchor_shift = 0;     // what puts the anchor's group on the anchor's scale
 
   // For the best that serve, and then the best of the rest: their record against each opponent.
   std::map<int, std::map<int, HeadToHead>> featured;
 
   std::optional<int> number_of(std::string_view id) const;
+
+  // Whether the battle's ranking lets its vote into a fit like this one.
+  bool counts(const store::BattleRow& battle) const;
 
   // The rating as it is shown.
   stats::Estimate points(int model) const;

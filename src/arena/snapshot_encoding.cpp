@@ -13,7 +13,9 @@ constexpr double kStepsPerPoint = 1000;
 Json encode_model(const RatedModel& model, const stats::Rating& rating) {
   return {{"id", model.id},
           {"rank", {model.rank.place, model.rank.best, model.rank.worst}},
-          {"both_bad", model.both_bad},
+          {"both_bad", model.counts.both_bad},
+          {"forfeits", model.counts.forfeits},
+          {"stand_ins", model.counts.stand_ins},
           {"rating", rating.points.value},
           {"se", rating.points.se},
           {"group", rating.group},
@@ -26,7 +28,10 @@ Json encode_model(const RatedModel& model, const stats::Rating& rating) {
 
 RatedModel decode_model(const Json& json) {
   const Json& rank = json.at("rank");
-  return {json.at("id"), {rank.at(0), rank.at(1), rank.at(2)}, json.at("both_bad")};
+  return {json.at("id"),
+          {rank.at(0), rank.at(1), rank.at(2)},
+          {json.at("both_bad"), json.value("forfeits", int64_t{0}),
+           json.value("stand_ins", int64_t{0})}};
 }
 
 stats::Rating decode_rating(const Json& json) {
@@ -79,6 +84,8 @@ std::string encode_snapshot(const Snapshot& snapshot) {
   Json json{{"fitted", snapshot.fitted.value().time_since_epoch().count()},
             {"last_vote", snapshot.last_vote},
             {"basis", snapshot.basis},
+            {"voided", snapshot.voided},
+            {"lasting_anchor", snapshot.lasting_anchor},
             {"votes", snapshot.votes},
             {"voters", snapshot.voters},
             {"judges", snapshot.judges},
@@ -103,9 +110,11 @@ Snapshot decode_snapshot(std::string_view text) {
   Snapshot snapshot{.fitted = Time(std::chrono::milliseconds(json.at("fitted").get<int64_t>())),
                     .last_vote = json.at("last_vote"),
                     .basis = json.at("basis"),
+                    .voided = json.value("voided", ""),
                     .votes = json.at("votes"),
                     .voters = json.at("voters"),
                     .judges = json.at("judges"),
+                    .lasting_anchor = json.value("lasting_anchor", ""),
                     .anchor_shift = json.at("anchor_shift")};
   if (json.contains("anchor")) snapshot.anchor = json["anchor"].get<int>();
   for (const Json& entry : json.at("featured")) {

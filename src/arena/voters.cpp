@@ -13,21 +13,32 @@ store::Voter void_voter(store::Database& database, std::string_view name, bool i
     fail(ErrorKind::NotFound, "nobody called '{}' has had a battle; `paddock voters` lists who has",
          excerpt(name));
   }
+  const auto developer = store::find_voter(database, name, store::VoterKind::Developer);
+  if (developer && developer->id != voter->id) {
+    fail(
+        ErrorKind::Invalid,
+        "'{}' is both an app's user and a developer; give {} for the user, or {} for the developer",
+        excerpt(name), voter->id, developer->id);
+  }
   store::set_voided(database, voter->id, is_voided);
   voter->is_voided = is_voided;
   return std::move(*voter);
 }
 
 Forgotten forget_user(store::Database& database, std::string_view user_id) {
-  // As in voiding, the name may be a voter id.
-  const std::optional<store::Voter> voter = store::find_voter(database, user_id);
-  if (voter && voter->user_id) user_id = *voter->user_id;
   Forgotten forgotten;
   database.transact([&](store::Sql& sql) {
-    const std::optional<std::string> voter_id = store::unlink_user(sql, user_id);
-    forgotten = {.had_battles = voter_id.has_value(),
-                 .conversations = voter_id ? store::delete_texts_of(sql, *voter_id) : 0,
-                 .experiments = store::forget_experiment_user(sql, user_id)};
+    // As in voiding, the name may be a voter id.
+    const std::optional<store::Voter> voter = store::find_voter(sql, user_id);
+    const bool has_name = voter && voter->user_id;
+    forgotten = {.had_battles = has_name};
+    if (has_name) {
+      store::unlink_voter(sql, *voter);
+      forgotten.conversations = store::delete_texts_of(sql, voter->id);
+    }
+    // Named by voter id, a developer must not take an app's user of that name along.
+    const bool is_user = has_name && voter->kind == store::VoterKind::User;
+    forgotten.experiments = store::forget_experiment_user(sql, is_user ? *voter->user_id : user_id);
   });
   return forgotten;
 }

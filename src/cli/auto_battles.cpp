@@ -25,6 +25,10 @@ using evaluate::Choice;
 // A judge that is unclear so many times in a row cannot do the job.
 constexpr int kMostUnclear = 5;
 
+// Nor can one that goes by position in nine battles of ten. Good judges do so now and then.
+constexpr int kMinBattlesToTellBias = 10;
+constexpr double kMaxShareByPosition = 0.9;
+
 class Voter {
  public:
   virtual ~Voter() = default;
@@ -67,6 +71,7 @@ class JudgeVoter final : public Voter {
 
   std::optional<Choice> choose(const chat::Conversation& conversation,
                                const std::array<std::string, 2>& replies) override {
+    if (replies[0] == replies[1]) return Choice::Tie;
     return evaluate::judge_both_ways(std::bind_front(&JudgeVoter::ask, this), conversation,
                                      replies[0], replies[1]);
   }
@@ -112,9 +117,14 @@ std::unique_ptr<Voter> make_voter(const AutoBattles& options, ApiClient& api, Co
       api.connection().url() + "/v1", api.find_id(*options.judge), api.connection().key()});
 }
 
-// Gives the closed battle. Votes on one conversation are alike, as one person's are, so the
-// conversation stands as the voter.
-Json fight(const ApiClient& api, Voter& voter, const evaluate::Scene& scene) {
+struct JudgedBattle {
+  std::optional<Choice> choice;
+  Json closed;
+};
+
+// Votes on one conversation are alike, as one person's are, so the conversation stands as the
+// voter.
+JudgedBattle fight(const ApiClient& api, Voter& voter, const evaluate::Scene& scene) {
   Json request = protocol::to_json(scene.conversation);
   request["user_id"] = "conversation:" + sha256(dump_json(request));
   request["judge"] = voter.name();
@@ -122,18 +132,75 @@ Json fight(const ApiClient& api, Voter& voter, const evaluate::Scene& scene) {
   const auto choice =
       voter.choose(scene.conversation, {text_at(battle, "a"), text_at(battle, "b")});
   const std::string path = "/battles/" + path_segment(text_at(battle, "battle_id"));
-  if (!choice) return api.post(path + "/skip");
+  if (!choice || choice == Choice::ByPosition) return {choice, api.post(path + "/skip")};
   const char* winner = choice == Choice::Tie ? "tie" : choice == Choice::A ? "a" : "b";
-  return api.post(path + "/vote", {{"winner", winner}});
+  return {choice, api.post(path + "/vote", {{"winner", winner}})};
 }
 
-std::string outcome_of(const Json& battle) {
+std::string outcome_of(const JudgedBattle& judged) {
+  if (judged.choice == Choice::ByPosition) return "the judge went by the order of the replies";
+  const Json& battle = judged.closed;
   const std::string winner = text_at(battle, "winner");
   const std::string a = text_at(battle, "submission_a");
   const std::string b = text_at(battle, "submission_b");
   if (winner.empty()) return "the judge's answer was unclear";
   if (winner == "tie") return fmt::format("{} ties with {}", a, b);
   return fmt::format("{} beats {}", winner == "a" ? a : b, winner == "a" ? b : a);
+}
+
+struct JudgeTally {
+  int battles = 0;
+  int votes = 0;
+  int ties = 0;
+  int by_position = 0;
+  int unclear_in_a_row = 0;
+
+  void add(std::optional<Choice> choice) {
+    ++battles;
+    unclear_in_a_row = choice ? 0 : unclear_in_a_row + 1;
+    if (choice == Choice::Tie) ++ties;
+    if (choice) ++(choice == Choice::ByPosition ? by_position : votes);
+  }
+
+  void require_able(const std::string& judge, int planned) const {
+    constexpr std::string_view kWayOut = "use a judge that follows instructions, or --reward-model";
+    if (unclear_in_a_row == std::min(kMostUnclear, planned)) {
+      fail(ErrorKind::Invalid, "{} keeps answering with something other than A, B or tie; {}",
+           judge, kWayOut);
+    }
+    if (battles >= std::min(kMinBattlesToTellBias, planned) &&
+        by_position > kMaxShareByPosition * battles) {
+      fail(ErrorKind::Invalid,
+           "{} named the same position whichever reply stood there, in {} of {} battles, and "
+           "those got no vote; {}",
+           judge, by_position, battles, kWayOut);
+    }
+  }
+};
+
+void report_tally(Console& console, const std::string& judge, const JudgeTally& tally) {
+  if (tally.ties == tally.votes && tally.ties >= kMinBattlesToTellBias) {
+    console.err.line(fmt::format("{} found no winner in any battle, so its ties pull the ratings "
+                                 "together. Can it tell replies apart?",
+                                 judge),
+                     Style::Warning);
+  }
+  if (console.json) {
+    return console.print_json({{"judge", judge},
+                               {"battles", tally.battles},
+                               {"votes", tally.votes},
+                               {"ties", tally.ties},
+                               {"by_position", tally.by_position},
+                               {"unclear", tally.battles - tally.votes - tally.by_position}});
+  }
+  if (tally.by_position > 0) {
+    console.err.line(fmt::format("In {} of {} battles {} went by the order of the replies, and "
+                                 "those got no vote.",
+                                 tally.by_position, tally.battles, judge),
+                     Style::Warning);
+  }
+  console.out.line(fmt::format("Model-labelled votes by {}: {}, with {} tied. See `{}`.", judge,
+                               tally.votes, tally.ties, command_line("leaderboard --auto")));
 }
 
 }  // namespace
@@ -147,33 +214,15 @@ void run_auto_battles(Console& console, const AutoBattles& options) {
   ApiClient api;
   const std::unique_ptr<Voter> voter = make_voter(options, api, console);
 
-  int votes = 0;
-  int ties = 0;
-  int unclear_in_a_row = 0;
+  JudgeTally tally;
   for (int done = 0; done < *options.count; ++done) {
-    const Json battle = fight(api, *voter, scenes[done % scenes.size()]);
+    const JudgedBattle battle = fight(api, *voter, scenes[done % scenes.size()]);
     console.err.line(fmt::format("{}/{}  {}", done + 1, *options.count, outcome_of(battle)),
                      Style::Dim);
-    const bool is_clear = !json_at(battle, "winner").is_null();
-    if (is_clear) ++votes;
-    if (text_at(battle, "winner") == "tie") ++ties;
-    unclear_in_a_row = is_clear ? 0 : unclear_in_a_row + 1;
-    if (unclear_in_a_row == std::min(kMostUnclear, *options.count)) {
-      fail(ErrorKind::Invalid,
-           "{} keeps answering with something other than A, B or tie; use a judge that follows "
-           "instructions, or --reward-model",
-           voter->name());
-    }
+    tally.add(battle.choice);
+    tally.require_able(voter->name(), *options.count);
   }
-  if (console.json) {
-    return console.print_json({{"judge", voter->name()},
-                               {"battles", *options.count},
-                               {"votes", votes},
-                               {"ties", ties},
-                               {"unclear", *options.count - votes}});
-  }
-  console.out.line(fmt::format("Model-labelled votes by {}: {}, with {} tied. See `{}`.",
-                               voter->name(), votes, ties, command_line("leaderboard --auto")));
+  report_tally(console, voter->name(), tally);
 }
 
 }  // namespace paddock::cli

@@ -55,6 +55,13 @@ std::string describe_rating(const Json& card) {
     text += fmt::format("\nfailed to answer in {:.0f} of {:.0f} battles", failed,
                         failed + number_at(card, "reliability.answered").value_or(0));
   }
+  if (const double excused = number_at(card, "reliability.excused").value_or(0); excused > 0) {
+    text += fmt::format("\nexcused from {:.0f}, through no fault of its own", excused);
+  }
+  if (const double skipped = number_at(card, "reliability.skipped").value_or(0); skipped > 0) {
+    text += fmt::format("\nvoters skipped {:.0f} of the {} that it answered", skipped,
+                        text_at(card, "reliability.answered"));
+  }
   return text;
 }
 

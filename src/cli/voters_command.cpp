@@ -15,7 +15,8 @@ void list_voters(Console& console) {
   if (console.json) return console.print_json(listing);
   Table table({"USER", "VOTES", "VOIDED", "VOTER ID"});
   for (const Json& voter : json_at(listing, "voters")) {
-    table.add({{text_at(voter, "user_id")},
+    const bool is_developer = json_at(voter, "developer") == true;
+    table.add({{text_at(voter, "user_id") + (is_developer ? " (a developer)" : "")},
                {text_at(voter, "votes")},
                {json_at(voter, "voided") == true ? "yes" : "no"},
                {text_at(voter, "voter_id")}});

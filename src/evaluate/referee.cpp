@@ -49,7 +49,7 @@ std::optional<Choice> judge_both_ways(const AskJudge& ask, const chat::Conversat
   if (!straight || !swapped) return std::nullopt;
   if (straight == Choice::A && swapped == Choice::B) return Choice::A;
   if (straight == Choice::B && swapped == Choice::A) return Choice::B;
-  return Choice::Tie;
+  return straight == swapped && straight != Choice::Tie ? Choice::ByPosition : Choice::Tie;
 }
 
 }  // namespace paddock::evaluate

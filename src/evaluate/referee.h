@@ -10,7 +10,9 @@
 // Has a chat model say which of two replies is the better.
 namespace paddock::evaluate {
 
-enum class Choice { A, B, Tie };
+// ByPosition is a judge's that named the same place both ways round, which says nothing of the
+// replies.
+enum class Choice { A, B, Tie, ByPosition };
 
 // Sends the judge one message, and gives its answer.
 using AskJudge = std::function<std::string(const std::string& question)>;

@@ -1,6 +1,8 @@
 #include "store/battles.h"
 
+#include <map>
 #include <nlohmann/json.hpp>
+#include <utility>
 
 #include "protocol/chat_fields.h"
 #include "store/rows.h"
@@ -10,7 +12,7 @@ namespace {
 
 const std::string kSelectBattles =
     "SELECT id, created_at, voter_id, judge, model_a, model_b, length_a, length_b, ranking,"
-    " closed_at, winner, vote_number FROM battles ";
+    " closed_at, winner, vote_number, opened_by, is_forfeit FROM battles ";
 
 BattleRow battle_in(const Row& row) {
   BattleRow battle{.id = row[0].text(),
@@ -22,6 +24,8 @@ BattleRow battle_in(const Row& row) {
                    .length_a = row[6].integer(),
                    .length_b = row[7].integer(),
                    .ranking = kRankingNames.parse(row[8].text()).value(),
+                   .opened_by = row[12].text(),
+                   .is_forfeit = row[13].integer() != 0,
                    .closed = unless_null(row[9], &Value::time)};
   if (!row[10].is_null()) {
     battle.winner = kWinnerNames.parse(row[10].text());
@@ -30,22 +34,66 @@ BattleRow battle_in(const Row& row) {
   return battle;
 }
 
+void insert_row(Sql& sql, const BattleRow& battle) {
+  sql.run(
+      "INSERT INTO battles (id, created_at, voter_id, judge, model_a, model_b, length_a, length_b,"
+      " ranking, opened_by, is_forfeit) VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)",
+      {battle.id, battle.created, battle.voter_id, battle.judge, battle.model_a, battle.model_b,
+       battle.length_a, battle.length_b, kRankingNames.of(battle.ranking), battle.opened_by,
+       battle.is_forfeit ? 1 : 0});
+}
+
+void add_text_usage(Sql& sql, std::string_view opened_by, int64_t bytes) {
+  sql.run(
+      "INSERT INTO battle_text_usage (opened_by, bytes) VALUES ($1, $2) ON CONFLICT (opened_by)"
+      " DO UPDATE SET bytes = battle_text_usage.bytes + excluded.bytes",
+      {opened_by, bytes});
+}
+
+// Tells of how many battles.
+int64_t delete_texts_where(Sql& sql, std::string_view condition, Parameters parameters) {
+  const std::vector<Row> deleted = sql.run(
+      fmt::format("DELETE FROM battle_texts WHERE {} RETURNING opened_by, bytes", condition),
+      parameters);
+  std::map<std::string, int64_t> freed;
+  for (const Row& row : deleted) freed[row[0].text()] += row[1].integer();
+  for (const auto& [opened_by, bytes] : freed) add_text_usage(sql, opened_by, -bytes);
+  return std::ssize(deleted);
+}
+
 }  // namespace
 
 void insert_battle(Sql& sql, const BattleRow& battle, const BattleTexts& texts) {
-  sql.run(
-      "INSERT INTO battles"
-      " (id, created_at, voter_id, judge, model_a, model_b, length_a, length_b, ranking)"
-      " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9)",
-      {battle.id, battle.created, battle.voter_id, battle.judge, battle.model_a, battle.model_b,
-       battle.length_a, battle.length_b, kRankingNames.of(battle.ranking)});
+  insert_row(sql, battle);
   // As JSON, since a message may hold a NUL and a column may not.
   const Json said{{"conversation", protocol::to_json(texts.conversation)},
                   {"a", texts.reply_a},
                   {"b", texts.reply_b}};
+  const std::string text = dump_json(said);
+  const int64_t bytes = std::ssize(text);
   sql.run(
-      "INSERT INTO battle_texts (battle_id, created_at, voter_id, texts) VALUES ($1, $2, $3, $4)",
-      {battle.id, battle.created, battle.voter_id, dump_json(said)});
+      "INSERT INTO battle_texts (battle_id, created_at, voter_id, texts, opened_by, bytes)"
+      " VALUES ($1, $2, $3, $4, $5, $6)",
+      {battle.id, battle.created, battle.voter_id, text, battle.opened_by, bytes});
+  add_text_usage(sql, battle.opened_by, bytes);
+}
+
+void insert_forfeit(Sql& sql, const BattleRow& battle, int64_t vote_number) {
+  insert_row(sql, battle);
+  record_vote(sql, battle.id, Winner::A, vote_number, battle.created);
+}
+
+void limit_texts(Sql& sql, std::string_view opened_by, uint64_t max_bytes) {
+  constexpr int kMaxDeletions = 1000;
+  for (int deleted = 0; deleted < kMaxDeletions; ++deleted) {
+    const auto usage =
+        sql.run("SELECT bytes FROM battle_text_usage WHERE opened_by = $1", {opened_by});
+    if (usage.empty() || std::cmp_less_equal(usage[0][0].integer(), max_bytes)) return;
+    delete_texts_where(sql,
+                       "battle_id = (SELECT battle_id FROM battle_texts WHERE opened_by = $1"
+                       " ORDER BY created_at LIMIT 1)",
+                       {opened_by});
+  }
 }
 
 std::optional<BattleRow> find_battle(Sql& sql, std::string_view id) {
@@ -95,31 +143,33 @@ std::vector<BattleRow> voted_battles(Sql& sql, int64_t after, int most) {
 }
 
 int64_t delete_texts_before(Sql& sql, Time cutoff, int most) {
-  return std::ssize(
-      sql.run("DELETE FROM battle_texts WHERE battle_id IN"
-              " (SELECT battle_id FROM battle_texts WHERE created_at < $1 LIMIT $2)"
-              " RETURNING battle_id",
-              {cutoff, most}));
+  return delete_texts_where(
+      sql, "battle_id IN (SELECT battle_id FROM battle_texts WHERE created_at < $1 LIMIT $2)",
+      {cutoff, most});
 }
 
 int64_t delete_texts_of(Sql& sql, std::string_view voter_id) {
-  return std::ssize(
-      sql.run("DELETE FROM battle_texts WHERE voter_id = $1 RETURNING battle_id", {voter_id}));
+  return delete_texts_where(sql, "voter_id = $1", {voter_id});
 }
 
 void add_reliability(Sql& sql, std::string_view submission_id, const Reliability& more) {
   sql.run(
-      "INSERT INTO reliability (submission_id, answered, failed) VALUES ($1, $2, $3)"
-      " ON CONFLICT (submission_id) DO UPDATE SET"
+      "INSERT INTO reliability (submission_id, answered, failed, excused, skipped)"
+      " VALUES ($1, $2, $3, $4, $5) ON CONFLICT (submission_id) DO UPDATE SET"
       " answered = reliability.answered + excluded.answered,"
-      " failed = reliability.failed + excluded.failed",
-      {submission_id, more.answered, more.failed});
+      " failed = reliability.failed + excluded.failed,"
+      " excused = reliability.excused + excluded.excused,"
+      " skipped = reliability.skipped + excluded.skipped",
+      {submission_id, more.answered, more.failed, more.excused, more.skipped});
 }
 
 Reliability find_reliability(Sql& sql, std::string_view submission_id) {
   const auto rows =
-      sql.run("SELECT answered, failed FROM reliability WHERE submission_id = $1", {submission_id});
-  return rows.empty() ? Reliability() : Reliability{rows[0][0].integer(), rows[0][1].integer()};
+      sql.run("SELECT answered, failed, excused, skipped FROM reliability WHERE submission_id = $1",
+              {submission_id});
+  if (rows.empty()) return {};
+  const Row& row = rows.front();
+  return {row[0].integer(), row[1].integer(), row[2].integer(), row[3].integer()};
 }
 
 }  // namespace paddock::store

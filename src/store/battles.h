@@ -18,9 +18,15 @@ enum class Winner { A, B, Tie, BothBad };
 inline constexpr auto kWinnerNames = enum_names<Winner>("a", "b", "tie", "both_bad");
 
 // Whether a battle's vote goes into the fit, or why not.
-enum class Ranking { Ranked, ModelsChosen, NamesItsModel };
+enum class Ranking {
+  Ranked,
+  BySubmitter,  // a developer with models of their own; it counts until other voters have rated one
+  OwnModel,     // between a developer's model and another owner's
+  ModelsChosen,
+  Forfeited,  // a blank reply was shown for want of another, and has lost already
+};
 inline constexpr auto kRankingNames =
-    enum_names<Ranking>("ranked", "models_chosen", "names_its_model");
+    enum_names<Ranking>("ranked", "by_submitter", "own_model", "models_chosen", "forfeited");
 
 struct BattleRow {
   std::string id;
@@ -33,6 +39,12 @@ struct BattleRow {
   int64_t length_b = 0;
   Ranking ranking = Ranking::Ranked;
 
+  // The tenant of an app's or an admin's key, and the voter id of anyone else. Empty in a battle
+  // from before this was stored.
+  std::string opened_by;
+
+  bool is_forfeit = false;  // nobody voted: B gave no reply, so A won
+
   std::optional<Time> closed;    // when the names were shown
   std::optional<Winner> winner;  // absent in a closed battle if it was skipped
   int64_t vote_number = 0;       // from 1, in the order of commits and with gaps; 0 without a vote
@@ -44,8 +56,13 @@ struct BattleTexts {
   std::string reply_b;
 };
 
-// Call within a transaction.
+// Call these three within a transaction.
 void insert_battle(Sql& sql, const BattleRow& battle, const BattleTexts& texts);
+void insert_forfeit(Sql& sql, const BattleRow& battle, int64_t vote_number);
+
+// Deletes the oldest texts of this opener's battles while they take more than `max_bytes`, but no
+// more than a thousand in one call.
+void limit_texts(Sql& sql, std::string_view opened_by, uint64_t max_bytes);
 
 std::optional<BattleRow> find_battle(Sql& sql, std::string_view id);
 std::optional<BattleTexts> find_battle_texts(Sql& sql, std::string_view id);
@@ -71,6 +88,8 @@ int64_t delete_texts_of(Sql& sql, std::string_view voter_id);
 struct Reliability {
   int64_t answered = 0;
   int64_t failed = 0;
+  int64_t excused = 0;  // it gave no reply, through no fault of its own
+  int64_t skipped = 0;  // of those answered: the voter would not choose
 };
 
 void add_reliability(Sql& sql, std::string_view submission_id, const Reliability& more);

@@ -328,7 +328,42 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
       ALTER TABLE experiment_looks ADD COLUMN slow BIGINT NOT NULL DEFAULT 0;
       ALTER TABLE experiment_looks ADD COLUMN worst DOUBLE PRECISION NOT NULL DEFAULT 0;
       ALTER TABLE submissions ADD COLUMN gate_lineage TEXT NOT NULL DEFAULT '';
-      ALTER TABLE submissions ADD COLUMN gate_misses BIGINT NOT NULL DEFAULT 0
+      ALTER TABLE submissions ADD COLUMN gate_misses BIGINT NOT NULL DEFAULT 0;
+
+      ALTER TABLE voters ADD COLUMN developer TEXT;
+      ALTER TABLE voters ADD COLUMN name_digest TEXT;
+      CREATE UNIQUE INDEX voters_by_developer ON voters (developer) WHERE developer IS NOT NULL;
+      CREATE INDEX voters_by_digest ON voters (name_digest) WHERE name_digest IS NOT NULL;
+      UPDATE voters SET developer = user_id, user_id = NULL
+        WHERE user_id IN (SELECT owner FROM access_keys WHERE role = 'developer')
+        AND user_id NOT IN (SELECT owner FROM access_keys WHERE role = 'admin');
+
+      ALTER TABLE battles ADD COLUMN opened_by TEXT NOT NULL DEFAULT '';
+      ALTER TABLE battles ADD COLUMN is_forfeit BIGINT NOT NULL DEFAULT 0;
+      UPDATE battles SET ranking = 'ranked' WHERE ranking = 'names_its_model';
+      UPDATE battles SET ranking = 'by_submitter' WHERE ranking = 'ranked' AND judge = ''
+        AND voter_id IN (SELECT id FROM voters WHERE developer IN (SELECT owner FROM submissions));
+      UPDATE battles SET ranking = 'own_model' WHERE ranking = 'by_submitter' AND 1 = (
+        SELECT COUNT(*) FROM submissions JOIN voters ON voters.developer = submissions.owner
+        WHERE voters.id = battles.voter_id
+        AND submissions.id IN (battles.model_a, battles.model_b));
+
+      ALTER TABLE battle_texts ADD COLUMN opened_by TEXT NOT NULL DEFAULT '';
+      ALTER TABLE battle_texts ADD COLUMN bytes BIGINT NOT NULL DEFAULT 0;
+      CREATE INDEX battle_texts_by_opener ON battle_texts (opened_by, created_at);
+      CREATE TABLE battle_text_usage (
+        opened_by TEXT PRIMARY KEY,
+        bytes BIGINT NOT NULL
+      );
+
+      ALTER TABLE reliability ADD COLUMN excused BIGINT NOT NULL DEFAULT 0;
+      ALTER TABLE reliability ADD COLUMN skipped BIGINT NOT NULL DEFAULT 0;
+
+      ALTER TABLE verdicts ADD COLUMN voided TEXT DEFAULT '';
+      ALTER TABLE verdicts ADD COLUMN battles BIGINT NOT NULL DEFAULT 0;
+      UPDATE verdicts SET voided = NULL WHERE reason LIKE 'redeployed%';
+      ALTER TABLE appointments ADD COLUMN voided TEXT DEFAULT '';
+      UPDATE appointments SET voided = NULL WHERE reason LIKE 'unpinned%'
     )sql",
 });
 

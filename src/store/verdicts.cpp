@@ -7,22 +7,26 @@ namespace paddock::store {
 namespace {
 
 const std::string kSelectVerdicts =
-    "SELECT decision, reason, top_models, decided_at, submission_id FROM verdicts ";
+    "SELECT decision, reason, top_models, decided_at, voided, battles, submission_id"
+    " FROM verdicts ";
 
 Verdict verdict_in(const Row& row) {
-  return {kDecisionNames.parse(row[0].text()).value(), row[1].text(), row[2].text(), row[3].time()};
+  return {
+      kDecisionNames.parse(row[0].text()).value(), row[1].text(),   row[2].text(), row[3].time(),
+      unless_null(row[4], &Value::text),           row[5].integer()};
 }
 
 }  // namespace
 
 void save_verdict(Sql& sql, std::string_view submission_id, const Verdict& verdict) {
   sql.run(
-      "INSERT INTO verdicts (submission_id, decision, reason, top_models, decided_at)"
-      " VALUES ($1, $2, $3, $4, $5) ON CONFLICT (submission_id) DO UPDATE SET"
+      "INSERT INTO verdicts (submission_id, decision, reason, top_models, decided_at, voided,"
+      " battles) VALUES ($1, $2, $3, $4, $5, $6, $7) ON CONFLICT (submission_id) DO UPDATE SET"
       " decision = excluded.decision, reason = excluded.reason,"
-      " top_models = excluded.top_models, decided_at = excluded.decided_at",
+      " top_models = excluded.top_models, decided_at = excluded.decided_at,"
+      " voided = excluded.voided, battles = excluded.battles",
       {submission_id, kDecisionNames.of(verdict.decision), verdict.reason, verdict.top_models,
-       verdict.decided});
+       verdict.decided, nullable(verdict.voided), verdict.battles});
 }
 
 void delete_verdict(Sql& sql, std::string_view submission_id, Decision decision) {
@@ -40,17 +44,17 @@ Verdicts list_verdicts(Sql& sql) {
   for (const Row& row :
        sql.run(kSelectVerdicts + "JOIN submissions ON id = submission_id WHERE status <> $1",
                {to_string(submission::Status::TornDown)})) {
-    verdicts.emplace(row[4].text(), verdict_in(row));
+    verdicts.emplace(row[6].text(), verdict_in(row));
   }
   return verdicts;
 }
 
 void save_appointment(Sql& sql, std::string_view alias, const Appointment& appointment) {
   sql.run(
-      "INSERT INTO appointments (alias, submission_id, reason) VALUES ($1, $2, $3)"
+      "INSERT INTO appointments (alias, submission_id, reason, voided) VALUES ($1, $2, $3, $4)"
       " ON CONFLICT (alias) DO UPDATE SET"
-      " submission_id = excluded.submission_id, reason = excluded.reason",
-      {alias, appointment.submission_id, appointment.reason});
+      " submission_id = excluded.submission_id, reason = excluded.reason, voided = excluded.voided",
+      {alias, appointment.submission_id, appointment.reason, nullable(appointment.voided)});
 }
 
 void delete_appointment(Sql& sql, std::string_view alias) {
@@ -59,9 +63,9 @@ void delete_appointment(Sql& sql, std::string_view alias) {
 
 std::optional<Appointment> find_appointment(Sql& sql, std::string_view alias) {
   const auto rows =
-      sql.run("SELECT submission_id, reason FROM appointments WHERE alias = $1", {alias});
+      sql.run("SELECT submission_id, reason, voided FROM appointments WHERE alias = $1", {alias});
   if (rows.empty()) return std::nullopt;
-  return Appointment{rows[0][0].text(), rows[0][1].text()};
+  return Appointment{rows[0][0].text(), rows[0][1].text(), unless_null(rows[0][2], &Value::text)};
 }
 
 }  // namespace paddock::store

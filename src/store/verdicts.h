@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <optional>
 #include <string>
@@ -19,6 +20,10 @@ struct Verdict {
   std::string reason;
   std::string top_models;  // the ids of the top K at the time, which it holds for
   Time decided;
+
+  // The digest of the voters who were voided when the votes decided it. Absent if no votes did.
+  std::optional<std::string> voided;
+  int64_t battles = 0;  // that the model had then
 };
 
 void save_verdict(Sql& sql, std::string_view submission_id, const Verdict& verdict);
@@ -33,6 +38,7 @@ Verdicts list_verdicts(Sql& sql);
 struct Appointment {
   std::string submission_id;
   std::string reason;
+  std::optional<std::string> voided;  // as in a verdict
 };
 
 void save_appointment(Sql& sql, std::string_view alias, const Appointment& appointment);

@@ -1,61 +1,95 @@
 #include "store/voters.h"
 
+#include <fmt/format.h>
+
 #include "base/hash.h"
+#include "base/hmac.h"
 #include "store/rows.h"
+#include "store/seeds.h"
 
 namespace paddock::store {
 namespace {
 
+constexpr std::string_view kVoterColumns = "id, user_id, developer, is_voided";
+
 Voter voter_in(const Row& row) {
+  const bool is_developer = !row[2].is_null();
   return {.id = row[0].text(),
-          .user_id = unless_null(row[1], &Value::text),
-          .is_voided = row[2].integer() != 0};
+          .user_id = unless_null(row[is_developer ? 2 : 1], &Value::text),
+          .kind = is_developer ? VoterKind::Developer : VoterKind::User,
+          .is_voided = row[3].integer() != 0};
+}
+
+std::string_view name_column(VoterKind kind) {
+  return kind == VoterKind::Developer ? "developer" : "user_id";
+}
+
+std::optional<Voter> find_voter_by(Sql& sql, std::string_view column, std::string_view value) {
+  return read_first(
+      sql.run(fmt::format("SELECT {} FROM voters WHERE {} = $1", kVoterColumns, column), {value}),
+      voter_in);
+}
+
+std::string name_digest(Sql& sql, std::string_view name, VoterKind kind) {
+  return sha256(
+      hmac_sha256(seed_named(sql, "voters"), fmt::format("{}:{}", name_column(kind), name)));
 }
 
 }  // namespace
 
-std::string enrol_voter(Sql& sql, std::string_view user_id) {
-  // The update changes nothing, but has the row returned.
+std::string enrol_voter(Sql& sql, std::string_view name, VoterKind kind) {
+  if (const auto known = find_voter(sql, name, kind)) return known->id;
+
+  // The void passes to a new voter id, so that the old votes stay without a name.
+  const bool was_voided =
+      sql.finds("SELECT 1 FROM voters WHERE name_digest IS NOT NULL LIMIT 1") &&
+      sql.finds("UPDATE voters SET name_digest = NULL WHERE name_digest = $1 RETURNING id",
+                {name_digest(sql, name, kind)});
+  // The update changes nothing, but has the row returned if another battle made it first.
   return sql
-      .texts(
-          "INSERT INTO voters (id, user_id, is_voided) VALUES ($1, $2, 0) ON CONFLICT (user_id)"
-          " DO UPDATE SET is_voided = voters.is_voided RETURNING id",
-          {"voter_" + random_hex(10), user_id})
+      .texts(fmt::format("INSERT INTO voters (id, {0}, is_voided) VALUES ($1, $2, $3)"
+                         " ON CONFLICT ({0}) WHERE {0} IS NOT NULL"
+                         " DO UPDATE SET is_voided = voters.is_voided RETURNING id",
+                         name_column(kind)),
+             {"voter_" + random_hex(10), name, was_voided ? 1 : 0})
       .front();
 }
 
+std::optional<Voter> find_voter(Sql& sql, std::string_view name, VoterKind kind) {
+  return find_voter_by(sql, name_column(kind), name);
+}
+
 std::optional<Voter> find_voter(Sql& sql, std::string_view name) {
-  auto rows = sql.run("SELECT id, user_id, is_voided FROM voters WHERE user_id = $1", {name});
-  if (rows.empty()) {
-    rows = sql.run("SELECT id, user_id, is_voided FROM voters WHERE id = $1", {name});
+  for (const VoterKind kind : {VoterKind::User, VoterKind::Developer}) {
+    if (auto voter = find_voter(sql, name, kind)) return voter;
   }
-  return read_first(rows, voter_in);
+  return find_voter_by(sql, "id", name);
 }
 
 void set_voided(Sql& sql, std::string_view voter_id, bool is_voided) {
-  sql.run("UPDATE voters SET is_voided = $2 WHERE id = $1", {voter_id, is_voided ? 1 : 0});
+  sql.run(is_voided ? "UPDATE voters SET is_voided = 1 WHERE id = $1"
+                    : "UPDATE voters SET is_voided = 0, name_digest = NULL WHERE id = $1",
+          {voter_id});
 }
 
 std::vector<std::string> voided_voter_ids(Sql& sql) {
   return sql.texts("SELECT id FROM voters WHERE is_voided = 1 ORDER BY id");
 }
 
-std::optional<std::string> unlink_user(Sql& sql, std::string_view user_id) {
-  return first_text(
-      sql.run("UPDATE voters SET user_id = NULL WHERE user_id = $1 RETURNING id", {user_id}));
+void unlink_voter(Sql& sql, const Voter& voter) {
+  if (!voter.user_id) return;
+  sql.run("UPDATE voters SET user_id = NULL, developer = NULL, name_digest = $2 WHERE id = $1",
+          {voter.id, voter.is_voided ? name_digest(sql, *voter.user_id, voter.kind) : Value()});
 }
 
 std::vector<VoterActivity> busiest_voters(Sql& sql, int most) {
-  std::vector<VoterActivity> voters;
-  for (const Row& row :
-       sql.run("SELECT id, user_id, is_voided, votes FROM voters JOIN"
-               " (SELECT voter_id, COUNT(*) AS votes FROM battles"
-               "  WHERE winner IS NOT NULL AND judge = '' GROUP BY voter_id) AS counted"
-               " ON voter_id = id ORDER BY votes DESC, id LIMIT $1",
-               {most})) {
-    voters.push_back({voter_in(row), row[3].integer()});
-  }
-  return voters;
+  const std::string query = fmt::format(
+      "SELECT {}, votes FROM voters JOIN (SELECT voter_id, COUNT(*) AS votes FROM battles"
+      " WHERE winner IS NOT NULL AND judge = '' AND is_forfeit = 0 GROUP BY voter_id) AS counted"
+      " ON voter_id = id ORDER BY votes DESC, id LIMIT $1",
+      kVoterColumns);
+  return read_all(sql.run(query, {most}),
+                  [](const Row& row) { return VoterActivity{voter_in(row), row[4].integer()}; });
 }
 
 }  // namespace paddock::store

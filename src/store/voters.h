@@ -12,23 +12,30 @@
 // forget a user is to cut the tie: the votes keep their outcome and still count as one voter's.
 namespace paddock::store {
 
+// A developer's name is apart from the user_ids, so that neither can pass for the other.
+enum class VoterKind { User, Developer };
+
 struct Voter {
   std::string id;
-  std::optional<std::string> user_id;  // absent once forgotten
+  std::optional<std::string> user_id;  // or a developer's name; absent once forgotten
+  VoterKind kind = VoterKind::User;
   bool is_voided = false;
 };
 
-// The user's voter id, which is made on first sight.
-std::string enrol_voter(Sql& sql, std::string_view user_id);
+// The voter id, which is made on first sight. One who was forgotten while voided comes back voided.
+// Call within a transaction.
+std::string enrol_voter(Sql& sql, std::string_view name, VoterKind kind = VoterKind::User);
 
-// By user_id, or else by voter id.
+std::optional<Voter> find_voter(Sql& sql, std::string_view name, VoterKind kind);
+
+// By user_id, or else by a developer's name, or else by voter id.
 std::optional<Voter> find_voter(Sql& sql, std::string_view name);
 
 void set_voided(Sql& sql, std::string_view voter_id, bool is_voided);
 std::vector<std::string> voided_voter_ids(Sql& sql);  // sorted
 
-// Gives the voter id that the user had, if any.
-std::optional<std::string> unlink_user(Sql& sql, std::string_view user_id);
+// Deletes the name. Of a voided voter a keyed hash stays, by which `enrol_voter` knows them again.
+void unlink_voter(Sql& sql, const Voter& voter);
 
 struct VoterActivity {
   Voter voter;

@@ -1,4 +1,5 @@
 #include <future>
+#include <ranges>
 
 #include "arena/ballot_box.h"
 #include "arena/fit.h"
@@ -153,6 +154,72 @@ TEST_F(BoardsTest, AVoidedVoterStaysVoidedWhenForgottenAndCanBeRestored) {
   EXPECT_EQ(fit()->votes, 30);
 }
 
+TEST_F(BoardsTest, AVoidedVoterWhoIsForgottenComesBackVoidedUnderANewId) {
+  play(ids[0], ids[1], 1, 0, "troll");
+  const std::string old_id = void_voter(*database, "troll", true).id;
+  forget_user(*database, "troll");
+  play(ids[0], ids[1], 5, 0, "troll");
+  play(ids[0], ids[1], 2, 0, "ada");
+  EXPECT_EQ(fit()->votes, 2);
+  EXPECT_NE(void_voter(*database, "troll", false).id, old_id);
+  forget_user(*database, "troll");
+  play(ids[0], ids[1], 1, 0, "troll");
+  EXPECT_EQ(fit()->votes, 8);
+}
+
+TEST_F(BoardsTest, ADeveloperAndAUserOfOneNameAreTwoVoters) {
+  const std::string user = store::enrol_voter(*database, "dee");
+  const std::string developer = store::enrol_voter(*database, "dee", store::VoterKind::Developer);
+  EXPECT_NE(user, developer);
+  EXPECT_THAT([&] { void_voter(*database, "dee", true); },
+              fails_with(ErrorKind::Invalid, developer + " for the developer"));
+  forget_user(*database, "dee");
+  EXPECT_EQ(void_voter(*database, "dee", true).id, developer);
+}
+
+TEST_F(BoardsTest, VoidingAndRestoringLeavesEveryRatingAsItWas) {
+  play(ids[0], ids[1], 3, 9, "ada");
+  play(ids[1], ids[2], 6, 4);
+  const double before = rating_of(ids[2]);
+  void_voter(*database, "ada", true);
+  EXPECT_EQ(note_on_anchor(*fit(), *roster.current(), ""),
+            ids[1] + " is the anchor until " + ids[0] + " has a vote.");
+  void_voter(*database, "ada", false);
+  EXPECT_EQ(rating_of(ids[2]), before);
+}
+
+TEST_F(BoardsTest, SubmittersVotesStandInUntilOthersHaveRatedEitherModel) {
+  const store::BattleRow theirs{
+      .model_a = ids[0], .model_b = ids[1], .ranking = store::Ranking::BySubmitter};
+  vote(theirs, Winner::A, 20, "dee");
+  play(ids[1], ids[2], 25, 24);
+  EXPECT_EQ(fit()->votes, 69);
+  EXPECT_TRUE(fit()->counts(theirs));
+  EXPECT_THAT(fit_notes().dump(), HasSubstr("stand in"));
+  play(ids[1], ids[2], 0, 1);
+  EXPECT_EQ(fit()->votes, 50);
+  EXPECT_FALSE(fit()->counts(theirs));
+}
+
+TEST_F(BoardsTest, AnOpenerPastItsLimitLosesItsOwnOldestTexts) {
+  const auto open_as = [&](const char* opener) {
+    clock.advance(Seconds(1));
+    std::string id = open(*database, {.opened_by = opener}, opener);
+    store::limit_texts(*database, opener, 350);  // room for two
+    return id;
+  };
+  const auto is_kept = [&](const std::string& id) {
+    return store::find_battle_texts(*database, id).has_value();
+  };
+  const std::vector battles{open_as("bo"), open_as("ada"), open_as("ada"), open_as("ada")};
+  EXPECT_THAT(battles | std::views::transform(is_kept) | std::ranges::to<std::vector>(),
+              ElementsAre(true, false, true, true));
+
+  forget_user(*database, "ada");
+  const std::vector later{open_as("ada"), open_as("ada")};
+  EXPECT_TRUE(std::ranges::all_of(later, is_kept));
+}
+
 TEST_F(BoardsTest, AUserCanBeForgottenByVoterId) {
   play(ids[0], ids[1], 2, 1, "ada");
   EXPECT_EQ(forget_user(*database, store::find_voter(*database, "ada").value().id).conversations,
@@ -174,8 +241,7 @@ TEST_F(BoardsTest, OldConversationsGoAndTheirVotesStay) {
 
 TEST_F(BoardsTest, UnrankedVotesAndThoseOfJudgesStayOffThePeoplesBoard) {
   vote({.model_a = ids[0], .model_b = ids[1]}, Winner::BothBad, 1);
-  vote({.model_a = ids[0], .model_b = ids[1], .ranking = store::Ranking::NamesItsModel}, Winner::A,
-       2);
+  vote({.model_a = ids[0], .model_b = ids[1], .ranking = store::Ranking::OwnModel}, Winner::A, 2);
   vote({.judge = "big", .model_a = ids[0], .model_b = ids[1]}, Winner::A, 4);
   EXPECT_EQ(fit()->votes, 1);
   EXPECT_EQ(fit(Board::Auto)->votes, 4);
@@ -209,9 +275,10 @@ TEST_F(BoardsTest, GroupsThatNeverMetAreReportedApartAndThenBridged) {
   EXPECT_THAT(apart.at("not_measured").at("preference"), HasSubstr("no chain"));
 
   const Field now = field();
+  Random random(1);
   int bridges = 0;
   for (int draw = 0; draw < 200; ++draw) {
-    const Entrants pair = now.draw_pair(now.entrants());
+    const Entrants pair = now.draw_pair(now.entrants(), random);
     if ((pair[0]->id() < ids[2]) != (pair[1]->id() < ids[2])) ++bridges;
   }
   EXPECT_GT(bridges, 180);  // two thirds by chance
@@ -247,14 +314,14 @@ TEST_F(BoardsTest, ThroughputComesWithItsHardware) {
 
 TEST(Snapshot, KeepsLeadsOverTheFeaturedAndNeverUnderstatesTheRest) {
   constexpr int kModels = kMostFeatured + 6;
-  CountedVotes counted{.both_bad = std::vector<int64_t>(kModels)};
+  CountedVotes counted{.counts = std::vector<BattleCounts>(kModels)};
   for (int model = 0; model < kModels; ++model) {
     counted.model_ids.push_back(fmt::format("m{:03}", model));
     for (int other = 0; other < model; ++other) {
       counted.votes.push_back({model, other, (model + other) % 4 == 0 ? 0.F : 1.F});
     }
   }
-  Snapshot exact = fit_board(counted, {}, {}, "");
+  Snapshot exact = fit_board(counted, {}, {}, {});
   exact.fitted = Time();
   const Snapshot stored = decode_snapshot(encode_snapshot(exact));
   ASSERT_EQ(stored.featured.size(), kMostFeatured);

@@ -1,6 +1,7 @@
 #include "arena/champion.h"
 
 #include "arena/fixture.h"
+#include "arena/voters.h"
 #include "lifecycle/aliases.h"
 
 namespace paddock::arena {
@@ -40,6 +41,66 @@ TEST_F(ChampionTest, TheFirstIsTheBestAndNotTheBusiest) {
   EXPECT_EQ(champion_now(), "");
   play(best, ids[0], 20, 5);
   EXPECT_EQ(champion_now(), best);
+}
+
+TEST_F(ChampionTest, OnePersonsVotesAreEnough) {
+  const std::string third = deploy();
+  play(ids[0], ids[1], 25, 0, "admin");
+  play(ids[0], third, 25, 0, "admin");
+  EXPECT_EQ(champion_now(), ids[0]);
+}
+
+TEST_F(ChampionTest, NeitherSubmittersVotesNorForfeitsMakeOne) {
+  vote({.model_a = ids[0], .model_b = ids[1], .ranking = store::Ranking::BySubmitter},
+       store::Winner::A, 100);
+  EXPECT_EQ(champion_now(), "");
+  vote({.model_a = ids[0], .model_b = ids[1], .is_forfeit = true}, store::Winner::A, 100);
+  EXPECT_EQ(champion_now(), "");
+}
+
+TEST_F(ChampionTest, TheFirstWaitsWhileSubmittersVotesHoldDownARival) {
+  const std::vector<std::string> rivals = deploy_all(2);
+  play(ids[0], ids[1], 40, 20);
+  play(rivals[0], ids[0], 3, 1);
+  play(rivals[1], ids[1], 5, 15);
+  vote({.model_a = rivals[1], .model_b = rivals[0], .ranking = store::Ranking::BySubmitter},
+       store::Winner::A, 25, "dee");
+  ASSERT_GT(rating_of(ids[0]), rating_of(rivals[0]));
+  EXPECT_EQ(champion_now(), "");
+}
+
+TEST_F(ChampionTest, WaitsWhileAFewVotersDisagree) {
+  play(ids[0], ids[1], 30, 0, "friend");
+  play(ids[0], ids[1], 0, 12, "ada");
+  play(ids[0], ids[1], 1, 9, "bo");
+  ASSERT_GT(rating_of(ids[0]), rating_of(ids[1]));
+  EXPECT_EQ(champion_now(), "");
+}
+
+TEST_F(ChampionTest, LosesATitleThatVoidedVotesGaveIt) {
+  play(ids[0], ids[1], 60, 0, "troll");
+  EXPECT_EQ(champion_now(), ids[0]);
+  void_voter(*database, "troll", true);
+  EXPECT_EQ(champion_now(), "");
+  EXPECT_THAT(log_of(ids[0]).back(), HasSubstr("taken away"));
+
+  void_voter(*database, "troll", false);
+  EXPECT_EQ(champion_now(), ids[0]);
+  play(ids[0], ids[1], 45, 55);
+  EXPECT_EQ(champion_now(), ids[0]);
+  void_voter(*database, "troll", true);
+  EXPECT_EQ(champion_now(), ids[1]);
+  EXPECT_THAT(lifecycle::get_alias(*database, "champion").previous, testing::IsEmpty());
+}
+
+TEST_F(ChampionTest, OutlastsAVoidThatChangesNothing) {
+  play(ids[0], ids[1], 80, 20);
+  play(ids[0], ids[1], 1, 0, "troll");
+  EXPECT_EQ(champion_now(), ids[0]);
+  const size_t lines = log_of(ids[0]).size();
+  void_voter(*database, "troll", true);
+  EXPECT_EQ(champion_now(), ids[0]);
+  EXPECT_EQ(log_of(ids[0]).size(), lines);
 }
 
 TEST_F(ChampionTest, StaysWhereAnAdminPutsIt) {

@@ -61,10 +61,11 @@ class Export : public testing::Test {
 TEST_F(Export, VotesNameTheirVoterByHisRandomId) {
   const std::string voter = cast("user-7", Winner::BothBad, {.length_a = 4, .length_b = 9});
   export_votes(*database, {}, ExportFormat::Csv, collector());
-  EXPECT_THAT(written,
-              testing::ElementsAre(
-                  "battle_id,model_a,model_b,winner,voter,length_a,length_b,voted_at,left_out",
-                  "battle1,one,two,tie (bothbad)," + voter + ",4,9,1970-01-01T00:00:00+00:00,"));
+  EXPECT_THAT(
+      written,
+      testing::ElementsAre(
+          "battle_id,model_a,model_b,winner,voter,length_a,length_b,voted_at,left_out,forfeit",
+          "battle1,one,two,tie (bothbad)," + voter + ",4,9,1970-01-01T00:00:00+00:00,,false"));
 }
 
 TEST_F(Export, VotesAreThoseOfOneBoardsFitUnlessAllAreWanted) {
@@ -81,7 +82,7 @@ TEST_F(Export, VotesAreThoseOfOneBoardsFitUnlessAllAreWanted) {
 TEST_F(Export, APairNeedsAWinnerAFairVoteAndItsTexts) {
   cast("user", Winner::B);
   cast("user", Winner::Tie);
-  cast("user", Winner::A, {.ranking = Ranking::NamesItsModel});
+  cast("user", Winner::A, {.ranking = Ranking::OwnModel});
   cast("user", Winner::A, {.judge = "a-model"});
   store::set_voided(*database, cast("cheat", Winner::A), true);
   store::delete_texts_of(*database, cast("forgotten", Winner::A));

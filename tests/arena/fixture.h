@@ -23,6 +23,13 @@ class ArenaFixture : public lifecycle::LifecycleFixture {
     return ids;
   }
 
+  std::string deploy_for(const std::string& owner) {
+    std::string id =
+        submissions.submit(submission::read_spec({{"model_repo", "org/model"}}), {owner});
+    claim(id).value().succeed();
+    return id;
+  }
+
   // An empty `user` is a new one.
   std::string open(store::Sql& sql, store::BattleRow battle, const std::string& user = "") {
     battle.id = random_hex(8);

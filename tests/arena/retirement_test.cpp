@@ -2,6 +2,7 @@
 
 #include "arena/experiment_queue.h"
 #include "arena/fixture.h"
+#include "arena/voters.h"
 #include "lifecycle/aliases.h"
 
 namespace paddock::arena {
@@ -119,6 +120,53 @@ TEST_F(RetirementTest, SparesTheAnchor) {
 TEST_F(RetirementTest, SparesTheTargetOfAnAlias) {
   lifecycle::AliasEditor{*database, clock, "ada"}.set("live", weak);
   expect_exempt(weak, "the alias live");
+}
+
+TEST_F(RetirementTest, SparesARollbackTargetAndNamesTheAliasOfAnEarlierOne) {
+  const lifecycle::AliasEditor editor{*database, clock, "ada"};
+  editor.set("live", weak);
+  editor.set("live", ids[0]);
+  expect_exempt(weak, "a rollback of the alias live");
+  editor.set("live", ids[1]);
+  EXPECT_EQ(status_after_retiring(weak), Status::Inactive);
+  EXPECT_THAT(log_of(weak).back(), HasSubstr("before rolling the alias live back"));
+}
+
+TEST_F(RetirementTest, BringsBackWhatVoidedVotesRetiredAndNothingElse) {
+  const std::string victim = deploy();
+  for (const int rival : {0, 1}) play(ids[rival], victim, 40, 0, "troll");
+  ASSERT_EQ(status_after_retiring(victim), Status::Inactive);
+
+  void_voter(*database, "troll", true);
+  clock.advance(options.grace_period);
+  EXPECT_EQ(ruling_on(victim).action, Action::Reinstate);
+  retirement.reinstate(field());
+  EXPECT_EQ(record(victim).status, Status::Deployed);
+  EXPECT_FALSE(store::find_verdict(*database, victim));
+  EXPECT_EQ(record(weak).status, Status::Inactive);
+  EXPECT_EQ(status_after_retiring(weak), Status::TornDown);
+}
+
+TEST_F(RetirementTest, TestsAKeptModelAgainOnceVotesAreVoided) {
+  play(ids[0], ids[1], 1, 0, "troll");
+  retirement.apply(field());
+  const auto is_kept = [&] {
+    const Field now = field();
+    return now.keeping_verdict(*now.roster().find(ids[1])) != nullptr;
+  };
+  EXPECT_TRUE(is_kept());
+  void_voter(*database, "troll", true);
+  EXPECT_FALSE(is_kept());
+}
+
+TEST_F(RetirementTest, SubmittersVotesRetireNobody) {
+  const std::vector<std::string> fresh = deploy_all(3);
+  for (const int rival : {0, 1}) {
+    vote({.model_a = fresh[rival], .model_b = fresh[2], .ranking = store::Ranking::BySubmitter},
+         store::Winner::A, 100);
+  }
+  EXPECT_THAT(ruling_on(fresh[2]).reason, HasSubstr("stand in"));
+  EXPECT_EQ(status_after_retiring(fresh[2]), Status::Deployed);
 }
 
 TEST_F(RetirementTest, SparesAMemberForAsLongAsItsBlendServes) {

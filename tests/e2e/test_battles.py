@@ -2,14 +2,16 @@
 
 import json
 import signal
+import sqlite3
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import httpx
 import pytest
 
-from tests.support.arena import HELLO, QUICK, ScriptedModels, fight, fitted_board
+from tests.support.arena import HELLO, QUICK, ScriptedModels, fight, fitted_board, vote
 from tests.support.paddock import wait_until
 from tests.support.terminal import Terminal
 from tests.support.tiny_models import write_model
@@ -80,19 +82,23 @@ def test_a_faulty_battle_is_refused_with_its_cause(server, models):
         assert words in refusal(server.http.post("/battles", json=HELLO | fields))
 
 
-def test_chosen_models_and_a_reply_that_names_its_model_are_left_out(server, models):
+def test_a_name_is_hidden_and_its_vote_counts_but_not_one_on_chosen_models(server, models):
     ids = models.deploy(server, "oak", "Qwen2.5-7B")
-    models.scripts["Qwen2.5-7B"] = lambda heard: "I am Qwen." if "Who" in heard else "Hi."
+    models.scripts["Qwen2.5-7B"] = lambda _: "I am Qwen, made by Alibaba Cloud."
     assert "chosen" in fight(server, ["oak"], models=ids)["unranked_reason"]
-    asked = [{"role": "user", "content": "Who are you?"}]
-    assert "named its model" in fight(server, ["oak"], messages=asked)["unranked_reason"]
-    assert fight(server, ["oak"])["ranked"]
+    battle = server.post("/battles", HELLO)
+    assert {battle["a"], battle["b"]} == {"Reply of oak.", "I am [name], made by [name]."}
+    assert vote(server, battle, ["oak"])["ranked"]
     assert [row["num_battles"] for row in fitted_board(server, 1)["rows"]] == [1, 1]
 
 
-def test_a_failed_side_is_replaced_and_costs_reliability_not_rating(server, models):
+@pytest.mark.parametrize("fault", [400, 429, 500, " ", "silence"])
+def test_a_side_that_gives_no_reply_is_replaced_and_forfeits(paddock, models, fault):
+    timeout = "5s" if fault == "silence" else "10m"
+    server = paddock.serve("--battle-timeout", timeout, "--rotation-interval", "1h", *EAGER)
     oak, elm, ill = models.deploy(server, "oak", "elm", "ill")
-    models.scripts["ill"] = lambda _: None
+    over = threading.Event()
+    models.scripts["ill"] = lambda _: (over.wait() and "") if fault == "silence" else fault
     battles = []
 
     def has_failed():
@@ -100,16 +106,130 @@ def test_a_failed_side_is_replaced_and_costs_reliability_not_rating(server, mode
         return server.get(f"/models/{ill}")["reliability"]["failed"]
 
     wait_until(has_failed, "the failing model to be drawn")
-    battles += [fight(server, ["oak"]) for _ in range(5)]
-    assert server.get(f"/models/{ill}")["reliability"] == {"answered": 0, "failed": 1}
+    over.set()
     assert all({names["a"], names["b"]} == {oak, elm} for names in battles)
-    assert fitted_board(server, len(battles))["rows"][-1]["celo_rating"] is None
-    assert server.get(f"/models/{oak}")["reliability"] == {"answered": len(battles), "failed": 0}
+    fitted_board(server, len(battles) + 1)
+    card = server.get(f"/models/{ill}")
+    assert (card["num_battles"], card["win_ratio"]) == (1, 0)
+    assert card["reliability"] == {"answered": 0, "failed": 1, "excused": 0, "skipped": 0}
+    assert server.get("/voters")["voters"][0]["votes"] == len(battles)
+
+
+def test_a_failed_side_sits_out_and_with_no_two_left_the_error_names_none(server, models):
+    _, elm, ill = models.deploy(server, "oak", "elm", "ill")
+    models.scripts["ill"] = lambda _: None
+
+    def failures():
+        fight(server, ["oak"])
+        return server.get(f"/models/{ill}")["reliability"]["failed"]
+
+    wait_until(failures, "the failing model to be drawn")
+    assert [failures() for _ in range(5)] == [1] * 5
 
     models.scripts["elm"] = lambda _: None
     message = refusal(server.http.post("/battles", json=HELLO), 503)
     assert "no two models could answer" in message
     assert elm not in message
+
+
+def test_a_model_that_is_left_alone_for_failing_others_is_excused(server, models):
+    _, elm = models.deploy(server, "oak", "elm")
+    models.scripts["elm"] = lambda heard: None if heard == "Trip" else "Fine."
+    trip = {"messages": [{"role": "user", "content": "Trip"}]}
+
+    def is_excused():
+        for _ in range(5):
+            server.http.post(f"/models/{elm}/chat", json=trip)
+        server.http.post("/battles", json=HELLO)
+        return server.get(f"/models/{elm}")["reliability"]["excused"]
+
+    wait_until(is_excused, "a battle while the circuit is open")
+    assert server.get(f"/models/{elm}")["reliability"]["failed"] == 0
+
+
+def test_skips_stand_on_the_card_and_a_model_that_is_always_skipped_sits_out(server, models):
+    *_, odd = models.deploy(server, "oak", "elm", "ash", "odd")
+
+    def skips():
+        battle = server.post("/battles", HELLO)
+        if "odd" in battle["a"] + battle["b"]:
+            server.post(f"/battles/{battle['battle_id']}/skip")
+        else:
+            vote(server, battle, ["oak"])
+        return server.get(f"/models/{odd}")["reliability"]["skipped"]
+
+    wait_until(lambda: skips() == 5, "five skips")
+    assert [skips() for _ in range(5)] == [5] * 5
+
+
+def client_of(server, owner, role="developer"):
+    return server.client(server.post("/keys", {"owner": owner, "role": role})["key"])
+
+
+def test_only_who_opened_a_battle_may_close_it(server, models):
+    models.deploy(server, "oak", "elm")
+    app, dee = client_of(server, "site", "app"), client_of(server, "dee")
+    everyone = [app, dee, client_of(server, "site"), client_of(server, "shop", "app"), server.http]
+    for opener in (app, dee):
+        battle = opener.post("/battles", json=HELLO | {"user_id": "dee"}).json()["battle_id"]
+
+        def statuses(clients, battle=battle):
+            return {
+                client.post(f"/battles/{battle}/{action}", json=body).status_code
+                for client in clients
+                for action, body in [("vote", {"winner": "a"}), ("skip", None)]
+            }
+
+        others = [client for client in everyone if client is not opener]
+        assert statuses(others) == {404}
+        assert statuses([opener]) == {200, 400}
+        assert statuses(others) == {404}
+    voters = server.get("/voters")["voters"]
+    assert {(it["user_id"], it["developer"], it["votes"]) for it in voters} == {
+        ("dee", False, 1),
+        ("dee", True, 1),
+    }
+
+
+def test_a_developers_votes_for_their_own_model_do_not_rank_it(paddock, models):
+    server = paddock.serve("--allowed-endpoints", models.url, *EAGER)
+    models.deploy(server, "oak")
+    dee = client_of(server, "dee")
+    own = dee.post("/models/submit", json=models.submission("own")).json()["submission_id"]
+    server.settle(own)
+    battle = dee.post("/battles", json=HELLO).json()["battle_id"]
+    closed = dee.post(f"/battles/{battle}/vote", json={"winner": "a"}).json()
+    assert "a model of yours" in closed["unranked_reason"]
+    assert fight(server, ["oak"])["ranked"]
+    assert [row["num_battles"] for row in fitted_board(server, 1)["rows"]] == [1, 1]
+
+
+def test_a_person_cannot_flood_the_models_with_battles(server, models):
+    models.deploy(server, "oak", "elm")
+    dee = client_of(server, "dee")
+    asked, over = threading.Semaphore(0), threading.Event()
+    models.scripts["oak"] = lambda _: (asked.release(), over.wait(), "At last.")[2]
+    with ThreadPoolExecutor(4) as pool:
+        waiting = [pool.submit(dee.post, "/battles", json=HELLO) for _ in range(4)]
+        assert all(asked.acquire(timeout=60) for _ in waiting)
+        fifth = dee.post("/battles", json=HELLO)
+        over.set()
+    assert "4 battles at once" in refusal(fifth, 429)
+    assert dee.post("/battles", json=HELLO).is_success
+
+
+def test_stored_text_is_bounded_for_each_battle_and_each_owner(paddock, models):
+    server = paddock.serve("--max-battle-text", "100kB")
+    models.deploy(server, "oak", "elm")
+    fight(server, ["oak"])
+    app = client_of(server, "site", "app")
+    long = [{"role": "user", "content": "word " * 2000}] * 50 + HELLO["messages"]
+    for _ in range(5):
+        app.post("/battles", json={"messages": long}).raise_for_status()
+    with closing(sqlite3.connect(paddock.home / "paddock.db")) as database:
+        sizes = [size for (size,) in database.execute("SELECT length(texts) FROM battle_texts")]
+    assert len(sizes) == 3 and sum(sizes) < 100_000
+    assert "Reply of oak." in server.http.get("/export/pairs").text
 
 
 def test_battles_use_warm_models_and_the_rest_take_turns(paddock, models):
@@ -172,7 +292,7 @@ def test_no_acknowledged_vote_is_lost_when_the_server_is_killed_under_load(paddo
         battles = list(pool.map(lambda _: server.post("/battles", HELLO)["battle_id"], range(160)))
     acknowledged = []
 
-    def vote(battle):
+    def cast(battle):
         try:
             server.post(f"/battles/{battle}/vote", {"winner": "a"})
         except httpx.TransportError:
@@ -182,7 +302,7 @@ def test_no_acknowledged_vote_is_lost_when_the_server_is_killed_under_load(paddo
             server.process.send_signal(signal.SIGKILL)
 
     with ThreadPoolExecutor(16) as pool:
-        list(pool.map(vote, battles))
+        list(pool.map(cast, battles))
     assert server.process.wait() == -signal.SIGKILL
     assert 80 <= len(acknowledged) < len(battles)
 
@@ -226,13 +346,13 @@ def test_a_judge_votes_both_ways_round_on_a_board_of_its_own(paddock, server, mo
         return "battle", "--auto", 6, "--endpoint", models.url, "--endpoint-model", judge
 
     assert paddock.json(*auto("fair")).items() >= {"votes": 6, "ties": 0}.items()
-    assert paddock.json(*auto("biased"))["ties"] == 6
+    assert "same position whichever reply" in paddock.refusal(*auto("biased"))
     assert "other than A, B or tie" in paddock.refusal(*auto("rambling"))
     assert "needs one voter" in paddock.refusal("battle", "--auto", 3)
 
-    board = fitted_board(server, 12, "auto")
+    board = fitted_board(server, 6, "auto")
     assert (board["rows"][0]["submission_id"], board["rows"][0]["num_wins"]) == (oak, 6)
-    assert "model-labelled, by biased and fair" in paddock.run("leaderboard", "--auto").stderr
+    assert "model-labelled, by fair;" in paddock.run("leaderboard", "--auto").stderr
     card = server.get(f"/models/{oak}")
     assert card["num_battles"] == 0
     assert "only models have voted" in card["not_measured"]["celo_rating"]
@@ -249,7 +369,8 @@ def test_a_reward_model_rates_real_models_and_a_blend_with_no_server(paddock, ti
 
     reward = write_model(tmp_path / "reward", "gpt2", labels=1)
     assert paddock.json("battle", "--auto", 12, "--reward-model", reward)["votes"] == 12
+    # A random model's reply may be blank, which is one more battle.
     battles = Counter(
         {id: r["num_battles"] for id, r in paddock.json("leaderboard", "--auto").items()}
     )
-    assert (set(+battles), battles.total()) == (set(ids), 24)
+    assert set(+battles) == set(ids) and battles.total() >= 24

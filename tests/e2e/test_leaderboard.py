@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.arena import HELLO, ScriptedModels, fight, fitted_board, vote
 from tests.support.paddock import wait_until
+from tests.support.releases import FOLDER, opened
 
 EAGER = ("--fit-interval", "20ms")
 VOTES = 45
@@ -74,7 +75,7 @@ def test_an_ineligible_model_is_warned_at_submission_and_never_drawn(team, model
     card = team.get("/models/oak_v2")
     assert warning in card["warnings"]
     assert card["ineligible_reason"] == "max_output_tokens!=8"
-    assert card["reliability"] == {"answered": 0, "failed": 0}
+    assert card["reliability"] == {"answered": 0, "failed": 0, "excused": 0, "skipped": 0}
     preview = team.post("/models/preview", models.submission("oak", max_output_tokens=9))
     assert warning in preview["warnings"]
     blend = team.post("/models/preview", {"submissions": ["elm_v1", "oak_v2"]})
@@ -182,6 +183,40 @@ def test_the_loser_is_retired_with_its_figures_and_the_winner_is_champion(paddoc
     server = paddock.serve("--teardown-grace", "1ms", *flags)
     wait_until(lambda: server.get("/models/")["ash_v1"] == "torndown", "the teardown")
     assert server.get("/leaderboard")["ash_v1"]["celo_rating"] == card["celo_rating"]
+
+
+def test_voiding_a_voter_undoes_the_retirement_and_the_title_that_their_votes_gave(paddock, models):
+    server = paddock.serve("--keep-top", 1, "--anchor", "oak_v1", "--vote-rate-limit", 0, *EAGER)
+    models.deploy(server, "elm", "oak", "ash")
+
+    def retired():
+        return [id for id, status in server.get("/models/").items() if status == "inactive"]
+
+    def is_decided():
+        for _ in range(10):
+            fight(server, ["oak", "elm"], user_id="troll")
+        return retired() and server.get("/champion")["submission_id"]
+
+    wait_until(is_decided, "the votes to decide")
+    victim = retired()[0]
+    paddock.run("voters", "void", "troll")
+    wait_until(lambda: not retired(), "the retirement to be undone")
+    wait_until(lambda: not server.get("/champion")["submission_id"], "the title to be taken")
+    assert server.get(f"/models/{victim}")["retirement"] is None
+
+
+def test_an_upgrade_takes_away_a_title_that_its_owners_votes_gave(tmp_path, receiver):
+    with opened(FOLDER / "0.1.0.tar.xz", tmp_path, receiver.url) as release:
+        release.sql("UPDATE submissions SET owner = 'developer' WHERE id = 'kind_v1'")
+        release.sql("INSERT INTO voters VALUES ('theirs', 'developer', 0)")
+        release.sql("UPDATE battles SET voter_id = 'theirs' WHERE 'kind_v1' IN (model_a, model_b)")
+        release.sql("UPDATE battles SET ranking = 'names_its_model' WHERE ranking = 'ranked'")
+        server = release.paddock.serve(*EAGER)
+        fight(server, [])
+        wait_until(lambda: server.get("/champion")["submission_id"] != "kind_v1", "the next fit")
+        assert server.get("/models/kind_v1")["num_battles"] <= 1
+        assert server.get("/models/rude_v1")["num_battles"] > 40
+        assert server.get("/voters")["voters"][0]["developer"]
 
 
 def stored_text(paddock):

@@ -14,9 +14,9 @@ TEST(Referee, ReadsAChoiceOnlyWhereThereIsExactlyOne) {
   }
 }
 
-TEST(Referee, AJudgeThatFavoursAPositionGivesOnlyTies) {
+TEST(Referee, AJudgeThatFavoursAPositionGivesNoTie) {
   const AskJudge first = [](const std::string&) { return "A"; };
-  EXPECT_EQ(judge_both_ways(first, {}, "kind", "rude"), Choice::Tie);
+  EXPECT_EQ(judge_both_ways(first, {}, "kind", "rude"), Choice::ByPosition);
 }
 
 TEST(Referee, AReplyCannotPoseAsTheOther) {

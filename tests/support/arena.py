@@ -11,8 +11,8 @@ from tests.support.paddock import Service, wait_until
 HELLO = {"messages": [{"role": "user", "content": "Hello"}]}
 QUICK = {"best_of": 1, "max_output_tokens": 8, "max_input_tokens": 128}
 
-# From the last message to the reply, or to None for a failure.
-Script = Callable[[str], str | None]
+# From the last message to the reply, or to None or an HTTP status for a failure.
+Script = Callable[[str], str | int | None]
 
 
 class ScriptedModels(ThreadingHTTPServer):
@@ -56,7 +56,7 @@ class _Replying(BaseHTTPRequestHandler):
         script = self.server.scripts.get(body["model"], lambda _: f"Reply of {body['model']}.")
         reply = script(heard)
         choice = {"index": 0, "text": reply, "delta": {"content": reply}, "finish_reason": "stop"}
-        self.send_response(500 if reply is None else 200)
+        self.send_response(200 if isinstance(reply, str) else reply or 500)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
         self.wfile.write(f"data: {json.dumps({'choices': [choice]})}\n\ndata: [DONE]\n\n".encode())

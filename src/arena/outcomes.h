@@ -1,0 +1,24 @@
+#pragma once
+
+#include <vector>
+
+#include "arena/bout.h"
+#include "store/battles.h"
+
+// What a bout leaves to be stored. The rows lack their id, time and voter.
+namespace paddock::arena {
+
+// Whether the caller is a developer who has submitted a model, and so has a stake in the ratings.
+bool is_submitter(const access::Caller& caller, const Roster& roster);
+
+store::BattleRow battle_row(const BattleRequest& request, const Roster& roster, const Bout& bout,
+                            const Bout::Sides& sides);
+
+// Each is the voter's, as a vote is: it has the same ranking, cap and void.
+std::vector<store::BattleRow> forfeit_rows(const BattleRequest& request, const Roster& roster,
+                                           const Bout& bout);
+
+// About 100 kB at most: the start of the persona and of each reply, and the newest messages.
+store::BattleTexts texts_to_keep(const chat::Conversation& conversation, const Bout::Sides& sides);
+
+}  // namespace paddock::arena
