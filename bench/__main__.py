@@ -17,6 +17,7 @@ SUITES = [
     "memory",
     "quantization",
     "gateway",
+    "fairness",
     "storage",
     "arena",
     "ratings",

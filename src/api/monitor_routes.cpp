@@ -31,13 +31,29 @@ http::Reply ready(Platform& platform, http::Call& call, const Caller& caller) {
   return alive(platform, call, caller);
 }
 
-http::Reply metrics(Platform& platform, http::Call&, const Caller&) {
+// What a tenant has used is for it and for admins, and a model's figures for those who may use it.
+std::string metrics_page(Platform& platform, const Caller& caller) {
+  if (access::has_role_for(caller, Action::Administer)) return platform.metrics.render();
+  std::map<std::string, bool> may_use;
+  return platform.metrics.render([&](const Metrics::Labels& labels) {
+    if (labels.contains("tenant") && labels.at("tenant") != caller.tenant()) return false;
+    if (!labels.contains("model")) return true;
+    const auto [known, is_new] = may_use.try_emplace(labels.at("model"));
+    if (is_new) {
+      const auto record = store::find_submission(*platform.database, known->first);
+      known->second = record && access::may_act_on(caller, Action::Chat, record->owner.name);
+    }
+    return known->second;
+  });
+}
+
+http::Reply metrics(Platform& platform, http::Call&, const Caller& caller) {
   const auto counts = store::count_by_status(*platform.database);
   for (const Status status : submission::kStatuses) {
     platform.metrics.set(kSubmissions, counts.contains(status) ? counts.at(status) : 0,
                          {{"status", std::string(to_string(status))}});
   }
-  std::string page = platform.metrics.render();
+  std::string page = metrics_page(platform, caller);
   gateway::forget_stopped_models(platform.metrics, *platform.database);  // now that they are read
   return http::text_reply(std::move(page), std::string(Metrics::kContentType));
 }

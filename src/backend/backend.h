@@ -49,6 +49,8 @@ class Backend {
   Backend(const Choice& choice, ThreadPool& pool);
   Backend(const Choice& choice, ThreadPool& pool, const Libllama* library);
 
+  const Placement& placement() const { return placement_; }  // of a model that suits any engine
+
   // Both are where `model` would run. Under Auto, one that llama.cpp would get wrong is native.
   Placement placement_of(const weights::Model& model) const;
   std::unique_ptr<engine::Decoder> load_decoder(const weights::Model& model,

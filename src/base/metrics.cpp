@@ -18,6 +18,12 @@ auto& family(Builder builder, const Metrics::Name& metric, prometheus::Registry&
   return builder.Name(std::string(metric.name)).Help(std::string(metric.help)).Register(registry);
 }
 
+Metrics::Labels labels_of(const prometheus::ClientMetric& series) {
+  Metrics::Labels labels;
+  for (const auto& [name, value] : series.label) labels.emplace(name, value);
+  return labels;
+}
+
 }  // namespace
 
 struct Metrics::State {
@@ -63,8 +69,13 @@ void Metrics::observe_seconds(const Name& histogram, double seconds, const Label
       .Observe(seconds);
 }
 
-std::string Metrics::render() const {
-  return prometheus::TextSerializer().Serialize(state_->registry.Collect());
+std::string Metrics::render(const std::function<bool(const Labels&)>& is_shown) const {
+  std::vector<prometheus::MetricFamily> families = state_->registry.Collect();
+  for (prometheus::MetricFamily& collected : families) {
+    std::erase_if(collected.metric,
+                  [&](const auto& series) { return is_shown && !is_shown(labels_of(series)); });
+  }
+  return prometheus::TextSerializer().Serialize(families);
 }
 
 void Metrics::forget(std::string_view label,
@@ -72,8 +83,7 @@ void Metrics::forget(std::string_view label,
   std::map<std::string, bool> answers;
   for (const prometheus::MetricFamily& collected : state_->registry.Collect()) {
     for (const prometheus::ClientMetric& series : collected.metric) {
-      Labels labels;
-      for (const auto& [name, value] : series.label) labels.emplace(name, value);
+      const Labels labels = labels_of(series);
       const auto found = labels.find(std::string(label));
       if (found == labels.end()) continue;
       const std::string& value = found->second;

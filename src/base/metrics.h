@@ -34,7 +34,8 @@ class Metrics {
   // The buckets run from a millisecond to an hour.
   void observe_seconds(const Name& histogram, double seconds, const Labels& labels = {});
 
-  std::string render() const;
+  // Only the series that `is_shown`, if it is given.
+  std::string render(const std::function<bool(const Labels&)>& is_shown = {}) const;
 
   // Drops every series that has this label with a value that `is_over`, which is asked once of
   // each.

@@ -49,7 +49,10 @@ ThreadPool::~ThreadPool() {
 
 void ThreadPool::run(size_t count, const void* task, Call call) {
   if (count <= 1 || helpers_.empty()) {
-    for (size_t index = 0; index < count; ++index) call(task, index, 0);
+    for (size_t index = 0; index < count; ++index) {
+      call(task, index, 0);
+      count_task();
+    }
     return;
   }
   task_ = task;
@@ -76,6 +79,7 @@ void ThreadPool::take_tasks(int thread) {
       const std::scoped_lock lock(failure_mutex_);
       if (!failure_) failure_ = std::current_exception();
     }
+    if (thread == 0) count_task();
     if (--unfinished_ == 0) unfinished_.notify_one();
   }
 }

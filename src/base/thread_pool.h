@@ -22,6 +22,9 @@ class ThreadPool {
 
   int size() const { return static_cast<int>(helpers_.size()) + 1; }
 
+  // Rises with each task that a loop's own thread finishes. Any thread may ask, to see work get on.
+  uint64_t tasks_done() const { return tasks_done_.load(std::memory_order_relaxed); }
+
   // Calls task(index, thread) for each index below `count`, where thread is below size(). Indices
   // are handed out in order. Returns when all are done, and rethrows the first exception.
   template <typename Task>
@@ -37,6 +40,7 @@ class ThreadPool {
   void run(size_t count, const void* task, Call call);
   void take_tasks(int thread);
   void help(int thread);
+  void count_task() { tasks_done_.store(tasks_done() + 1, std::memory_order_relaxed); }
 
   // The current loop. Whoever has claimed one of its tasks may read these.
   const void* task_ = nullptr;
@@ -47,6 +51,7 @@ class ThreadPool {
   alignas(64) std::atomic<size_t> unfinished_{0};
   alignas(64) std::atomic<uint32_t> loops_started_{0};
   std::atomic<bool> stopping_{false};
+  alignas(64) std::atomic<uint64_t> tasks_done_{0};
 
   std::mutex failure_mutex_;
   std::exception_ptr failure_;

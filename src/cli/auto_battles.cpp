@@ -51,7 +51,7 @@ class RewardVoter final : public Voter {
   std::optional<Choice> choose(const chat::Conversation& conversation,
                                const std::array<std::string, 2>& replies) override {
     if (replies[0] == replies[1]) return Choice::Tie;
-    const auto logits = scorer_->classify_replies(conversation, {}, replies, [] { return false; });
+    const auto logits = scorer_->classify_replies(conversation, {}, replies, {});
     const double lead = reply::score_of(logits[0]) - reply::score_of(logits[1]);
     if (lead == 0) return Choice::Tie;
     return lead > 0 ? Choice::A : Choice::B;

@@ -4,7 +4,9 @@
 #include <stop_token>
 #include <string>
 
+#include "base/error.h"
 #include "base/http_client.h"
+#include "protocol/heartbeat.h"
 #include "protocol/judge.h"
 #include "protocol/reply.h"
 
@@ -16,13 +18,22 @@ using DeltaSink = std::function<bool(const protocol::Delta&)>;
 struct CallOptions {
   std::string request_id;  // for the worker's log
   std::stop_token stop;
+  Seconds stall_timeout = protocol::kStallTimeout;
+};
+
+// The worker has sent nothing, not even a heartbeat, for the stall timeout.
+class Stalled : public Error {
+ public:
+  explicit Stalled(Seconds silence)
+      : Error(ErrorKind::Unavailable,
+              fmt::format("its worker showed no sign of life for {:g} s", silence.count())) {}
 };
 
 // Calls one worker. It is cheap to make, and any number of threads may use it at once.
 //
 // A failure that the worker reports is thrown with the worker's kind and message. A worker that
 // cannot be reached, breaks off or refuses the key is Unavailable, and so is a call that is
-// stopped.
+// stopped. A call may take any time, as long as the worker gets on.
 class WorkerClient {
  public:
   // `http` must outlive this.
@@ -39,7 +50,13 @@ class WorkerClient {
                             const CallOptions& options = {}) const;
 
  private:
-  http::Request post(std::string_view route, const Json& body, const CallOptions& options) const;
+  // Takes the answer, or each event of a streamed one. Returns false to hang up.
+  using OnAnswer = std::function<bool(std::string_view json)>;
+
+  void post(std::string_view route, const Json& body, const protocol::Tenant& tenant,
+            const CallOptions& options, const OnAnswer& on_answer) const;
+  std::optional<protocol::Reply> ask(const protocol::ReplyRequest& request,
+                                     const DeltaSink& on_delta, const CallOptions& options) const;
 
   const http::Client& http_;
   std::string url_;

@@ -12,6 +12,7 @@
 
 #include "artifacts/artifact_store.h"
 #include "base/clock.h"
+#include "protocol/heartbeat.h"
 #include "submission/record.h"
 
 // Runs what the server must not: anything that opens a model's files.
@@ -82,6 +83,7 @@ struct ServiceInfo {
   int gpus = 0;
   int reserved_gpus = 0;         // by its hardware profile, whether or not it uses them
   uint64_t kv_memory_bytes = 0;  // the most that its cache may grow to
+  Seconds stall_timeout = protocol::kStallTimeout;  // a call's longest silence
 };
 
 // A worker that has loaded its model. Any thread may ask. The destructor stops it, unless it is a
@@ -131,7 +133,7 @@ class Deployer {
 };
 
 // Child processes of `program`, which end when this process does, however it ends. Workers and
-// quantize jobs also get `engine_flags`.
+// quantize jobs also get `engine_flags`. A worker that stops answering its probe is killed.
 std::unique_ptr<Deployer> make_process_deployer(
     Path program, const artifacts::ArtifactStore& artifacts,
     std::map<std::string, std::string> engine_flags = {});

@@ -1,8 +1,10 @@
 #include <nlohmann/json.hpp>
 
+#include <atomic>
 #include <thread>
 
 #include "base/hash.h"
+#include "base/http_client.h"
 #include "deploy/child_task.h"
 #include "deploy/deployer.h"
 #include "deploy/worker_task.h"
@@ -20,6 +22,7 @@ class ChildService final : public Service {
     const Json ready = parse_json(*line, "the worker's first line");
     info_ = read_service_info(ready, ready.at("url"), spec.secrets.at("PADDOCK_KEY"));
     reader_ = std::jthread([this] { child_.log_until_exit(); });
+    prober_ = std::jthread([this](const std::stop_token& ending) { kill_if_frozen(ending); });
   }
 
   ~ChildService() override { child_.process().kill(); }
@@ -27,13 +30,37 @@ class ChildService final : public Service {
   const ServiceInfo& info() const override { return info_; }
 
   std::optional<std::string> ending(Seconds patience) override {
-    return child_.process().wait_for(patience).transform(&ExitStatus::describe);
+    const std::optional<ExitStatus> status = child_.process().wait_for(patience);
+    if (status && is_frozen_) return "showed no sign of life and was killed";
+    return status.transform(&ExitStatus::describe);
   }
 
  private:
+  // As a kubelet does for a pod. Misses are counted, not timed, so that a pause of the whole
+  // machine is held against nobody.
+  void kill_if_frozen(const std::stop_token& stop) {
+    constexpr std::chrono::seconds kPeriod{3};
+    const http::Client http;
+    for (int misses = 0; misses * kPeriod < protocol::kStallTimeout;) {
+      const Stopwatch round;
+      try {
+        const http::Request probe{
+            .url = info_.url + "/healthz", .total_timeout = kPeriod, .stop = stop};
+        misses = http.send(probe).ok() ? 0 : misses + 1;
+      } catch (const Error&) {
+        ++misses;
+      }
+      if (!sleep_for(kPeriod - round.elapsed(), stop) || ending(Seconds(0))) return;
+    }
+    is_frozen_ = true;
+    child_.process().kill();
+  }
+
   ChildTask child_;
   ServiceInfo info_;
+  std::atomic<bool> is_frozen_ = false;
   std::jthread reader_;  // a worker whose pipe filled up would hang
+  std::jthread prober_;
 };
 
 class ProcessDeployer final : public Deployer {

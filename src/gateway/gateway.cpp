@@ -7,9 +7,11 @@
 
 #include "base/log.h"
 #include "base/rounding.h"
+#include "gateway/endpoint_users.h"
 #include "gateway/mesh.h"
 #include "gateway/reply_metrics.h"
 #include "gateway/routing.h"
+#include "protocol/fair_limit.h"
 #include "protocol/kv_budget.h"
 #include "store/submissions.h"
 
@@ -57,9 +59,14 @@ bool blames_worker(ErrorKind kind) {
   return kind == ErrorKind::Unavailable || kind == ErrorKind::Internal;
 }
 
+protocol::Tenant owner_of(const Record& record) {
+  return protocol::tenant_named("owner:" + record.owner.name);
+}
+
 // One question on its way. Once the caller has heard anything, no other worker may take it over.
 struct Exchange {
   const Question& question;
+  protocol::Tenant tenant;
   bool begun = false;
 
   bool may_start_over() const { return !begun && !question.stop.stop_requested(); }
@@ -83,6 +90,8 @@ class Gateway::State {
         most_attempts_(options.most_replicas + 1),
         limits_(options.worker),
         files_location_(options.files_location),
+        requests_(std::max<int64_t>(options.max_requests,
+                                    int64_t{options.worker.queue} * options.most_replicas)),
         mesh_(deployer, std::bind_front(weigh, std::cref(artifacts), options.worker), metrics,
               options) {}
 
@@ -95,6 +104,13 @@ class Gateway::State {
             is_sized ? kv_tokens_for(model.spec.params) : 0};
   }
 
+  Mesh::Want want_for_checks(const Record& model, const std::stop_token& stop) const {
+    return {.submission_id = model.id,
+            .needs = needs_of(model),
+            .group = owner_of(model).group,
+            .stop = stop};
+  }
+
   deploy::Launch launch_of(const Record& model) const {
     const Needs needs = needs_of(model);
     const auto& manifest = model.outcome.manifest;
@@ -104,13 +120,28 @@ class Gateway::State {
             .is_shared = true};
   }
 
-  std::optional<Answer> ask_model(const Record& model, const protocol::ReplyRequest& request,
+  std::unique_ptr<protocol::FairLimit::Place> admit(const protocol::Tenant& tenant) {
+    if (auto place = requests_.try_take(tenant)) return place;
+    fail(ErrorKind::Busy,
+         "the server is full, with {} requests, and you have your share; try again shortly",
+         requests_.places());
+  }
+
+  std::optional<Answer> ask_model(const Record& model, protocol::ReplyRequest request,
                                   Exchange& exchange) {
     const Stopwatch watch;
     try {
+      request.tenant = exchange.tenant;
+      // Whether a remote server heeds the tenant's salt cannot be seen. So once it has two tenants,
+      // it is also told to use no cache, which vLLM ignores, and its hits are not passed on.
+      const bool shares_endpoint =
+          model.spec.kind == submission::Kind::Endpoint &&
+          endpoint_users_.is_shared_after_use(model.spec.endpoint.url, request.tenant);
+      if (shares_endpoint) request.cache_prompt = false;
       std::optional<protocol::Reply> reply = ask_replicas(model, request, exchange);
       if (!reply) return std::nullopt;
-      record_reply(metrics_, model.id, *reply, watch.elapsed());
+      if (shares_endpoint) reply->usage.cached_tokens = 0;
+      record_reply(metrics_, model.id, request.tenant, *reply, watch.elapsed());
       return Answer{model.id, model.display_name(), std::move(*reply)};
     } catch (const Error& error) {
       if (!exchange.question.stop.stop_requested())
@@ -129,9 +160,9 @@ class Gateway::State {
         excuses.push_back(fmt::format("model {} {}", id, *why));
         continue;
       }
-      const protocol::ReplyRequest request = exchange.question.make_request(defaults_of(*member));
+      protocol::ReplyRequest request = exchange.question.make_request(defaults_of(*member));
       try {
-        return ask_model(*member, request, exchange);
+        return ask_model(*member, std::move(request), exchange);
       } catch (const Error& error) {
         if (!exchange.may_start_over()) throw;
         if (blames_worker(error.kind())) log::warning("{}: {}", blend.id, error.what());
@@ -161,19 +192,23 @@ class Gateway::State {
   std::optional<protocol::Reply> ask_replicas(const Record& model,
                                               const protocol::ReplyRequest& request,
                                               Exchange& exchange) {
+    // Or the replica that answers would tell whether another tenant has begun a chat in this way.
+    const uint64_t salt = std::hash<std::string>()(request.tenant.member);
     Mesh::Want want{.submission_id = model.id,
                     .needs = needs_of(model),
-                    .conversation = conversation_key(request),
+                    .conversation = conversation_key(request) ^ salt,
+                    .group = request.tenant.group,
                     .stop = exchange.question.stop};
     std::optional<Error> failure;
     while (const std::unique_ptr<Mesh::Lease> lease = mesh_.acquire(want)) {
       if (failure) record_retry(metrics_, model.id);
       try {
-        std::optional<protocol::Reply> reply = ask_worker(lease->worker(), request, exchange);
+        std::optional<protocol::Reply> reply = ask_worker(*lease, request, exchange);
         if (reply) lease->succeed();
         return reply;
       } catch (const Error& error) {
         if (want.stop.stop_requested()) throw;
+        if (lease->is_recalled()) continue;
         failure = blames_worker(error.kind()) ? lease->fail(error) : error;
       }
       want.avoid.push_back(lease->replica());
@@ -183,14 +218,16 @@ class Gateway::State {
     throw Error(*failure);
   }
 
-  std::optional<protocol::Reply> ask_worker(const deploy::ServiceInfo& worker,
-                                            const protocol::ReplyRequest& request,
-                                            Exchange& exchange) const {
+  static std::optional<protocol::Reply> ask_worker(Mesh::Lease& lease,
+                                                   const protocol::ReplyRequest& request,
+                                                   Exchange& exchange) {
     const Question& question = exchange.question;
-    const client::WorkerClient client(http_, worker.url, worker.key);
-    const client::CallOptions options{question.request_id, question.stop};
+    const deploy::ServiceInfo& worker = lease.worker();
+    const client::WorkerClient client(lease.http(), worker.url, worker.key);
+    const client::CallOptions options{question.request_id, lease.stop(), worker.stall_timeout};
     if (!question.on_delta) return client.reply(request, options);
     const auto pass_on = [&](const protocol::Delta& delta) {
+      if (!exchange.begun && !lease.pin()) fail(ErrorKind::Unavailable, "it was recalled");
       exchange.begun = true;
       return question.on_delta(delta);
     };
@@ -203,7 +240,8 @@ class Gateway::State {
   const int most_attempts_;  // every replica may have died, and then a new one is tried
   const deploy::ServiceLimits limits_;
   const Path files_location_;
-  http::Client http_;
+  protocol::FairLimit requests_;
+  EndpointUsers endpoint_users_;
   Mesh mesh_;
 };
 
@@ -214,7 +252,9 @@ Gateway::Gateway(store::Database& database, const artifacts::ArtifactStore& arti
 Gateway::~Gateway() = default;
 
 std::optional<Answer> Gateway::ask(const Record& target, const Question& question) {
-  Exchange exchange{question};
+  Exchange exchange{question, question.tenant.empty() ? owner_of(target)
+                                                      : protocol::tenant_named(question.tenant)};
+  const auto place = state_->admit(exchange.tenant);
   if (target.spec.kind == submission::Kind::Blend) return state_->ask_blend(target, exchange);
   return state_->ask_model(target, question.make_request(defaults_of(target)), exchange);
 }
@@ -222,13 +262,13 @@ std::optional<Answer> Gateway::ask(const Record& target, const Question& questio
 deploy::Launch Gateway::launch_of(const Record& target) const { return state_->launch_of(target); }
 
 deploy::ServiceInfo Gateway::warm(const Record& target, const std::stop_token& stop) {
-  const Mesh::Want want{
-      .submission_id = target.id, .needs = state_->needs_of(target), .forgive = true, .stop = stop};
+  Mesh::Want want = state_->want_for_checks(target, stop);
+  want.forgive = true;
   return state_->mesh().acquire(want)->worker();
 }
 
 std::unique_ptr<Reservation> Gateway::reserve(const Record& target, const std::stop_token& stop) {
-  return reserve_room(state_->mesh(), target.id, state_->needs_of(target), stop);
+  return reserve_room(state_->mesh(), state_->want_for_checks(target, stop));
 }
 
 Traffic Gateway::traffic() const { return state_->mesh().traffic(); }

@@ -52,6 +52,7 @@ class Gateway final : public lifecycle::Fleet {
 
   // The status of `target` is the caller's to check, since the pipeline asks a pending one; that of
   // a blend's members is checked here. Gives nothing if `on_delta` hung up. Errors name the model.
+  // Throws Busy if the server is full and the tenant has its share of the requests.
   std::optional<Answer> ask(const submission::Record& target, const Question& question);
 
   // The worker that answers for a basic or an endpoint submission.

@@ -4,6 +4,7 @@
 
 #include "base/machine.h"
 #include "base/strings.h"
+#include "client/worker_client.h"
 
 namespace paddock::gateway {
 
@@ -31,21 +32,22 @@ Mesh::~Mesh() {
 std::unique_ptr<Mesh::Lease> Mesh::acquire(const Want& want) {
   Lock lock(mutex_);
   Pool& pool = find_pool(lock, want);
-  pool.last_used = now();
+  pool.last_used = pool.last_used_by[want.group] = now();
   pool.users.insert(want.submission_id);
   pool.notice_deaths(now());
   if (want.forgive) {
     pool.restarts.succeed();
-    for (const auto& replica : pool.replicas) replica->breaker.succeed();
+    for (const auto& replica : pool.replicas) {
+      for (auto& [group, breaker] : replica->breakers) breaker.succeed();
+    }
   }
 
   Replica* replica = await_replica(lock, pool, want);
   if (replica == nullptr) return nullptr;
   pool.users.insert(want.submission_id);  // again, as it may have been released meanwhile
-  replica->breaker.begin();
   if (!pool.needs.is_reservation()) ++traffic_.begun;
-  const bool is_shared = ++replica->in_flight > 1;
-  auto lease = std::make_unique<Lease>(*this, pool, *replica);
+  const bool is_shared = !replica->in_flight.empty();
+  auto lease = std::make_unique<Lease>(*this, pool, *replica, want);
   if (is_shared && pool.count(State::Ready) < options_.most_replicas) {
     pool.wants_spare = true;
     start_spare(pool);
@@ -77,15 +79,16 @@ Replica* Mesh::await_replica(Lock& lock, Pool& pool, const Want& want) {
   const Seconds since = now();
   const int failed_starts = pool.failed_starts;
   while (true) {
-    if (Replica* replica = pool.choose(want.conversation, want.avoid, now())) return replica;
+    if (Replica* replica = pool.choose(want.conversation, want.group, want.avoid, now()))
+      return replica;
     const auto ready = std::ranges::find(pool.replicas, State::Ready, &Replica::state);
     if (ready != pool.replicas.end()) {
       if (!want.avoid.empty()) return nullptr;
-      throw(*ready)->breaker.refusal(now());
+      throw pool.breaker_of(**ready, want.group).refusal(now());
     }
     if (pool.failed_starts != failed_starts) throw Error(*pool.start_failure);
     if (want.stop.stop_requested()) fail(ErrorKind::Unavailable, "the request was cancelled");
-    if (pool.count(State::Starting) == 0) claim_room(pool, since);
+    if (pool.count(State::Starting) == 0) claim_room(pool, want.group, since);
 
     ++pool.waiting;
     advance();
@@ -96,10 +99,15 @@ Replica* Mesh::await_replica(Lock& lock, Pool& pool, const Want& want) {
   }
 }
 
-void Mesh::claim_room(Pool& pool, Seconds since) {
+void Mesh::claim_room(Pool& pool, const std::string& group, Seconds since) {
   if (!pool.restarts.admits(now())) throw pool.restarts.refusal(now());
   if (!std::ranges::contains(claims_, &pool, &Claim::pool)) {
-    claims_.push_back({&pool, now()});
+    // A group's second claim comes after every group's first, and so on.
+    const auto own = std::ranges::count(claims_, group, &Claim::group);
+    std::map<std::string_view, ptrdiff_t> seen;
+    auto place = claims_.begin();
+    while (place != claims_.end() && seen[place->group]++ <= own) ++place;
+    claims_.insert(place, {&pool, now(), group});
   } else if (now() - since > options_.room_timeout) {
     fail(ErrorKind::Busy,
          "busy models fill the memory budget of {}; try again, or raise the server's memory_budget",
@@ -132,30 +140,52 @@ void Mesh::release(const std::string& submission_id) {
   advance();
 }
 
+Mesh::Lease::Lease(Mesh& mesh, Pool& pool, Replica& replica, const Want& want)
+    : mesh_(mesh),
+      pool_(pool),
+      replica_(replica),
+      breaker_(pool.breaker_of(replica, want.group)),
+      visit_(replica.in_flight.insert(replica.in_flight.end(), {want.group})),
+      link_(want.stop, [source = visit_->stop]() mutable { source.request_stop(); }) {
+  breaker_.begin();
+}
+
 Mesh::Lease::~Lease() {
   const Lock lock(mesh_.mutex_);
-  --replica_.in_flight;
+  replica_.in_flight.erase(visit_);
   if (!pool_.needs.is_reservation()) ++mesh_.traffic_.ended;
-  replica_.breaker.abandon();
+  breaker_.abandon();
   replica_.last_used = pool_.last_used = mesh_.now();
   if (replica_.state == State::Leaving || !mesh_.claims_.empty()) mesh_.advance();
 }
 
+bool Mesh::Lease::is_recalled() const {
+  const Lock lock(mesh_.mutex_);
+  return visit_->is_recalled;
+}
+
+bool Mesh::Lease::pin() {
+  const Lock lock(mesh_.mutex_);
+  visit_->is_pinned = !visit_->is_recalled;
+  return visit_->is_pinned;
+}
+
 void Mesh::Lease::succeed() {
   const Lock lock(mesh_.mutex_);
-  replica_.breaker.succeed();
+  breaker_.succeed();
   if (!replica_.death) pool_.restarts.succeed();
 }
 
 Error Mesh::Lease::fail(const Error& error) {
   // A worker that generates by itself seldom fails and lives, so its end is worth a longer wait.
-  const Seconds patience(pool_.needs.service.endpoint ? 0.1 : 1);
+  const bool has_stalled = dynamic_cast<const client::Stalled*>(&error) != nullptr;
+  const Seconds patience(has_stalled ? 0 : pool_.needs.service.endpoint ? 0.1 : 1);
   const std::optional<std::string> ending = replica_.service->ending(patience);
   const Error cause = ending ? death_of_worker(*ending) : error;
   const Lock lock(mesh_.mutex_);
-  replica_.breaker.fail(mesh_.now(), cause);
+  breaker_.fail(mesh_.now(), cause);
   // A new process may cure a worker that keeps failing, but not the endpoint behind one.
-  if (ending || (replica_.breaker.is_open() && !pool_.needs.service.endpoint)) {
+  if (ending || has_stalled || (breaker_.is_open() && !pool_.needs.service.endpoint)) {
     pool_.bury(replica_, cause, mesh_.now());
   }
   return cause;

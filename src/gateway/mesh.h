@@ -25,6 +25,7 @@ class Mesh {
     std::string submission_id;
     Needs needs;
     uint64_t conversation = 0;
+    std::string group;       // of the tenant that asks
     std::vector<int> avoid;  // replicas that have failed this request
     bool forgive = false;    // start afresh, whatever has failed before
     std::stop_token stop;
@@ -33,23 +34,34 @@ class Mesh {
   // The use of one worker for one request. Without a verdict, the request counts as abandoned.
   class Lease {
    public:
-    Lease(Mesh& mesh, Pool& pool, Replica& replica) : mesh_(mesh), pool_(pool), replica_(replica) {}
+    Lease(Mesh& mesh, Pool& pool, Replica& replica, const Want& want);  // with the mutex held
     Lease(const Lease&) = delete;
     Lease& operator=(const Lease&) = delete;
     ~Lease();
 
     const deploy::ServiceInfo& worker() const { return replica_.service->info(); }
     int replica() const { return replica_.id; }
+    const http::Client& http() const { return replica_.http; }
+
+    // The mesh may recall a request from a worker that has to make way; it should then acquire
+    // another. Once it is pinned it is not recalled; `pin` is false if it has been already.
+    std::stop_token stop() const { return visit_->stop.get_token(); }  // a recall, or the Want's
+    bool is_recalled() const;
+    bool pin();
 
     void succeed();
 
-    // For a fault of the worker's. Gives the deeper cause if it has died, else `error`.
+    // For a fault of the worker's. Gives the deeper cause if it has died, else `error`. A worker
+    // that has stalled is replaced at once.
     Error fail(const Error& error);
 
    private:
     Mesh& mesh_;
     Pool& pool_;
     Replica& replica_;
+    Breaker& breaker_;
+    const std::list<Visit>::iterator visit_;
+    const std::stop_callback<std::function<void()>> link_;
   };
 
   Mesh(deploy::Deployer& deployer, Scale scale, Metrics& metrics, const Options& options);
@@ -74,12 +86,13 @@ class Mesh {
   struct Claim {
     Pool* pool;
     Seconds since;
+    std::string group;  // of the tenant that asked first
   };
 
   // In mesh.cpp: what a request does.
   Pool& find_pool(Lock& lock, const Want& want);
   Replica* await_replica(Lock& lock, Pool& pool, const Want& want);
-  void claim_room(Pool& pool, Seconds since);
+  void claim_room(Pool& pool, const std::string& group, Seconds since);
 
   // In mesh_upkeep.cpp: starting and stopping workers. `advance` does all that the books call for.
   void advance();
@@ -92,12 +105,13 @@ class Mesh {
   void run_start(Pool& pool, Replica& replica, const std::stop_token& stop);
   void keep_up(const std::stop_token& stop);
 
-  struct Tenant {
+  struct Occupant {
     Pool* pool;
     Replica* replica;
   };
-  std::vector<Tenant> tenants_to_evict(uint64_t wanted);
-  std::unique_ptr<Replica> stop_using(const Tenant& tenant, std::string_view reason);
+  std::vector<Occupant> occupants_to_evict(uint64_t wanted, const std::string& for_group = "");
+  std::set<std::string> groups_to_spare(const std::string& claimant) const;
+  std::unique_ptr<Replica> stop_using(const Occupant& occupant, std::string_view reason);
 
   Seconds now() const { return age_.elapsed(); }
 
@@ -111,7 +125,7 @@ class Mesh {
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   std::list<Pool> pools_;
-  std::deque<Claim> claims_;  // first come, first served
+  std::deque<Claim> claims_;  // groups take turns
   Replicas stopped_;          // to be destroyed outside the lock
   Traffic traffic_;
   int last_replica_id_ = 0;
@@ -121,8 +135,7 @@ class Mesh {
 
 // Both are in reservation.cpp. A reservation is a lease on a stand-in for a worker, so it queues
 // for room and makes others give way as any worker does.
-std::unique_ptr<Reservation> reserve_room(Mesh& mesh, const std::string& submission_id, Needs needs,
-                                          const std::stop_token& stop);
+std::unique_ptr<Reservation> reserve_room(Mesh& mesh, Mesh::Want want);
 std::unique_ptr<deploy::Service> make_stand_in(const Footprint& footprint);
 
 }  // namespace paddock::gateway

@@ -18,9 +18,22 @@ constexpr Metrics::Name kStops{"paddock_worker_stops_total", "Workers that ended
 // How long a model waits for another to fall idle before that one is told to make way.
 constexpr Seconds kCourtesy(1);
 
+// For how long after its last request a group of tenants has a claim on a worker's memory.
+constexpr Seconds kTenure(60);
+
+// Or a flood could keep a worker that is making way for as long as its whole queue takes. The
+// oldest request stays, so that each turn of a model answers at least one.
+void recall_queue(Replica& replica, const std::string& claimant) {
+  for (Visit& visit : replica.in_flight | std::views::drop(1)) {
+    if (visit.is_pinned || visit.group == claimant) continue;
+    visit.is_recalled = true;
+    visit.stop.request_stop();
+  }
+}
+
 Resident::Use use_of(const Pool& pool, const Replica& replica) {
   if (replica.state == State::Leaving) return Resident::Use::Ending;
-  const bool idle = replica.state == State::Ready && replica.in_flight == 0 && pool.waiting == 0;
+  const bool idle = replica.state == State::Ready && replica.in_flight.empty() && pool.waiting == 0;
   return idle ? Resident::Use::Idle : Resident::Use::Busy;
 }
 
@@ -46,7 +59,7 @@ void Mesh::sweep(Pool& pool) {
   for (size_t i = pool.replicas.size(); i-- > 0;) {
     Replica& replica = *pool.replicas[i];
     if (replica.state == State::Starting && is_released) replica.starter.request_stop();
-    if (replica.state == State::Starting || replica.in_flight > 0) {
+    if (replica.state == State::Starting || !replica.in_flight.empty()) {
       if (is_released && replica.state == State::Ready) replica.state = State::Leaving;
       continue;
     }
@@ -64,46 +77,76 @@ void Mesh::sweep(Pool& pool) {
 void Mesh::shed_surplus() {
   size_t workers = 0;
   for (const Pool& pool : pools_) workers += pool.replicas.size();
-  for (const Tenant& tenant : tenants_to_evict(0)) {
-    if (workers-- == 1 || use_of(*tenant.pool, *tenant.replica) != Resident::Use::Idle) return;
-    stopped_.push_back(stop_using(tenant, "memory"));
+  for (const Occupant& occupant : occupants_to_evict(0)) {
+    if (workers-- == 1 || use_of(*occupant.pool, *occupant.replica) != Resident::Use::Idle) return;
+    stopped_.push_back(stop_using(occupant, "memory"));
   }
 }
 
-std::vector<Mesh::Tenant> Mesh::tenants_to_evict(uint64_t wanted) {
-  std::vector<Tenant> tenants;
-  std::vector<Resident> residents;
-  for (Pool& pool : pools_) {
-    for (const auto& replica : pool.replicas) {
-      tenants.push_back({&pool, replica.get()});
-      residents.push_back({replica->bytes, use_of(pool, *replica), replica->last_used});
+// The other groups whose workers take no more than an equal share of the budget.
+std::set<std::string> Mesh::groups_to_spare(const std::string& claimant) const {
+  std::map<std::string, uint64_t> held{{claimant, 0}};
+  for (const Pool& pool : pools_) {
+    for (const auto& [group, used] : pool.last_used_by) {
+      if (now() - used > kTenure) continue;
+      held[group] += pool.replicas.size() * pool.footprint.total();
     }
   }
-  std::vector<Tenant> chosen;
-  for (const size_t i : choose_evictions(residents, wanted, budget_)) chosen.push_back(tenants[i]);
+  std::set<std::string> spared;
+  for (const auto& [group, bytes] : held) {
+    if (group != claimant && bytes <= budget_ / held.size()) spared.insert(group);
+  }
+  return spared;
+}
+
+std::vector<Mesh::Occupant> Mesh::occupants_to_evict(uint64_t wanted,
+                                                     const std::string& for_group) {
+  const std::set<std::string> spared =
+      for_group.empty() ? std::set<std::string>() : groups_to_spare(for_group);
+  std::vector<Occupant> occupants;
+  std::vector<Resident> residents;
+  for (Pool& pool : pools_) {
+    const bool goes_last = std::ranges::any_of(pool.last_used_by, [&](const auto& use) {
+      return spared.contains(use.first) && now() - use.second <= kTenure;
+    });
+    for (const auto& replica : pool.replicas) {
+      occupants.push_back({&pool, replica.get()});
+      residents.push_back(
+          goes_last && replica->state != State::Leaving
+              ? Resident{replica->bytes, Resident::Use::Busy, now() + replica->last_used}
+              : Resident{replica->bytes, use_of(pool, *replica), replica->last_used});
+    }
+  }
+  std::vector<Occupant> chosen;
+  for (const size_t i : choose_evictions(residents, wanted, budget_))
+    chosen.push_back(occupants[i]);
   return chosen;
 }
 
-std::unique_ptr<Replica> Mesh::stop_using(const Tenant& tenant, std::string_view reason) {
-  log::info("{}: worker stopped ({})", tenant.pool->name, reason);
+std::unique_ptr<Replica> Mesh::stop_using(const Occupant& occupant, std::string_view reason) {
+  log::info("{}: worker stopped ({})", occupant.pool->name, reason);
   metrics_.count(kStops, 1, {{"reason", std::string(reason)}});
-  return tenant.pool->remove(*tenant.replica);
+  return occupant.pool->remove(*occupant.replica);
 }
 
 bool Mesh::grant(const Claim& claim) {
-  const std::vector<Tenant> tenants = tenants_to_evict(claim.pool->footprint.total());
+  const std::vector<Occupant> occupants =
+      occupants_to_evict(claim.pool->footprint.total(), claim.group);
   bool all_idle = true;
-  for (const auto& [pool, replica] : tenants) {
+  for (const auto& [pool, replica] : occupants) {
     if (use_of(*pool, *replica) == Resident::Use::Idle) continue;
     all_idle = false;
     // A model under steady load is never idle. One that has requests waiting for it to start
     // serves those first, or two models could evict each other for ever and answer nobody.
     const bool may_drain = replica->state == State::Ready && pool->waiting == 0;
     if (may_drain && now() - claim.since > kCourtesy) replica->state = State::Leaving;
+    if (replica->state == State::Leaving && now() - claim.since > options_.drain_timeout) {
+      recall_queue(*replica, claim.group);
+    }
   }
   if (!all_idle) return false;
   Replicas evicted;
-  for (const Tenant& tenant : tenants) evicted.push_back(stop_using(tenant, "memory"));
+  for (const Occupant& occupant : occupants) evicted.push_back(stop_using(occupant, "memory"));
   start(*claim.pool, std::move(evicted));
   return true;
 }
@@ -114,7 +157,7 @@ void Mesh::start_spare(Pool& pool) {
   pool.wants_spare = false;
   if (now() < pool.no_spare_before) return;
   if (pool.count(State::Starting) > 0 || pool.count(State::Ready) >= options_.most_replicas) return;
-  if (claims_.empty() && tenants_to_evict(pool.footprint.total()).empty()) {
+  if (claims_.empty() && occupants_to_evict(pool.footprint.total()).empty()) {
     start(pool, {});
   }
 }

@@ -23,18 +23,26 @@ int Pool::count(Replica::State state) const {
   return static_cast<int>(std::ranges::count(replicas, state, &Replica::state));
 }
 
-Replica* Pool::choose(uint64_t conversation, std::span<const int> avoid, Seconds now) {
+Breaker& Pool::breaker_of(Replica& replica, const std::string& group) const {
+  constexpr int kTolerance = 2;
+  return replica.breakers.try_emplace(needs.service.endpoint ? group : "", kTolerance)
+      .first->second;
+}
+
+Replica* Pool::choose(uint64_t conversation, const std::string& group, std::span<const int> avoid,
+                      Seconds now) {
   constexpr size_t kMostHomes = 100'000;  // far more than any cache holds
   const auto known = homes.find(conversation);
   std::vector<Replica*> usable;
   std::vector<int> loads;
   std::optional<size_t> home;
   for (const auto& replica : replicas) {
-    if (replica->state != Replica::State::Ready || !replica->breaker.admits(now)) continue;
+    if (replica->state != Replica::State::Ready || !breaker_of(*replica, group).admits(now))
+      continue;
     if (std::ranges::contains(avoid, replica->id)) continue;
     if (known != homes.end() && known->second == replica->id) home = usable.size();
     usable.push_back(replica.get());
-    loads.push_back(replica->in_flight);
+    loads.push_back(static_cast<int>(replica->in_flight.size()));
   }
   if (usable.empty()) return nullptr;
   Replica* chosen = usable[choose_replica(loads, home)];

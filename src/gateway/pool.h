@@ -1,5 +1,7 @@
 #pragma once
 
+#include <list>
+#include <map>
 #include <memory>
 #include <optional>
 #include <set>
@@ -9,6 +11,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/http_client.h"
 #include "deploy/deployer.h"
 #include "gateway/breaker.h"
 
@@ -37,6 +40,14 @@ struct Needs {
 deploy::ServiceLimits limits_for(const Needs& needs, uint64_t cache_bytes,
                                  deploy::ServiceLimits usual);
 
+// A request in a worker's hands.
+struct Visit {
+  std::string group;  // of its tenant
+  bool is_pinned = false;
+  bool is_recalled = false;
+  std::stop_source stop;
+};
+
 // One worker.
 struct Replica {
   enum class State {
@@ -48,13 +59,14 @@ struct Replica {
   int id = 0;
   uint64_t bytes = 0;
   State state = State::Starting;
-  int in_flight = 0;
+  std::list<Visit> in_flight;  // oldest first
   Seconds last_used{0};
   Time started;
-  Breaker breaker{2};
+  std::map<std::string, Breaker> breakers;  // see Pool::breaker_of
   std::optional<Error> death;
 
   std::unique_ptr<deploy::Service> service;  // null until it has started
+  http::Client http;  // its own, so that no connection to a frozen pod outlives it
   std::jthread starter;
 };
 
@@ -69,7 +81,8 @@ struct Pool {
 
   std::vector<std::unique_ptr<Replica>> replicas;
   Seconds last_used{0};
-  int waiting = 0;           // requests that have no replica yet
+  std::map<std::string, Seconds> last_used_by;  // each group of tenants
+  int waiting = 0;                              // requests that have no replica yet
   bool wants_spare = false;  // one more replica, if there is room for it as things are
   Seconds no_spare_before{0};
 
@@ -81,8 +94,13 @@ struct Pool {
 
   int count(Replica::State state) const;
 
+  // In front of an endpoint each group of tenants has its own, so that requests which that fails
+  // on cannot shut others out.
+  Breaker& breaker_of(Replica& replica, const std::string& group) const;
+
   // Null if no ready replica outside `avoid` admits a request. The choice is remembered.
-  Replica* choose(uint64_t conversation, std::span<const int> avoid, Seconds now);
+  Replica* choose(uint64_t conversation, const std::string& group, std::span<const int> avoid,
+                  Seconds now);
 
   // Takes a replica that has crashed or stopped answering out of use. Repeats are harmless.
   void bury(Replica& replica, const Error& cause, Seconds now);

@@ -20,16 +20,17 @@ constexpr Name kRetries{"paddock_reply_retries_total", "Requests sent to another
 
 }  // namespace
 
-void record_reply(Metrics& metrics, const std::string& model, const protocol::Reply& reply,
-                  Seconds took) {
+void record_reply(Metrics& metrics, const std::string& model, const protocol::Tenant& tenant,
+                  const protocol::Reply& reply, Seconds took) {
   const Metrics::Labels labels{{"model", model}};
   const double outside_worker = std::max(took.count() - reply.timings.total, 0.0);
   metrics.observe_seconds(kLatency, took.count(), labels);
   metrics.observe_seconds(kFirstToken, outside_worker + reply.timings.first_token, labels);
   metrics.observe_seconds(kQueue, outside_worker + reply.timings.queued, labels);
-  metrics.count(kPromptTokens, static_cast<double>(reply.usage.prompt_tokens), labels);
-  metrics.count(kCachedTokens, static_cast<double>(reply.usage.cached_tokens), labels);
-  metrics.count(kCompletionTokens, static_cast<double>(reply.usage.completion_tokens), labels);
+  const Metrics::Labels used_by{{"model", model}, {"tenant", tenant.group}};
+  metrics.count(kPromptTokens, static_cast<double>(reply.usage.prompt_tokens), used_by);
+  metrics.count(kCachedTokens, static_cast<double>(reply.usage.cached_tokens), used_by);
+  metrics.count(kCompletionTokens, static_cast<double>(reply.usage.completion_tokens), used_by);
 }
 
 void record_failure(Metrics& metrics, const std::string& model, ErrorKind kind) {

@@ -10,9 +10,10 @@
 
 namespace paddock::gateway {
 
-// `took` is the whole time in the gateway, with any wait for a worker to start.
-void record_reply(Metrics& metrics, const std::string& model, const protocol::Reply& reply,
-                  Seconds took);
+// `took` is the whole time in the gateway, with any wait for a worker to start. Tokens are counted
+// by the tenant's group, under the label `tenant`.
+void record_reply(Metrics& metrics, const std::string& model, const protocol::Tenant& tenant,
+                  const protocol::Reply& reply, Seconds took);
 
 void record_failure(Metrics& metrics, const std::string& model, ErrorKind kind);
 void record_retry(Metrics& metrics, const std::string& model);

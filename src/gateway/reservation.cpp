@@ -28,9 +28,9 @@ class LeasedRoom final : public Reservation {
   }
 
   // Apart from the constructor, so that a wait that fails is cleaned up too.
-  void await(Needs needs, const std::stop_token& stop) {
-    needs.reserved_for = name_;
-    lease_ = mesh_.acquire({.submission_id = name_, .needs = std::move(needs), .stop = stop});
+  void await(Mesh::Want want) {
+    want.submission_id = want.needs.reserved_for = name_;
+    lease_ = mesh_.acquire(want);
   }
 
  private:
@@ -41,10 +41,9 @@ class LeasedRoom final : public Reservation {
 
 }  // namespace
 
-std::unique_ptr<Reservation> reserve_room(Mesh& mesh, const std::string& submission_id, Needs needs,
-                                          const std::stop_token& stop) {
-  auto room = std::make_unique<LeasedRoom>(mesh, submission_id + " (a copy)");
-  room->await(std::move(needs), stop);
+std::unique_ptr<Reservation> reserve_room(Mesh& mesh, Mesh::Want want) {
+  auto room = std::make_unique<LeasedRoom>(mesh, want.submission_id + " (a copy)");
+  room->await(std::move(want));
   return room;
 }
 

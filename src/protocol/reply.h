@@ -12,6 +12,7 @@
 #include "chat/conversation.h"
 #include "chat/formatter.h"
 #include "chat/generation_params.h"
+#include "protocol/tenant.h"
 
 // What a worker is asked and what it answers. Every other format is read into a ReplyRequest and
 // written from a Reply; reply_json.h is their own form, that of POST /reply.
@@ -38,6 +39,8 @@ struct ReplyRequest {
   bool keeps_default_stops = false;  // params.stopping_words add to the formatter's
   bool cache_prompt = true;
   bool stream = false;
+
+  Tenant tenant;  // in no format's body: see kTenantHeader
 
   bool is_ranked() const { return params.best_of > n; }
   bool operator==(const ReplyRequest&) const = default;

@@ -1,6 +1,7 @@
 #include "reply/backbone.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "reply/sequence.h"
 #include "text/windows.h"
@@ -36,12 +37,13 @@ class DecoderBackbone final : public Backbone {
       : decoder_(std::move(decoder)) {}
 
   std::vector<State> read(std::span<const Encoding> texts, Turns& turns) override {
-    return read_after(Sequence(*decoder_), texts, turns);
+    return read_after({}, texts, turns);
   }
 
   std::vector<State> read_means(std::span<const Encoding> texts, Turns& turns) override {
     std::vector<State> states;
     while (!texts.empty()) {
+      if (turns.should_give_way()) turns.give_way();
       std::vector<Sequence> sequences;
       std::vector<engine::Extension> batch;
       for (const Encoding& text : take_turn(texts)) {
@@ -72,9 +74,7 @@ class DecoderBackbone final : public Backbone {
       while (tokens.size() > 1 && tokens.back() == builder.tokenizer().pad()) tokens.pop_back();
       endings.push_back({std::move(tokens)});
     }
-    const Sequence context(*decoder_);
-    extend(context, input.context, turns);
-    return read_after(context, endings, turns);
+    return read_after(input.context, endings, turns);
   }
 
  private:
@@ -88,16 +88,22 @@ class DecoderBackbone final : public Backbone {
     }
   }
 
-  std::vector<State> read_after(const Sequence& context, std::span<const Encoding> endings,
+  std::vector<State> read_after(std::span<const Token> start, std::span<const Encoding> endings,
                                 Turns& turns) {
     std::vector<State> states;
+    std::optional<Sequence> context;
     while (!endings.empty()) {
+      if (turns.should_give_way()) {
+        context.reset();  // there is KV memory for one client only
+        turns.give_way();
+      }
+      if (!context) extend(context.emplace(*decoder_), start, turns);
       std::vector<Sequence> forks;
       std::vector<engine::Extension> batch;
       for (const Encoding& ending : take_turn(endings)) {
         const std::span<const Token> tokens = ending.tokens;
         const size_t excess = tokens.size() - std::min(tokens.size(), kTokensPerTurn);
-        extend(forks.emplace_back(context.fork()), tokens.first(excess), turns);
+        extend(forks.emplace_back(context->fork()), tokens.first(excess), turns);
         batch.push_back({forks.back().id(), tokens.subspan(excess)});
       }
       const std::lock_guard turn(turns);
@@ -136,6 +142,7 @@ class EncoderBackbone final : public Backbone {
                                  Turns& turns) {
     std::vector<State> states;
     while (!texts.empty()) {
+      if (turns.should_give_way()) turns.give_way();
       std::vector<engine::EncoderInput> batch;
       for (const Encoding& text : take_turn(texts)) batch.push_back({text.tokens, text.type_ids});
       const std::lock_guard turn(turns);

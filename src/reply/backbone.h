@@ -7,13 +7,14 @@
 
 #include "engine/encoder.h"
 #include "engine/native_decoder.h"
-#include "reply/compute.h"
+#include "reply/turns.h"
 #include "text/prompt_builder.h"
 
 namespace paddock::reply {
 
 // Reads texts and gives, for each, the hidden state that a classifier's head judges. It reads a few
-// hundred tokens in each of its turns. Not thread-safe.
+// hundred tokens in each of its turns, and between them gives way to other tenants. Only the holder
+// of its `Turns` may call.
 class Backbone {
  public:
   using State = std::vector<float>;

@@ -32,14 +32,13 @@ std::vector<Classifier::Logits> Classifier::classify(std::span<const std::string
     if (!encodings.back().tokens.empty()) continue;
     fail(ErrorKind::Invalid, "texts[{}] is empty; leave it out", encodings.size() - 1);
   }
-  Turns turns(compute_, std::move(hung_up));
-  const std::lock_guard lock(backbone_mutex_);
+  Turns turns(compute_, backbone_lock_, {std::move(hung_up)});
   return judge(backbone_->read(encodings, turns));
 }
 
 std::vector<Classifier::Logits> Classifier::classify_replies(
     const chat::Conversation& conversation, const chat::Formatter& formatter,
-    std::span<const std::string> candidates, HungUp hung_up) {
+    std::span<const std::string> candidates, Client client) {
   size_t window = reply_window_;
   for (const std::string& candidate : candidates) {
     const size_t tokens =
@@ -47,15 +46,14 @@ std::vector<Classifier::Logits> Classifier::classify_replies(
     window = std::max(window, 2 * tokens);
   }
   const auto most_tokens = static_cast<int>(std::min(window, context_length_));
-  Turns turns(compute_, std::move(hung_up));
-  const std::lock_guard lock(backbone_mutex_);
+  Turns turns(compute_, backbone_lock_, std::move(client));
   return judge(
       backbone_->read_replies(builder_, conversation, formatter, candidates, most_tokens, turns));
 }
 
 std::vector<Classifier::Logits> Classifier::classify_continuations(
     const std::string& prompt, chat::Formatter formatter, std::span<const std::string> candidates,
-    HungUp hung_up) {
+    Client client) {
   if (formatter.kind == chat::Formatter::Kind::Default && !builder_.has_chat_template()) {
     formatter = {.kind = chat::Formatter::Kind::Templates,
                  .bot_template = "{message}",
@@ -63,7 +61,7 @@ std::vector<Classifier::Logits> Classifier::classify_continuations(
                  .truncate_by_message = false};
   }
   return classify_replies({.messages = {{chat::Role::User, prompt}}}, formatter, candidates,
-                          std::move(hung_up));
+                          std::move(client));
 }
 
 std::vector<Classifier::Logits> Classifier::judge(std::span<const Backbone::State> states) const {

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 
 #include "engine/classifier_head.h"
 #include "reply/backbone.h"
@@ -23,10 +22,10 @@ class Classifier final : public Scorer {
   std::vector<Logits> classify_replies(const chat::Conversation& conversation,
                                        const chat::Formatter& formatter,
                                        std::span<const std::string> candidates,
-                                       HungUp hung_up) override;
+                                       Client client) override;
   std::vector<Logits> classify_continuations(const std::string& prompt, chat::Formatter formatter,
                                              std::span<const std::string> candidates,
-                                             HungUp hung_up) override;
+                                             Client client) override;
 
  private:
   std::vector<Logits> judge(std::span<const Backbone::State> states) const;
@@ -37,7 +36,7 @@ class Classifier final : public Scorer {
   text::PromptBuilder builder_;
   size_t context_length_;
   size_t reply_window_;
-  std::mutex backbone_mutex_;
+  FairLock backbone_lock_;
   std::unique_ptr<Backbone> backbone_;
 };
 

@@ -2,12 +2,11 @@
 
 #include <condition_variable>
 #include <cstdint>
-#include <functional>
 #include <mutex>
 #include <utility>
 
 #include "backend/backend.h"
-#include "base/error.h"
+#include "base/clock.h"
 #include "base/thread_pool.h"
 
 namespace paddock::reply {
@@ -35,32 +34,33 @@ class Compute {
     turn_over_.notify_all();
   }
 
+  // For how long these calls have found one turn under way, and the pool at the same task. A turn
+  // that is merely long gives zero. Any thread may ask.
+  Seconds stalled_for() {
+    const std::lock_guard guard(mutex_);
+    const Progress now{serving_, issued_ != serving_, pool_.tasks_done()};
+    if (std::exchange(last_seen_, now) == now && now.is_in_use) return unchanged_.elapsed();
+    unchanged_.restart();
+    return Seconds(0);
+  }
+
  private:
+  struct Progress {
+    uint64_t turn = 0;
+    bool is_in_use = false;
+    uint64_t tasks = 0;
+
+    bool operator==(const Progress&) const = default;
+  };
+
   ThreadPool pool_;
   backend::Backend backend_;
   std::mutex mutex_;
   std::condition_variable turn_over_;
   uint64_t issued_ = 0;
   uint64_t serving_ = 0;
-};
-
-// One client's use of the Compute. Locking throws Unavailable once `hung_up`, if given, says so.
-class Turns {
- public:
-  Turns(Compute& compute, std::function<bool()> hung_up)
-      : compute_(compute), hung_up_(std::move(hung_up)) {}
-
-  void lock() {
-    std::unique_lock turn(compute_);
-    if (hung_up_ && hung_up_()) fail(ErrorKind::Unavailable, "the client hung up");
-    turn.release();
-  }
-
-  void unlock() { compute_.unlock(); }
-
- private:
-  Compute& compute_;
-  std::function<bool()> hung_up_;
+  Progress last_seen_;
+  Stopwatch unchanged_;
 };
 
 }  // namespace paddock::reply

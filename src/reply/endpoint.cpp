@@ -16,12 +16,17 @@ using protocol::LimitName;
 
 Dialect plainer(Dialect dialect) { return Dialect{std::to_underlying(dialect) + 1}; }
 
+bool refuses_body(const http::Response& response) {
+  return response.status == 400 || response.status == 422;
+}
+
 }  // namespace
 
 Endpoint::Endpoint(EndpointOptions options)
     : options_(std::move(options)),
       chat_url_(protocol::route_url(options_.url, "chat/completions")),
-      completions_url_(protocol::route_url(options_.url, "completions")) {}
+      completions_url_(protocol::route_url(options_.url, "completions")),
+      watch_(chat_url_, options_.stall_timeout) {}
 
 void Endpoint::ask(protocol::ReplyRequest request, bool would_like_logprobs,
                    const std::stop_token& stop, const OnPiece& on_piece) {
@@ -41,8 +46,9 @@ void Endpoint::ask(protocol::ReplyRequest request, bool would_like_logprobs,
     // To llama-server, no alternatives means no log-probabilities at all.
     const bool wanted = asked_for || (would_like_logprobs && dialect < Dialect::Minimal);
     request.logprobs = wanted ? std::optional(std::max(asked_for.value_or(0), 1)) : std::nullopt;
-    call.body = dump_json(protocol::remote_body(request, options_.model, dialect, limit_name));
-    const http::Response response = exchange(call, on_piece);
+    const http::Response response =
+        exchange_salted(call, protocol::remote_body(request, options_.model, dialect, limit_name),
+                        request.tenant.member, on_piece);
     if (response.ok()) {
       if (refusal && dialect_.exchange(dialect) != dialect) {
         log::warning("leaving out optional fields from now on, since {}", refusal->what());
@@ -50,7 +56,7 @@ void Endpoint::ask(protocol::ReplyRequest request, bool would_like_logprobs,
       if (limit_name != LimitName::MaxTokens) limit_name_ = limit_name;
       return;
     }
-    if (response.status != 400 && response.status != 422) throw failure(call.url, response);
+    if (!refuses_body(response)) throw failure(call.url, response);
     // Only a server that uses the name is sent it: any other might write on with no limit.
     if (limit_name == LimitName::MaxTokens && response.body.contains("max_completion_tokens")) {
       limit_name = LimitName::MaxCompletionTokens;
@@ -62,17 +68,42 @@ void Endpoint::ask(protocol::ReplyRequest request, bool would_like_logprobs,
   }
 }
 
+// vLLM shares cached prompts only between requests with the same `cache_salt`. It is given up only
+// where a request is refused with it and taken without, so that no bad request can turn it off.
+http::Response Endpoint::exchange_salted(const http::Request& request, Json body,
+                                         const std::string& salt, const OnPiece& on_piece) {
+  if (salt.empty() || salt_ == Salt::Refused) return exchange(request, body, on_piece);
+  body["cache_salt"] = salt;
+  http::Response response = exchange(request, body, on_piece);
+  if (response.ok()) salt_ = Salt::Taken;
+  if (!refuses_body(response) || salt_ == Salt::Taken) return response;
+
+  body.erase("cache_salt");
+  response = exchange(request, body, on_piece);
+  Salt untried = Salt::Untried;
+  if (response.ok() && salt_.compare_exchange_strong(untried, Salt::Refused)) {
+    log::info("leaving out cache_salt from now on, since the endpoint refuses it");
+  }
+  return response;
+}
+
 // A server may stream when it was not asked to, or the reverse.
-http::Response Endpoint::exchange(const http::Request& request, const OnPiece& on_piece) const try {
+http::Response Endpoint::exchange(http::Request request, const Json& body,
+                                  const OnPiece& on_piece) try {
+  const SilenceWatch::Call watched(watch_, request.stop);
+  request.stop = watched.stop();
+  request.body = dump_json(body);
   protocol::EventParser parser;
   bool streamed = false;
   bool whole = false;
   const auto on_head = [&](const http::Response& head) {
+    watch_.note_heard();
     streamed = head.ok() && head.header("Content-Type").value_or("").contains("event-stream");
     return streamed;
   };
   uint64_t received = 0;
   const auto on_data = [&](std::string_view bytes) {
+    watch_.note_heard();
     // A server that ignores max_tokens could stream for ever.
     received += bytes.size();
     if (received > request.most_body_bytes) {
@@ -92,7 +123,14 @@ http::Response Endpoint::exchange(const http::Request& request, const OnPiece& o
     }
     return true;
   };
-  http::Response response = client_.stream(request, {on_head, on_data});
+  http::Response response;
+  try {
+    response = client_.stream(request, {on_head, on_data});
+  } catch (const Error&) {
+    if (!watched.was_given_up()) throw;
+    fail(ErrorKind::Unavailable, "it has answered nothing, not even a probe, for {:g} s",
+         options_.stall_timeout.count());
+  }
   if (streamed && !whole) fail(ErrorKind::Unavailable, "its stream ended before the reply did");
   if (!streamed && response.ok()) on_piece(protocol::parse_remote_piece(response.body));
   return response;

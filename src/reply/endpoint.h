@@ -7,13 +7,15 @@
 
 #include "base/http_client.h"
 #include "protocol/openai_remote.h"
+#include "reply/silence_watch.h"
 
 namespace paddock::reply {
 
 struct EndpointOptions {
   std::string url;  // such as "http://host:8000/v1"
   std::string model;
-  std::string key;  // may be empty
+  std::string key;            // may be empty
+  Seconds stall_timeout{30};  // for a server that answers nothing at all
 };
 
 // A remote OpenAI-compatible server. It learns which fields the server refuses, and leaves them out
@@ -33,7 +35,11 @@ class Endpoint {
            const OnPiece& on_piece);
 
  private:
-  http::Response exchange(const http::Request& request, const OnPiece& on_piece) const;
+  enum class Salt { Untried, Taken, Refused };
+
+  http::Response exchange_salted(const http::Request& request, Json body, const std::string& salt,
+                                 const OnPiece& on_piece);
+  http::Response exchange(http::Request request, const Json& body, const OnPiece& on_piece);
   Error failure(const std::string& url, const http::Response& response) const;
   Error blame(ErrorKind kind, const std::string& url, std::string_view complaint) const;
 
@@ -41,6 +47,8 @@ class Endpoint {
   std::string chat_url_;
   std::string completions_url_;
   http::Client client_;
+  SilenceWatch watch_;
+  std::atomic<Salt> salt_ = Salt::Untried;
   std::atomic<protocol::Dialect> dialect_ = protocol::Dialect::Extended;
   std::atomic<protocol::LimitName> limit_name_ = protocol::LimitName::MaxTokens;
 };

@@ -16,6 +16,9 @@ using protocol::ReplyRequest;
 
 constexpr int kMostCallsAtOnce = 8;  // for one request
 
+// Beyond each request's first, for tenants to share: the server takes calls as they come.
+constexpr size_t kMaxExtraCalls = 256;
+
 // For a server that reports no usage.
 int64_t estimate_tokens(std::string_view text) { return (std::ssize(text) + 3) / 4; }
 
@@ -28,7 +31,7 @@ int64_t seed_of(int64_t seed, int candidate) {
 
 class EndpointGenerator::Calls final : public Generation {
  public:
-  Calls(Endpoint& endpoint, Task task, std::vector<Form> forms)
+  Calls(Endpoint& endpoint, protocol::FairLimit& extra_calls, Task task, std::vector<Form> forms)
       : endpoint_(endpoint),
         task_(std::move(task)),
         forms_(std::move(forms)),
@@ -36,7 +39,12 @@ class EndpointGenerator::Calls final : public Generation {
         unfinished_(task_.request.params.best_of) {
     reply_.candidates.resize(unfinished_);
     const int threads = std::min(unfinished_, kMostCallsAtOnce);
-    for (int i = 0; i < threads; ++i) threads_.emplace_back([this] { work(); });
+    threads_.emplace_back([this] { work(); });
+    while (std::ssize(threads_) < threads) {
+      auto place = extra_calls.try_take(task_.request.tenant);
+      if (!place) break;
+      threads_.emplace_back([this, held = std::move(place)] { work(); });
+    }
   }
 
   ~Calls() override { stop_.request_stop(); }
@@ -120,11 +128,11 @@ class EndpointGenerator::Calls final : public Generation {
 };
 
 EndpointGenerator::EndpointGenerator(EndpointOptions options, const Prompter* prompter)
-    : endpoint_(std::move(options)), prompter_(prompter) {}
+    : endpoint_(std::move(options)), prompter_(prompter), extra_calls_(kMaxExtraCalls) {}
 
 std::unique_ptr<Generation> EndpointGenerator::start(Task task) {
   std::vector<Form> forms = forms_to_try(task.request);
-  return std::make_unique<Calls>(endpoint_, std::move(task), std::move(forms));
+  return std::make_unique<Calls>(endpoint_, extra_calls_, std::move(task), std::move(forms));
 }
 
 std::vector<EndpointGenerator::Form> EndpointGenerator::forms_to_try(const ReplyRequest& request) {

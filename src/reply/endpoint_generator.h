@@ -3,6 +3,7 @@
 #include <atomic>
 #include <vector>
 
+#include "protocol/fair_limit.h"
 #include "reply/endpoint.h"
 #include "reply/generator.h"
 #include "reply/prompter.h"
@@ -37,6 +38,7 @@ class EndpointGenerator final : public Generator {
 
   Endpoint endpoint_;
   const Prompter* prompter_;
+  protocol::FairLimit extra_calls_;
   std::atomic<Support> chat_route_ = Support::Unknown;
   std::atomic<Support> completions_route_ = Support::Unknown;
 };

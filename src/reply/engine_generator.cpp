@@ -102,11 +102,12 @@ uint64_t fresh_seed() {
 }  // namespace
 
 EngineGenerator::EngineGenerator(std::unique_ptr<engine::Decoder> decoder, const Prompter& prompter,
-                                 Compute& compute, Metrics& metrics)
+                                 Compute& compute, Metrics& metrics,
+                                 const SchedulerOptions& options)
     : decoder_(std::move(decoder)),
       prompter_(prompter),
       capacity_(decoder_->capacity()),
-      scheduler_(*decoder_, compute, metrics) {}
+      scheduler_(*decoder_, compute, metrics, options) {}
 
 std::unique_ptr<Generation> EngineGenerator::start(Task task) {
   const Stopwatch stopwatch;
@@ -132,6 +133,7 @@ Order EngineGenerator::make_order(const Task& task, std::vector<Token> prompt) c
       .candidates = static_cast<size_t>(request.params.best_of),
       .most_tokens = std::min<size_t>(request.params.max_output_tokens, context_left),
       .use_cache = request.cache_prompt,
+      .tenant = request.tenant,
   };
   const size_t room = room_for_reply(order, capacity_);
   // Clients give generous limits that replies seldom reach, so only a tight squeeze is refused.

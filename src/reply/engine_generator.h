@@ -14,7 +14,7 @@ class EngineGenerator final : public Generator {
  public:
   // The references must outlive it.
   EngineGenerator(std::unique_ptr<engine::Decoder> decoder, const Prompter& prompter,
-                  Compute& compute, Metrics& metrics);
+                  Compute& compute, Metrics& metrics, const SchedulerOptions& options = {});
 
   std::unique_ptr<Generation> start(Task task) override;
 

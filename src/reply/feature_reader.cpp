@@ -39,10 +39,10 @@ std::vector<std::string_view> FeatureReader::windows(std::string_view text) cons
   return windows_of(text, builder_.tokenizer(), window_tokens_);
 }
 
-std::vector<Features> FeatureReader::of_texts(std::span<const std::string> texts, HungUp hung_up) {
+std::vector<Features> FeatureReader::of_texts(std::span<const std::string> texts, Client client) {
   const std::vector<std::string_view> views(texts.begin(), texts.end());
   std::vector<Features> features;
-  for (std::vector<float>& embedding : embed(views, std::move(hung_up))) {
+  for (std::vector<float>& embedding : embed(views, std::move(client))) {
     features.push_back({std::move(embedding), hashed_terms(texts[features.size()])});
   }
   return features;
@@ -50,7 +50,7 @@ std::vector<Features> FeatureReader::of_texts(std::span<const std::string> texts
 
 std::vector<Features> FeatureReader::of_replies(std::string_view message,
                                                 std::span<const std::string> replies,
-                                                HungUp hung_up) {
+                                                Client client) {
   // Of a long message only the two ends count, so that ranking takes a bounded time.
   constexpr size_t kMostBytesPerToken = 8;
   const size_t end_bytes = window_tokens_ * kMostBytesPerToken / 2;
@@ -60,7 +60,7 @@ std::vector<Features> FeatureReader::of_replies(std::string_view message,
                                              message.substr(message.size() - end_bytes));
   std::vector<std::string_view> texts(replies.begin(), replies.end());
   texts.push_back(ends);
-  const std::vector<std::vector<float>> embeddings = embed(texts, std::move(hung_up));
+  const std::vector<std::vector<float>> embeddings = embed(texts, std::move(client));
 
   std::vector<Features> features;
   for (size_t index = 0; index < replies.size(); ++index) {
@@ -74,7 +74,7 @@ std::vector<Features> FeatureReader::of_replies(std::string_view message,
 }
 
 std::vector<std::vector<float>> FeatureReader::embed(std::span<const std::string_view> texts,
-                                                     HungUp hung_up) {
+                                                     Client client) {
   std::vector<text::Encoding> encodings;
   std::vector<size_t> owners;  // for each encoding, its text
   for (size_t index = 0; index < texts.size(); ++index) {
@@ -85,8 +85,7 @@ std::vector<std::vector<float>> FeatureReader::embed(std::span<const std::string
       owners.push_back(index);
     }
   }
-  Turns turns(compute_, std::move(hung_up));
-  const std::lock_guard lock(backbone_mutex_);
+  Turns turns(compute_, backbone_lock_, std::move(client));
   const std::vector<Backbone::State> states = backbone_->read_means(encodings, turns);
 
   std::vector sums(texts.size(), std::vector<float>(width_));

@@ -1,14 +1,12 @@
 #pragma once
 
 #include <memory>
-#include <mutex>
 #include <span>
 #include <string>
 #include <vector>
 
 #include "base/files.h"
 #include "reply/backbone.h"
-#include "reply/generator.h"
 #include "reply/lexical_features.h"
 
 namespace paddock::reply {
@@ -34,25 +32,25 @@ class FeatureReader {
   std::vector<std::string_view> windows(std::string_view text) const;
 
   // Dense: the embedding.
-  std::vector<Features> of_texts(std::span<const std::string> texts, HungUp hung_up = {});
+  std::vector<Features> of_texts(std::span<const std::string> texts, Client client = {});
 
   // Dense: the reply's embedding, its product with that of the message that it answers, and the
   // logarithm of its length.
   std::vector<Features> of_replies(std::string_view message, std::span<const std::string> replies,
-                                   HungUp hung_up = {});
+                                   Client client = {});
 
   // The sizes of those parts.
   std::vector<size_t> text_blocks() const { return {width_}; }
   std::vector<size_t> reply_blocks() const { return {width_, width_, 1}; }
 
  private:
-  std::vector<std::vector<float>> embed(std::span<const std::string_view> texts, HungUp hung_up);
+  std::vector<std::vector<float>> embed(std::span<const std::string_view> texts, Client client);
 
   Compute& compute_;
   text::PromptBuilder builder_;
   size_t width_ = 0;
   size_t window_tokens_ = 0;
-  std::mutex backbone_mutex_;
+  FairLock backbone_lock_;
   std::unique_ptr<Backbone> backbone_;
 };
 

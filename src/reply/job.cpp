@@ -1,6 +1,8 @@
 #include "reply/job.h"
 
 #include <algorithm>
+#include <functional>
+#include <ranges>
 
 #include "base/rounding.h"
 
@@ -11,13 +13,20 @@ constexpr size_t kLookahead = 256;  // tokens
 
 size_t pages_for(size_t tokens, size_t page_tokens) { return divide_up(tokens, page_tokens); }
 
-// Adds as much of `unread` as the step allows. True if that is all of it.
-bool feed(Job::Step& step, const Sequence& sequence, std::span<const Token> unread) {
-  const size_t count = std::min(unread.size(), step.prefill_allowance);
+// Adds as much of `unread` as `allowance`, one of the step's, allows. True if that is all of it.
+bool feed(Job::Step& step, size_t& allowance, const Sequence& sequence,
+          std::span<const Token> unread) {
+  const size_t count = std::min({unread.size(), allowance, step.left.total});
   if (count == 0) return false;
-  step.prefill_allowance -= count;
+  allowance -= count;
+  step.left.total -= count;
   step.batch.push_back({sequence.id(), unread.first(count), 0});
   return count == unread.size();
+}
+
+template <typename Candidates>
+auto live(Candidates& candidates) {
+  return std::views::filter(candidates, std::not_fn(&Job::Candidate::ended));
 }
 
 void ask_for_logits(Job::Step& step, std::span<Job::Candidate> readers) {
@@ -48,50 +57,72 @@ size_t Job::live_candidates() const {
   return std::ranges::count(candidates_, false, &Candidate::ended);
 }
 
+size_t Job::width() const { return std::min(live_candidates(), max_width_); }
+
 size_t Job::unread_prompt_tokens() const {
-  return trunk_ ? order_.prompt.size() - trunk_->length() : 0;
+  return is_reading_ ? order_.prompt.size() - trunk_->length() : 0;
 }
 
-size_t Job::expected_pages(size_t page_tokens) const {
+size_t Job::wanted_tokens() const { return is_reading_ ? unread_prompt_tokens() : width(); }
+
+size_t Job::expected_pages(const engine::Capacity& capacity, size_t max_width) const {
+  const size_t page_tokens = capacity.page_tokens;
+  const size_t count = std::min(width(), max_width);
   size_t pages = pages_for(order_.prompt.size(), page_tokens);
-  for (const Candidate& candidate : candidates_) {
-    if (candidate.ended) continue;
+  for (const Candidate& candidate : live(candidates_) | std::views::take(count)) {
     const size_t tokens = std::min(order_.most_tokens, candidate.tokens.size() + kLookahead);
     pages += pages_for(order_.prompt.size() % page_tokens + tokens, page_tokens);
   }
-  return pages;
+  return std::max(pages, (count + 1) * capacity.total_pages / capacity.most_sequences);
 }
 
 void Job::start(engine::Decoder& decoder, PrefixCache& cache) {
-  if (order_.use_cache) trunk_ = cache.find(order_.prompt);
+  if (order_.use_cache) trunk_ = cache.find(order_.tenant, order_.prompt);
   if (!trunk_) trunk_.emplace(decoder);
+  is_reading_ = true;
   if (!std::exchange(started_, true)) listener_->on_start(trunk_->length());
 }
 
 void Job::suspend() {
+  is_reading_ = false;
   trunk_.reset();
   for (Candidate& candidate : candidates_) candidate.sequence.reset();
 }
 
+bool Job::narrow() {
+  if (width() == 1) return false;
+  max_width_ = width() / 2;
+  for (Candidate& candidate : live(candidates_) | std::views::drop(max_width_)) {
+    candidate.sequence.reset();
+  }
+  return true;
+}
+
 void Job::plan(Step& step) {
-  if (trunk_) {
-    const bool whole = feed(step, *trunk_, std::span(order_.prompt).last(unread_prompt_tokens()));
+  if (is_reading_) {
+    const auto unread = std::span(order_.prompt).last(unread_prompt_tokens());
+    const bool whole = feed(step, step.left.prefill, *trunk_, unread);
     const Candidate& first = candidates_.front();
     const bool resumed = first.ended || !first.tokens.empty();
     if (whole && !resumed) ask_for_logits(step, candidates_);
     return;
   }
-  for (Candidate& candidate : candidates_) {
-    if (candidate.ended) continue;
-    const size_t read = candidate.sequence->length() - order_.prompt.size();
+  for (Candidate& candidate : live(candidates_) | std::views::take(width())) {
+    std::optional<Sequence>& sequence = candidate.sequence;
+    const size_t read = sequence ? sequence->length() - order_.prompt.size() : 0;
     const auto unread = std::span(candidate.tokens).subspan(read);
-    if (unread.size() == 1) ++step.prefill_allowance;  // decoding is not rationed
-    if (feed(step, *candidate.sequence, unread)) ask_for_logits(step, {&candidate, 1});
+    size_t& allowance = unread.size() == 1 ? step.left.rows : step.left.prefill;
+    if (allowance == 0 || step.left.total == 0) continue;
+    if (!sequence) sequence = trunk_->fork();
+    if (feed(step, allowance, *sequence, unread)) ask_for_logits(step, {&candidate, 1});
   }
 }
 
 bool Job::advance(PrefixCache& cache) try {
-  if (trunk_ && unread_prompt_tokens() == 0) branch(cache);
+  if (is_reading_ && unread_prompt_tokens() == 0) {
+    is_reading_ = false;
+    if (order_.use_cache) cache.keep(order_.tenant, order_.prompt, *trunk_);
+  }
   for (size_t index = 0; index < candidates_.size(); ++index) {
     Candidate& candidate = candidates_[index];
     if (candidate.failure) std::rethrow_exception(candidate.failure);
@@ -112,20 +143,12 @@ bool Job::advance(PrefixCache& cache) try {
   return true;
 }
 
-void Job::branch(PrefixCache& cache) {
-  if (order_.use_cache) cache.keep(order_.prompt, *trunk_);
-  for (Candidate& candidate : candidates_) {
-    if (!candidate.ended) candidate.sequence = trunk_->fork();
-  }
-  trunk_.reset();
-}
-
 void Job::end(Candidate& candidate, PrefixCache& cache) {
   // An only candidate will be part of the next turn's prompt. Of several, we cannot tell which.
-  if (order_.use_cache && candidates_.size() == 1) {
+  if (order_.use_cache && candidates_.size() == 1 && candidate.sequence) {
     std::vector<Token> tokens = order_.prompt;
     tokens.insert(tokens.end(), candidate.tokens.begin(), candidate.tokens.end());
-    cache.keep(std::move(tokens), *candidate.sequence);
+    cache.keep(order_.tenant, std::move(tokens), *candidate.sequence);
   }
   candidate.sequence.reset();
   candidate.ended = true;

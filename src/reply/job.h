@@ -18,6 +18,7 @@ struct Order {
   size_t candidates = 1;
   size_t most_tokens = 1;  // for each; at most `room_for_reply`
   bool use_cache = true;
+  protocol::Tenant tenant;
 };
 
 // The most tokens that each candidate can have if the order has all the KV memory to itself.
@@ -28,7 +29,7 @@ class Listener {
  public:
   virtual ~Listener() = default;
 
-  // Asked before every step. After a no, the order is dropped and nothing more is heard.
+  // Asked before every step that it runs in. After a no, it is dropped and nothing more is heard.
   virtual bool wanted() = 0;
 
   virtual void on_start(size_t cached_tokens) = 0;
@@ -46,18 +47,32 @@ class Job {
  public:
   struct Candidate {
     Sampler sampler;
-    std::optional<Sequence> sequence;
+    std::optional<Sequence> sequence;  // forked when it first gets a place in a step
     std::vector<Token> tokens;
     std::optional<Draw> draw;  // made in this step
     bool ended = false;
     std::exception_ptr failure;
   };
 
+  // Tokens that may still go into a step.
+  struct Allowance {
+    size_t rows = 0;     // of candidates that decode
+    size_t prefill = 0;  // to be read
+    size_t total = 0;    // of both kinds
+  };
+
   // One call of the decoder.
   struct Step {
     std::vector<engine::Extension> batch;
     std::vector<std::span<Candidate>> readers;  // for each row of logits, who draws from it
-    size_t prefill_allowance = 0;
+    Allowance left;                             // for the group that is being planned
+  };
+
+  // The scheduler's notes. A job that is larger than its share of memory starts once other groups
+  // have had as many tokens as it needs, and then keeps its memory to its end.
+  struct Standing {
+    size_t credit = 0;  // tokens that others have had while its group had none
+    bool is_protected = false;
   };
 
   Job(Order order, std::unique_ptr<Listener> listener);
@@ -65,30 +80,42 @@ class Job {
   Job& operator=(const Job&) = delete;
 
   Listener& listener() { return *listener_; }
-  size_t live_candidates() const;
+  const protocol::Tenant& tenant() const { return order_.tenant; }
+  size_t width() const;  // the candidates that it works on at once
   size_t unread_prompt_tokens() const;
+  size_t wanted_tokens() const;  // in the next step
 
   // The pages that it will soon need. A reply that may be long is seldom as long as it may be.
-  size_t expected_pages(size_t page_tokens) const;
+  // Where the decoder's sequences are the scarcer, it counts for that part of the pages.
+  size_t expected_pages(const engine::Capacity& capacity, size_t max_width = SIZE_MAX) const;
 
   // `suspend` gives up all KV memory. After the next `start` the job reads its tokens again and
   // goes on as if nothing had happened.
   void start(engine::Decoder& decoder, PrefixCache& cache);
   void suspend();
 
+  // Halves its width, which frees the memory of the candidates that must now wait for others to
+  // end. False if it is one already.
+  bool narrow();
+
+  // Throws Busy if the decoder has no sequence left.
   void plan(Step& step);
 
   // Takes in the step that has just run. True once the listener has heard the last of it.
   bool advance(PrefixCache& cache);
 
+  Standing standing;
+
  private:
-  void branch(PrefixCache& cache);
+  size_t live_candidates() const;
   void end(Candidate& candidate, PrefixCache& cache);
 
   Order order_;
   std::unique_ptr<Listener> listener_;
   bool started_ = false;
-  std::optional<Sequence> trunk_;  // only while the prompt is being read
+  bool is_reading_ = false;  // the prompt
+  size_t max_width_ = SIZE_MAX;
+  std::optional<Sequence> trunk_;
   std::vector<Candidate> candidates_;
 };
 

@@ -1,6 +1,10 @@
 #include "reply/prefix_cache.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "base/error.h"
 
 namespace paddock::reply {
 namespace {
@@ -18,9 +22,12 @@ size_t shared_length(std::span<const Token> a, std::span<const Token> b) {
 PrefixCache::PrefixCache(const engine::Capacity& capacity)
     : most_entries_(std::min(kMostEntries, capacity.most_sequences / 2)) {}
 
-std::optional<Sequence> PrefixCache::find(std::span<const Token> prompt) {
+std::optional<Sequence> PrefixCache::find(const protocol::Tenant& tenant,
+                                          std::span<const Token> prompt) {
   prompt = prompt.first(prompt.size() - 1);
-  const auto shared = [&](const Entry& entry) { return shared_length(entry.tokens, prompt); };
+  const auto shared = [&](const Entry& entry) {
+    return entry.tenant == tenant ? shared_length(entry.tokens, prompt) : 0;
+  };
   const auto best = std::ranges::max_element(entries_, {}, shared);
   if (best == entries_.end() || shared(*best) == 0) return std::nullopt;
   entries_.splice(entries_.begin(), entries_, best);
@@ -29,18 +36,36 @@ std::optional<Sequence> PrefixCache::find(std::span<const Token> prompt) {
   return sequence;
 }
 
-void PrefixCache::keep(std::vector<Token> tokens, const Sequence& sequence) {
+void PrefixCache::keep(const protocol::Tenant& tenant, std::vector<Token> tokens,
+                       const Sequence& sequence) try {
   entries_.remove_if([&](const Entry& entry) {
-    return shared_length(entry.tokens, tokens) == entry.tokens.size();
+    return entry.tenant == tenant && shared_length(entry.tokens, tokens) == entry.tokens.size();
   });
-  entries_.emplace_front(std::move(tokens), sequence.fork());
-  if (entries_.size() > most_entries_) evict();
+  entries_.emplace_front(tenant, std::move(tokens), sequence.fork());
+  if (entries_.size() > most_entries_) evict_by([](const Entry&) { return size_t{1}; });
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::Busy) throw;
 }
 
 bool PrefixCache::evict() {
   if (entries_.empty()) return false;
-  entries_.pop_back();
+  evict_by([](const Entry& entry) { return entry.tokens.size(); });
   return true;
+}
+
+void PrefixCache::evict_by(size_t (*weight)(const Entry&)) {
+  std::map<std::string_view, size_t> groups;
+  std::map<std::string_view, size_t> members;
+  for (const Entry& entry : entries_) {
+    groups[entry.tenant.group] += weight(entry);
+    members[entry.tenant.member] += weight(entry);
+  }
+  // Of equals, the first is found.
+  const auto oldest =
+      std::ranges::max_element(entries_ | std::views::reverse, {}, [&](const Entry& entry) {
+        return std::pair(groups[entry.tenant.group], members[entry.tenant.member]);
+      });
+  entries_.erase(std::prev(oldest.base()));
 }
 
 }  // namespace paddock::reply

@@ -1,7 +1,5 @@
 #include "reply/queue.h"
 
-#include <optional>
-
 #include "base/error.h"
 
 namespace paddock::reply {
@@ -9,8 +7,8 @@ namespace {
 
 class Admitted final : public Generation {
  public:
-  Admitted(Queue& queue, const std::function<std::unique_ptr<Generation>()>& start)
-      : place_(std::in_place, queue), generation_(start()) {}
+  Admitted(Queue::Place place, const std::function<std::unique_ptr<Generation>()>& start)
+      : place_(std::move(place)), generation_(start()) {}
 
   protocol::ReplyEvent next() override {
     protocol::ReplyEvent event = generation_->next();
@@ -20,22 +18,22 @@ class Admitted final : public Generation {
   }
 
  private:
-  std::optional<Queue::Place> place_;
+  Queue::Place place_;
   std::unique_ptr<Generation> generation_;
 };
 
 }  // namespace
 
-Queue::Place::Place(Queue& queue) : queue_(queue) {
-  if (++queue.requests_ <= queue.most_requests_) return;
-  --queue.requests_;
-  fail(ErrorKind::Busy, "the worker's queue is full, with {} requests; try again shortly",
-       queue.most_requests_);
+Queue::Place Queue::take_place(const protocol::Tenant& tenant) {
+  if (Place place = limit_.try_take(tenant)) return place;
+  fail(ErrorKind::Busy,
+       "the worker's queue is full, with {} requests, and you have your share; try again shortly",
+       limit_.places());
 }
 
 std::unique_ptr<Generation> Queue::admit(
-    const std::function<std::unique_ptr<Generation>()>& start) {
-  return std::make_unique<Admitted>(*this, start);
+    const protocol::Tenant& tenant, const std::function<std::unique_ptr<Generation>()>& start) {
+  return std::make_unique<Admitted>(take_place(tenant), start);
 }
 
 }  // namespace paddock::reply

@@ -1,9 +1,9 @@
 #pragma once
 
-#include <atomic>
 #include <functional>
 #include <memory>
 
+#include "protocol/fair_limit.h"
 #include "reply/generator.h"
 
 namespace paddock::reply {
@@ -12,26 +12,19 @@ namespace paddock::reply {
 // outlive its places.
 class Queue {
  public:
-  class Place {
-   public:
-    // Throws Busy if the queue is full.
-    explicit Place(Queue& queue);
-    Place(const Place&) = delete;
-    Place& operator=(const Place&) = delete;
-    ~Place() { --queue_.requests_; }
+  using Place = std::unique_ptr<protocol::FairLimit::Place>;
 
-   private:
-    Queue& queue_;
-  };
+  explicit Queue(size_t max_requests) : limit_(max_requests) {}
 
-  explicit Queue(int most_requests) : most_requests_(most_requests) {}
+  // Throws Busy if the queue is full and the tenant has its share.
+  Place take_place(const protocol::Tenant& tenant);
 
   // Takes a place, starts the generation and keeps the place until its reply is chosen.
-  std::unique_ptr<Generation> admit(const std::function<std::unique_ptr<Generation>()>& start);
+  std::unique_ptr<Generation> admit(const protocol::Tenant& tenant,
+                                    const std::function<std::unique_ptr<Generation>()>& start);
 
  private:
-  int most_requests_;
-  std::atomic<int> requests_ = 0;
+  protocol::FairLimit limit_;
 };
 
 }  // namespace paddock::reply

@@ -1,28 +1,78 @@
 #include "reply/scheduler.h"
 
 #include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "base/error.h"
 
 namespace paddock::reply {
+namespace {
 
-Scheduler::Scheduler(engine::Decoder& decoder, Compute& compute, const SchedulerOptions& options)
-    : decoder_(decoder), compute_(compute), options_(options), cache_(decoder.capacity()) {}
+using protocol::Tenant;
+using Jobs = std::vector<Job*>;
+
+// By group or by member. Each part keeps its order.
+std::vector<Jobs> split(const Jobs& jobs, std::string Tenant::* name) {
+  std::map<std::string_view, Jobs> parts;
+  for (Job* job : jobs) parts[job->tenant().*name].push_back(job);
+  return {std::from_range, parts | std::views::values | std::views::as_rvalue};
+}
+
+std::vector<Jobs> groups_of(std::list<Job>& jobs) {
+  return split({std::from_range, std::views::transform(jobs, [](Job& job) { return &job; })},
+               &Tenant::group);
+}
+
+template <typename Amount>
+size_t sum_over(const Jobs& jobs, const Amount& amount) {
+  return std::ranges::fold_left(std::views::transform(jobs, amount), size_t{0}, std::plus());
+}
+
+template <typename Item>
+void rotate_by(std::vector<Item>& items, uint64_t count) {
+  std::ranges::rotate(items, items.begin() + static_cast<ptrdiff_t>(count % items.size()));
+}
+
+// The tokens that each group may put in a step. It is no more than the most modest one wants, since
+// every token of the others' makes that one's step longer.
+size_t share_of_step(const std::vector<Jobs>& groups, const SchedulerOptions& options) {
+  if (groups.size() == 1) return SIZE_MAX;
+  size_t share = options.most_rows / groups.size();
+  for (const Jobs& group : groups) share = std::min(share, sum_over(group, &Job::wanted_tokens));
+  return std::max(share, options.min_share);
+}
+
+}  // namespace
+
+Scheduler::Scheduler(engine::Decoder& decoder, ThreadPool& pool, const SchedulerOptions& options)
+    : decoder_(decoder),
+      pool_(pool),
+      options_(options),
+      capacity_(decoder.capacity()),
+      cache_(capacity_) {}
 
 void Scheduler::add(Order order, std::unique_ptr<Listener> listener) {
-  waiting_.emplace_back(std::move(order), std::move(listener));
+  auto line = find_line(order.tenant);
+  if (line == lines_.end()) line = lines_.emplace(lines_.end());
+  line->emplace_back(std::move(order), std::move(listener));
+}
+
+Scheduler::Lines::iterator Scheduler::find_line(const Tenant& tenant) {
+  return std::ranges::find_if(lines_, [&](Line& line) { return line.front().tenant() == tenant; });
 }
 
 Load Scheduler::load() const {
   const engine::Capacity capacity = decoder_.capacity();
-  return {.running = running_.size(),
-          .waiting = waiting_.size(),
-          .kv_bytes = (capacity.total_pages - capacity.free_pages) * capacity.page_bytes,
-          .suspensions = suspensions_};
+  Load load{.running = running_.size(),
+            .kv_bytes = (capacity.total_pages - capacity.free_pages) * capacity.page_bytes,
+            .suspensions = suspensions_};
+  for (const Line& line : lines_) load.waiting += line.size();
+  return load;
 }
 
 void Scheduler::step() {
-  const auto unwanted = [](Job& job) { return !job.listener().wanted(); };
-  running_.remove_if(unwanted);
-  waiting_.remove_if(unwanted);
+  drop_unwanted();
   try {
     admit();
     if (running_.empty()) return;
@@ -32,27 +82,105 @@ void Scheduler::step() {
     for (Job& job : running_) job.listener().on_failure(std::current_exception());
     running_.clear();
   }
+  ++steps_;
 }
 
+void Scheduler::drop_unwanted() {
+  const auto unwanted = [](Job& job) { return !job.listener().wanted(); };
+  running_.remove_if(unwanted);
+
+  // Asking costs a system call, which a long line would add to everybody's steps.
+  constexpr uint64_t kStepsBetweenSweeps = 32;
+  if (steps_ % kStepsBetweenSweeps != 0) return;
+  for (Line& line : lines_) line.remove_if(unwanted);
+  std::erase_if(lines_, [](const Line& line) { return line.empty(); });
+}
+
+// A line that has had a turn goes to the back, where this loop meets it again.
 void Scheduler::admit() {
-  while (!waiting_.empty() && (running_.empty() || has_room_for(waiting_.front()))) {
-    running_.splice(running_.end(), waiting_, waiting_.begin());
-    running_.back().start(decoder_, cache_);
+  std::set<std::string_view> out_of_memory;
+  for (auto line = lines_.begin(); line != lines_.end();) {
+    auto next = std::next(line);
+    if (admit_first_of(line, out_of_memory)) {
+      if (line->empty()) {
+        lines_.erase(line);
+      } else {
+        lines_.splice(lines_.end(), lines_, line);
+        if (next == lines_.end()) next = line;
+      }
+    }
+    line = next;
   }
 }
 
-bool Scheduler::has_room_for(const Job& job) const {
-  const engine::Capacity capacity = decoder_.capacity();
-  size_t rows = job.live_candidates();
-  size_t pages = job.expected_pages(capacity.page_tokens);
-  size_t unread = 0;
+// `out_of_memory` has the groups in which a job waits for memory. No smaller one may overtake it.
+bool Scheduler::admit_first_of(Lines::iterator line, std::set<std::string_view>& out_of_memory) {
+  Job& job = line->front();
+  if (out_of_memory.contains(job.tenant().group)) return false;
+  const Room room = room_for(job);
+  if (room == Room::NoMemory) out_of_memory.insert(job.tenant().group);
+  if (room == Room::NoMemory || room == Room::NoRows) return false;
+  try {
+    if (job.listener().wanted()) {
+      if (!start(job)) return false;
+      job.standing = {.is_protected = room == Room::OnlyByForce};
+      running_.splice(running_.end(), *line, line->begin());
+      return true;
+    }
+  } catch (const std::exception&) {
+    job.listener().on_failure(std::current_exception());
+  }
+  line->pop_front();
+  return true;
+}
+
+Scheduler::Room Scheduler::room_for(const Job& job) const {
+  if (running_.empty()) return Room::Enough;
+  const size_t wanted = job.expected_pages(capacity_);
+  size_t own_rows = 0;
+  size_t own_unread = 0;
+  size_t group_pages = 0;
+  size_t all_pages = 0;
+  bool any_protected = false;
+  std::set<std::string_view> groups{job.tenant().group};
   for (const Job& other : running_) {
-    rows += other.live_candidates();
-    pages += other.expected_pages(capacity.page_tokens);
-    unread += other.unread_prompt_tokens();
+    const size_t pages = other.expected_pages(capacity_);
+    all_pages += pages;
+    any_protected = any_protected || other.standing.is_protected;
+    groups.insert(other.tenant().group);
+    if (other.tenant().group == job.tenant().group) group_pages += pages;
+    if (other.tenant() != job.tenant()) continue;
+    own_rows += other.width();
+    own_unread += other.unread_prompt_tokens();
   }
   // A job that could not start reading yet does better to wait: the cache may have more by then.
-  return rows <= options_.most_rows && pages <= capacity.total_pages && unread < chunk();
+  if (own_rows > 0 && (own_rows + job.width() > options_.most_rows || own_unread >= chunk())) {
+    return Room::NoRows;
+  }
+  if (all_pages + wanted <= capacity_.total_pages) return Room::Enough;
+  if (any_protected) return Room::NoMemory;
+
+  // Within its share a group never waits for another, which gives way if memory does run out. A
+  // group's only job can be narrowed to fit.
+  const size_t needed = group_pages == 0 ? job.expected_pages(capacity_, 1) : group_pages + wanted;
+  if (needed <= capacity_.total_pages / groups.size()) return Room::Enough;
+  const bool is_due = group_pages == 0 && job.standing.credit >= wanted * capacity_.page_tokens;
+  return is_due ? Room::OnlyByForce : Room::NoMemory;
+}
+
+// False if the running jobs have all of the decoder's sequences.
+bool Scheduler::start(Job& job) {
+  while (true) {
+    try {
+      job.start(decoder_, cache_);
+      return true;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::Busy) throw;
+      if (cache_.evict()) continue;
+      if (running_.empty()) throw;
+      return false;
+    }
+  }
 }
 
 size_t Scheduler::chunk() const {
@@ -61,29 +189,65 @@ size_t Scheduler::chunk() const {
 }
 
 void Scheduler::run_batch() {
-  const std::lock_guard turn(compute_);
   while (true) {
-    Job::Step step{.prefill_allowance = chunk()};
-    for (Job& job : running_) job.plan(step);
     try {
-      return draw(step, decoder_.forward(step.batch, engine::Output::Logits));
+      Job::Step step;
+      const std::vector<Jobs> groups = groups_of(running_);
+      const Job::Allowance allowance{options_.most_rows, chunk(), share_of_step(groups, options_)};
+      for (const Jobs& group : groups) {
+        step.left = allowance;
+        std::vector<Jobs> members = split(group, &Tenant::member);
+        rotate_by(members, steps_);
+        for (Jobs& jobs : members) {
+          // A share may be too small for them all, and then no stream should stand still.
+          if (groups.size() > 1) rotate_by(jobs, steps_ / members.size());
+          for (Job* job : jobs) job->plan(step);
+        }
+      }
+      draw(step, decoder_.forward(step.batch, engine::Output::Logits));
+      return credit_waiting_groups(step);
     } catch (const Error& error) {
       if (error.kind() != ErrorKind::Busy || !free_memory()) throw;
     }
   }
 }
 
+void Scheduler::credit_waiting_groups(const Job::Step& step) {
+  size_t tokens = 0;
+  for (const engine::Extension& extension : step.batch) tokens += extension.tokens.size();
+  for (Line& line : lines_) {
+    Job& first = line.front();
+    const auto is_of_group = [&](const Job& job) {
+      return job.tenant().group == first.tenant().group;
+    };
+    if (std::ranges::none_of(running_, is_of_group)) first.standing.credit += tokens;
+  }
+}
+
 bool Scheduler::free_memory() {
   if (cache_.evict()) return true;
   if (running_.size() == 1) return false;
-  running_.back().suspend();
-  waiting_.splice(waiting_.begin(), running_, std::prev(running_.end()));
+  std::vector<Jobs> groups = groups_of(running_);
+  for (Jobs& group : groups) {
+    std::erase_if(group, [](const Job* job) { return job->standing.is_protected; });
+  }
+  const Jobs& largest = *std::ranges::max_element(groups, {}, [&](const Jobs& group) {
+    return sum_over(group, [&](const Job* job) { return job->expected_pages(capacity_); });
+  });
+  Job* const youngest = largest.back();
+  if (largest.size() == 1 && youngest->narrow()) return true;
+
+  youngest->suspend();
   ++suspensions_;
+  auto line = find_line(youngest->tenant());
+  if (line == lines_.end()) line = lines_.emplace(lines_.begin());
+  line->splice(line->begin(), running_,
+               std::ranges::find(running_, youngest, [](Job& job) { return &job; }));
   return true;
 }
 
 void Scheduler::draw(const Job::Step& step, const engine::Rows& logits) {
-  compute_.pool().for_each(step.readers.size(), [&](size_t row, int /*thread*/) {
+  pool_.for_each(step.readers.size(), [&](size_t row, int /*thread*/) {
     for (Job::Candidate& candidate : step.readers[row]) {
       try {
         candidate.draw = candidate.sampler.draw(logits[row]);

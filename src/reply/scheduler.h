@@ -2,8 +2,10 @@
 
 #include <list>
 #include <memory>
+#include <set>
+#include <string_view>
 
-#include "reply/compute.h"
+#include "base/thread_pool.h"
 #include "reply/job.h"
 
 namespace paddock::reply {
@@ -14,6 +16,10 @@ struct SchedulerOptions {
   // Prompt tokens in one step: when nothing else runs, and when replies are waiting on the step.
   size_t chunk_alone = 512;
   size_t chunk_shared = 128;
+
+  // The tokens that a group may always put in a step, however few another wants: as many as add
+  // little to a step's time. With fewer, one thin stream would waste most of the machine.
+  size_t min_share = 8;
 };
 
 struct Load {
@@ -25,33 +31,47 @@ struct Load {
   bool operator==(const Load&) const = default;
 };
 
-// Runs orders in the order they came, as many in each step as rows and KV memory allow. When memory
-// runs out it evicts from the prefix cache, and then suspends the youngest. Not thread-safe.
+// Runs each tenant's orders in the order they came, as many in each step as rows and KV memory
+// allow. Groups of tenants get equal shares of a step's tokens and of the memory, and the members
+// of a group take turns. When memory runs out it evicts from the prefix cache, and then takes from
+// the group that has the most. Not thread-safe.
 class Scheduler {
  public:
-  Scheduler(engine::Decoder& decoder, Compute& compute, const SchedulerOptions& options = {});
+  Scheduler(engine::Decoder& decoder, ThreadPool& pool, const SchedulerOptions& options = {});
 
   void add(Order order, std::unique_ptr<Listener> listener);
-  bool idle() const { return running_.empty() && waiting_.empty(); }
+  bool idle() const { return running_.empty() && lines_.empty(); }
   Load load() const;
 
   // At most one successful call of the decoder. Failures go to the listeners.
   void step();
 
  private:
+  using Line = std::list<Job>;  // one tenant's waiting jobs, oldest first
+  using Lines = std::list<Line>;
+
+  enum class Room { Enough, NoRows, NoMemory, OnlyByForce };
+
+  Lines::iterator find_line(const protocol::Tenant& tenant);
+  void drop_unwanted();
   void admit();
-  bool has_room_for(const Job& job) const;
+  bool admit_first_of(Lines::iterator line, std::set<std::string_view>& out_of_memory);
+  Room room_for(const Job& job) const;
+  bool start(Job& job);
   size_t chunk() const;
   void run_batch();
+  void credit_waiting_groups(const Job::Step& step);
   bool free_memory();
   void draw(const Job::Step& step, const engine::Rows& logits);
 
   engine::Decoder& decoder_;
-  Compute& compute_;
+  ThreadPool& pool_;
   SchedulerOptions options_;
+  const engine::Capacity capacity_;  // but for its free pages
   PrefixCache cache_;
-  std::list<Job> running_;  // both oldest first
-  std::list<Job> waiting_;
+  std::list<Job> running_;  // oldest first
+  Lines lines_;             // whose turn is next, first; none is empty
+  uint64_t steps_ = 0;
   uint64_t suspensions_ = 0;
 };
 

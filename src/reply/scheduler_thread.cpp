@@ -12,8 +12,9 @@ constexpr Metrics::Name kSuspensions{"paddock_worker_suspensions_total",
 
 }  // namespace
 
-SchedulerThread::SchedulerThread(engine::Decoder& decoder, Compute& compute, Metrics& metrics)
-    : scheduler_(decoder, compute), metrics_(metrics) {
+SchedulerThread::SchedulerThread(engine::Decoder& decoder, Compute& compute, Metrics& metrics,
+                                 const SchedulerOptions& options)
+    : scheduler_(decoder, compute.pool(), options), compute_(compute), metrics_(metrics) {
   publish({});
   thread_ = std::jthread([this](const std::stop_token& stop) { run(stop); });
 }
@@ -24,17 +25,32 @@ void SchedulerThread::add(Order order, std::unique_ptr<Listener> listener) {
   arrived_.notify_one();
 }
 
+// It keeps the Compute for as long as it has waited for it. A reward model's turn is many times a
+// step, so with one step for each, a tenant with much to score would hold up every reply.
 void SchedulerThread::run(const std::stop_token& stop) {
-  while (!stop.stop_requested()) {
-    std::unique_lock lock(mutex_);
-    arrived_.wait(lock, stop, [&] { return !arrivals_.empty() || !scheduler_.idle(); });
-    auto arrivals = std::exchange(arrivals_, {});
-    lock.unlock();
-
-    for (auto& [order, listener] : arrivals) scheduler_.add(std::move(order), std::move(listener));
-    scheduler_.step();
-    if (const Load load = scheduler_.load(); load != published_) publish(load);
+  while (await_work(stop)) {
+    const Stopwatch watch;
+    const std::lock_guard turn(compute_);
+    const Seconds waited = watch.elapsed();
+    step();
+    while (!scheduler_.idle() && !stop.stop_requested() && watch.elapsed() < 2 * waited) step();
   }
+}
+
+bool SchedulerThread::await_work(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  arrived_.wait(lock, stop, [&] { return !arrivals_.empty() || !scheduler_.idle(); });
+  return !stop.stop_requested();
+}
+
+void SchedulerThread::step() {
+  std::unique_lock lock(mutex_);
+  auto arrivals = std::exchange(arrivals_, {});
+  lock.unlock();
+
+  for (auto& [order, listener] : arrivals) scheduler_.add(std::move(order), std::move(listener));
+  scheduler_.step();
+  if (const Load load = scheduler_.load(); load != published_) publish(load);
 }
 
 void SchedulerThread::publish(const Load& load) {

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/metrics.h"
+#include "reply/compute.h"
 #include "reply/scheduler.h"
 
 namespace paddock::reply {
@@ -14,15 +15,19 @@ namespace paddock::reply {
 // Steps a scheduler while it has work, and sleeps while it has none. Any thread may add to it.
 class SchedulerThread {
  public:
-  SchedulerThread(engine::Decoder& decoder, Compute& compute, Metrics& metrics);
+  SchedulerThread(engine::Decoder& decoder, Compute& compute, Metrics& metrics,
+                  const SchedulerOptions& options = {});
 
   void add(Order order, std::unique_ptr<Listener> listener);
 
  private:
   void run(const std::stop_token& stop);
+  bool await_work(const std::stop_token& stop);
+  void step();
   void publish(const Load& load);
 
   Scheduler scheduler_;
+  Compute& compute_;
   Metrics& metrics_;
   Load published_;
 

@@ -8,13 +8,12 @@
 
 #include "base/files.h"
 #include "engine/native_decoder.h"
-#include "reply/compute.h"
-#include "reply/generator.h"
+#include "reply/turns.h"
 
 namespace paddock::reply {
 
 // A head on a backbone: the one way that text is scored. Any number of threads may share one.
-// Scoring ends with Unavailable, within one turn, once `hung_up` says so.
+// Scoring ends with Unavailable, within one turn, once `hung_up` says so. Tenants take turns.
 class Scorer {
  public:
   using Logits = std::vector<float>;  // one for each label
@@ -33,14 +32,14 @@ class Scorer {
   virtual std::vector<Logits> classify_replies(const chat::Conversation& conversation,
                                                const chat::Formatter& formatter,
                                                std::span<const std::string> candidates,
-                                               HungUp hung_up) = 0;
+                                               Client client) = 0;
 
   // Reads each candidate straight after a raw prompt, unless there is a formatter or a chat
   // template: then the prompt is a user's message.
   virtual std::vector<Logits> classify_continuations(const std::string& prompt,
                                                      chat::Formatter formatter,
                                                      std::span<const std::string> candidates,
-                                                     HungUp hung_up) = 0;
+                                                     Client client) = 0;
 };
 
 struct ScorerOptions {

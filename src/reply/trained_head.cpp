@@ -28,34 +28,34 @@ class TrainedHead final : public Scorer {
   }
 
   std::vector<Logits> classify(std::span<const std::string> texts, HungUp hung_up) override {
-    return score("", texts, std::move(hung_up));
+    return score("", texts, {std::move(hung_up)});
   }
 
   std::vector<Logits> classify_replies(const chat::Conversation& conversation,
                                        const chat::Formatter& /*formatter*/,
                                        std::span<const std::string> candidates,
-                                       HungUp hung_up) override {
-    return score(last_message(conversation), candidates, std::move(hung_up));
+                                       Client client) override {
+    return score(last_message(conversation), candidates, std::move(client));
   }
 
   std::vector<Logits> classify_continuations(const std::string& prompt,
                                              chat::Formatter /*formatter*/,
                                              std::span<const std::string> candidates,
-                                             HungUp hung_up) override {
-    return score(prompt, candidates, std::move(hung_up));
+                                             Client client) override {
+    return score(prompt, candidates, std::move(client));
   }
 
  private:
   // Training files are read with their accents composed, so that is the form the weights know.
   std::vector<Logits> score(std::string_view typed_message,
-                            std::span<const std::string> typed_texts, HungUp hung_up) {
+                            std::span<const std::string> typed_texts, Client client) {
     const std::string message = composed(typed_message);
     const std::vector<std::string> texts(std::from_range,
                                          std::views::transform(typed_texts, composed));
     std::vector<Logits> logits;
     for (const Features& features : kind_ == HeadKind::Judge
-                                        ? reader_->of_texts(texts, std::move(hung_up))
-                                        : reader_->of_replies(message, texts, std::move(hung_up))) {
+                                        ? reader_->of_texts(texts, std::move(client))
+                                        : reader_->of_replies(message, texts, std::move(client))) {
       logits.push_back({static_cast<float>(weights_.score(features))});
     }
     return logits;

@@ -18,6 +18,10 @@ Models::Models(const ModelOptions& options, Metrics& metrics)
   } else if (options.folder) {
     load_engine(options, metrics);
   }
+  // llama.cpp shows no progress within a step, and a large model's may take minutes.
+  if (compute_.backend().placement().engine != backend::Engine::Native) {
+    stall_grace_ = std::chrono::minutes(10);
+  }
   release_free_memory();
 }
 
@@ -35,8 +39,11 @@ void Models::load_engine(const ModelOptions& options, Metrics& metrics) {
   placement_ = compute_.backend().placement_of(*model);
   auto decoder = compute_.backend().load_decoder(*model, {kv_memory_bytes_, options.kv_type});
   prompter_.emplace(std::move(builder), decoder->context_length(), decoder->vocabulary_size());
-  generator_ =
-      std::make_unique<reply::EngineGenerator>(std::move(decoder), *prompter_, compute_, metrics);
+  reply::SchedulerOptions scheduling;
+  // A full batch costs a GPU little more than one row.
+  if (!placement_.gpus.empty()) scheduling.min_share = scheduling.most_rows;
+  generator_ = std::make_unique<reply::EngineGenerator>(std::move(decoder), *prompter_, compute_,
+                                                        metrics, scheduling);
 }
 
 void Models::load_endpoint(const ModelOptions& options) {
@@ -80,7 +87,8 @@ std::unique_ptr<reply::Generation> Models::start(protocol::ReplyRequest request,
       return scores;
     };
   }
-  return queue_.admit([&] {
+  const protocol::Tenant tenant = request.tenant;
+  return queue_.admit(tenant, [&] {
     return reply::start_best_of(*generator_, std::move(reward), std::move(request),
                                 std::move(hung_up));
   });
@@ -96,13 +104,13 @@ std::vector<reply::Scorer::Logits> Models::score_replies(const protocol::ReplyRe
                                                          reply::HungUp hung_up) {
   if (const auto* conversation = std::get_if<chat::Conversation>(&request.input)) {
     return reward_model().classify_replies(*conversation, request.reward_formatter, candidates,
-                                           std::move(hung_up));
+                                           {std::move(hung_up), request.tenant});
   }
   const auto* tokens = std::get_if<std::vector<Token>>(&request.input);
   const std::string prompt = tokens != nullptr ? prompter().tokenizer().decode(*tokens)
                                                : std::get<std::string>(request.input);
   return reward_model().classify_continuations(prompt, request.reward_formatter, candidates,
-                                               std::move(hung_up));
+                                               {std::move(hung_up), request.tenant});
 }
 
 reply::Scorer& Models::reward_model() {

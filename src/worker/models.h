@@ -41,6 +41,9 @@ class Models {
   // Of the model that writes.
   const backend::Placement& placement() const { return placement_; }
 
+  // Whether a model has stopped in the middle of its work. It takes two calls, some seconds apart.
+  bool is_stuck() { return compute_.stalled_for() > stall_grace_; }
+
   // `start` takes a place in it by itself.
   reply::Queue& queue() { return queue_; }
 
@@ -66,6 +69,7 @@ class Models {
   std::unique_ptr<reply::Judge> judge_;
   uint64_t kv_memory_bytes_ = 0;
   backend::Placement placement_;
+  Seconds stall_grace_{3};
 };
 
 // The endpoint's model, else the repo that the artifact was made from, else the folder's name.

@@ -3,6 +3,7 @@
 #include "protocol/event_stream.h"
 #include "protocol/kserve.h"
 #include "protocol/reply_json.h"
+#include "worker/heartbeat.h"
 #include "worker/routes.h"
 
 namespace paddock::worker {
@@ -20,8 +21,10 @@ std::string encode_reply_event(const protocol::ReplyEvent& event) {
 
 http::Reply answer(Service& service, http::Call& call) {
   protocol::ReplyRequest request = protocol::parse_reply_request(call.json(), reply_defaults());
-  if (request.stream) return service.stream(std::move(request), call, encode_reply_event);
-  return http::json_reply(to_json(service.answer(std::move(request), call)));
+  return with_heartbeats(service, call, [&service, &call, request = std::move(request)]() mutable {
+    if (request.stream) return service.stream(std::move(request), call, encode_reply_event);
+    return http::json_reply(to_json(service.answer(std::move(request), call)));
+  });
 }
 
 http::Reply score(Service& service, http::Call& call) {
@@ -39,7 +42,7 @@ http::Reply score(Service& service, http::Call& call) {
   problems.raise("request");
 
   body.erase(list);
-  const reply::Queue::Place place(service.models().queue());
+  const reply::Queue::Place place = service.models().queue().take_place(tenant_of(call));
   const reply::HungUp hung_up = [&call] { return call.client_gone(); };
   const std::vector<reply::Scorer::Logits> logits =
       are_replies
@@ -52,9 +55,16 @@ http::Reply score(Service& service, http::Call& call) {
 
 http::Reply judge(Service& service, http::Call& call) {
   reply::Judge& loaded = service.models().judge();
-  const protocol::JudgeRequest request = protocol::parse_judge_request(call.json());
-  const reply::Queue::Place place(service.models().queue());
-  return http::json_reply(to_json(loaded.judge(request, [&call] { return call.client_gone(); })));
+  protocol::JudgeRequest request = protocol::parse_judge_request(call.json());
+  return with_heartbeats(service, call, [&service, &call, &loaded, request = std::move(request)] {
+    const reply::Queue::Place place = service.models().queue().take_place(tenant_of(call));
+    return http::json_reply(to_json(loaded.judge(request, [&call] { return call.client_gone(); })));
+  });
+}
+
+http::Reply health(Service& service, http::Call& /*call*/) {
+  if (service.is_stuck()) fail(ErrorKind::Unavailable, "the engine is stuck; restart this worker");
+  return http::json_reply({{"status", "ok"}});
 }
 
 http::Reply tokenize(Service& service, http::Call& call) {
@@ -84,10 +94,10 @@ void add_own_routes(http::Routes& routes, Service& service) {
   }));
   routes.add("GET", "/info",
              service.keyed([&](http::Call&) { return http::json_reply(service.describe()); }));
-  routes.add("GET", "/healthz", [](http::Call&) { return http::json_reply({{"status", "ok"}}); });
-  routes.add("GET", "/readyz", [&](http::Call&) {
+  routes.add("GET", "/healthz", std::bind_front(health, std::ref(service)));
+  routes.add("GET", "/readyz", [&](http::Call& call) {
     service.models();
-    return http::json_reply({{"status", "ok"}});
+    return health(service, call);
   });
 }
 

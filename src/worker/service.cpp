@@ -111,6 +111,7 @@ http::Reply Service::stream(ReplyRequest request, const http::Call& call, Encode
 }
 
 std::unique_ptr<reply::Generation> Service::start(ReplyRequest request, const http::Call& call) {
+  request.tenant = tenant_of(call);
   return models().start(std::move(request), [&call] { return call.client_gone(); });
 }
 
@@ -118,6 +119,10 @@ ReplyEvent Service::next(reply::Generation& generation) {
   ReplyEvent event = generation.next();
   if (const auto* reply = std::get_if<Reply>(&event)) record(metrics_, *reply);
   return event;
+}
+
+protocol::Tenant tenant_of(const http::Call& call) {
+  return protocol::parse_tenant_header(call.header(protocol::kTenantHeader).value_or(""));
 }
 
 }  // namespace paddock::worker

@@ -29,6 +29,8 @@ class Service {
   // Throws Unavailable until they are loaded.
   Models& models();
 
+  bool is_stuck() { return loaded_ && models_->is_stuck(); }
+
   // What it runs on, for a card. Throws as `models` does.
   Json describe();
 
@@ -56,5 +58,7 @@ class Service {
   std::optional<Models> models_;
   std::atomic<bool> loaded_ = false;
 };
+
+protocol::Tenant tenant_of(const http::Call& call);
 
 }  // namespace paddock::worker

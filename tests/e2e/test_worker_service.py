@@ -8,6 +8,7 @@ import signal
 import struct
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -195,6 +196,21 @@ def test_a_reward_model_ranks_the_candidates(paddock, tiny_artifact, artifact, f
 
     long_texts = ["", "a", "how good " * 3000] * 20
     assert len(set(worker.post("/score", {"prompt": "a", "candidates": long_texts})["scores"])) == 3
+
+
+def test_tenants_that_take_turns_at_a_reward_model_get_the_scores_they_would_alone(
+    paddock, tiny_artifact, artifact
+):
+    worker = paddock.worker(tiny_artifact, "--reward", artifact("ranker", labels=1))
+    params = {"best_of": 64, "max_output_tokens": 24}
+    body = CHAT | {"generation_params": params, "seed": 1, "ignore_eos": True}
+
+    def candidates(tenant):
+        reply = worker.http.post("/reply", json=body, headers={"X-Paddock-Tenant": tenant})
+        return reply.raise_for_status().json()["candidates"]
+
+    with ThreadPoolExecutor() as pool:
+        assert list(pool.map(candidates, "abc")) == [candidates("alone")] * 3
 
 
 def test_a_reward_model_alone_scores_texts_and_writes_none(paddock, artifact):

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import yaml
@@ -249,6 +250,20 @@ def test_a_submission_waits_for_a_gpu_without_spending_its_deadline(
         assert any("runs on the CPU" in warning for warning in card["warnings"])
 
 
+def test_a_chat_with_a_frozen_pod_is_answered_by_the_next(site, tiny_model):
+    model = site.submit(tiny_model, *QUICK)
+    site.settle(model)
+    assert site.chat(model).is_success
+    frozen = site.kubelet.pods(site.namespace, "worker")[-1]
+    frozen.process.send_signal(signal.SIGSTOP)
+    with ThreadPoolExecutor() as pool:
+        chat = pool.submit(site.chat, model)
+        wait_until(lambda: "no sign of life" in site.servers()[0].log(), "the gateway to notice")
+        # The stand-in for a kubelet runs no liveness probe.
+        site.api.delete("pods", site.namespace, frozen.name, gracePeriodSeconds=0)
+        assert chat.result().is_success
+
+
 def test_a_worker_that_is_called_ready_is_live_only_after_a_real_reply(site, cluster, tiny_model):
     asked = []
 
@@ -261,9 +276,9 @@ def test_a_worker_that_is_called_ready_is_live_only_after_a_real_reply(site, clu
         address = {"url": f"http://127.0.0.1:{port}"}
         cluster.kserve.overrides = {"conditions": ready, "address": address}
         model = site.submit(tiny_model, *QUICK)
-        wait_until(lambda: len(asked) >= 3, "three tries", PATIENCE)
+        wait_until(lambda: len(asked) >= 6, "three tries", PATIENCE)
         stages = {stage["name"]: stage["status"] for stage in site.card(model)["stages"]}
-        assert (stages["deploy"], set(asked)) == ("running", {"/v1/completions"})
+        assert (stages["deploy"], set(asked)) == ("running", {"/healthz", "/v1/completions"})
         cluster.kserve.overrides = {}
         site.settle(model)
 

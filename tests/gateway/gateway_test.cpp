@@ -29,6 +29,13 @@ Record model(const std::string& id) {
   return record;
 }
 
+Record endpoint(const std::string& id) {
+  Record record = model(id);
+  record.spec.kind = submission::Kind::Endpoint;
+  record.spec.endpoint.url = "http://127.0.0.1:1/v1";  // never called
+  return record;
+}
+
 Question question(const std::string& prompt, std::optional<int64_t> seed = std::nullopt) {
   return {.make_request = [=](protocol::ReplyRequest request) {
     request.input = prompt;
@@ -56,13 +63,17 @@ class GatewayTest : public testing::Test {
     gateway.emplace(*database, artifacts, workers, metrics, options);
   }
 
-  std::string ask(const Record& target, const std::string& prompt = "hi") {
-    return gateway->ask(target, question(prompt)).value().reply.text();
+  std::string ask(const Record& target, const std::string& prompt = "hi",
+                  const std::string& tenant = "") {
+    Question asked = question(prompt);
+    asked.tenant = tenant;
+    return gateway->ask(target, asked).value().reply.text();
   }
 
   // A request that stays in its worker until `released`.
-  std::future<std::string> hold(const Record& target, const std::string& prompt = "hold") {
-    auto reply = std::async(std::launch::async, [=, this] { return ask(target, prompt); });
+  std::future<std::string> hold(const Record& target, const std::string& prompt = "hold",
+                                const std::string& tenant = "") {
+    auto reply = std::async(std::launch::async, [=, this] { return ask(target, prompt, tenant); });
     arrived.acquire();
     return reply;
   }
@@ -91,7 +102,8 @@ TEST_F(GatewayTest, StartsOneWorkerForRequestsThatComeTogether) {
   std::vector<std::future<std::string>> replies(8);
   for (auto& reply : replies) reply = std::async(std::launch::async, [&] { return ask(a); });
   for (auto& reply : replies) EXPECT_EQ(reply.get(), "a1");
-  EXPECT_THAT(metrics.render(), HasSubstr("paddock_cached_tokens_total{model=\"a\"} 24"));
+  EXPECT_THAT(metrics.render(),
+              HasSubstr("paddock_cached_tokens_total{model=\"a\",tenant=\"owner:\"} 24"));
 }
 
 TEST_F(GatewayTest, StopsAnIdleWorkerButNotABusyOne) {
@@ -257,8 +269,7 @@ TEST_F(GatewayTest, BacksOffFromAWorkerThatWillNotStartUntilItIsWarmed) {
 
 TEST_F(GatewayTest, StopsCallingADeadEndpointAndTriesAgainLater) {
   open();
-  Record remote = a;
-  remote.spec.kind = submission::Kind::Endpoint;
+  const Record remote = endpoint("a");
   for (int i = 0; i < 39; ++i) {
     EXPECT_THAT([&] { ask(remote, "fail"); }, fails_with(ErrorKind::Unavailable, "ill"));
   }
@@ -281,6 +292,54 @@ TEST_F(GatewayTest, ReplacesAWorkerThatKeepsFailingButNotOneThatRefusesBadReques
   EXPECT_EQ(ask(a), "a1");
   for (int i = 0; i < 3; ++i) EXPECT_THROW(ask(a, "fail"), Error);
   EXPECT_THAT(ask(a), testing::AllOf(testing::StartsWith("a"), testing::Ne("a1")));
+}
+
+TEST_F(GatewayTest, ReplacesAWorkerThatFallsSilentAndAsksTheNewOne) {
+  workers.stall_timeout = 3s;
+  workers.script = [&](const std::string& worker, const std::string&) {
+    if (worker == "a1")
+      eventually([&] { return !std::ranges::contains(workers.running(), worker); });
+  };
+  open();
+  EXPECT_EQ(ask(a), "a2");
+  EXPECT_TRUE(eventually([&] { return workers.running() == std::vector<std::string>{"a2"}; }));
+}
+
+TEST_F(GatewayTest, AFloodOverSeveralModelsRefusesOnlyTheFlooder) {
+  open({.max_requests = 2});
+  auto first = hold(a, "hold", "owner:flood");
+  auto second = hold(b, "hold", "owner:flood");
+  EXPECT_THAT([&] { ask(c, "hi", "owner:flood"); }, fails_with(ErrorKind::Busy, "your share"));
+  EXPECT_EQ(ask(a, "hi", "owner:app"), "a1");
+  released.release(2);
+}
+
+TEST_F(GatewayTest, AnOwnerOfManyModelsEvictsTheirOwnWorkersFirst) {
+  open({.memory_budget = 2 * kWorkerOverheadBytes});
+  ask(a, "hi", "owner:app");
+  for (const Record& target : {b, c, b}) ask(target);
+  EXPECT_THAT(workers.running(), ElementsAre("a1", "b4"));
+  gateway->warm(c, {});  // as the pipeline does for its owner
+  EXPECT_THAT(workers.running(), ElementsAre("a1", "c5"));
+}
+
+TEST_F(GatewayTest, AWorkerThatMakesWayGivesBackItsQueueWhichIsAnsweredLater) {
+  open({.memory_budget = kWorkerOverheadBytes, .drain_timeout = 0s});
+  auto oldest = hold(a, "hold", "owner:flood");
+  auto queued = hold(a, "hold", "owner:flood");
+  auto app = std::async(std::launch::async, [&] { return ask(b, "hi", "owner:app"); });
+  EXPECT_TRUE(eventually([&] { return gateway->traffic().ended == 1; }));
+  released.release(3);
+  EXPECT_EQ(oldest.get(), "a1");
+  EXPECT_EQ(app.get(), "b2");
+  EXPECT_EQ(queued.get(), "a3");
+}
+
+TEST_F(GatewayTest, OneOwnersFailuresDoNotCloseAnEndpointToOthers) {
+  open();
+  const Record remote = endpoint("a");
+  for (int i = 0; i < 3; ++i) EXPECT_THROW(ask(remote, "fail", "owner:flood"), Error);
+  EXPECT_EQ(ask(remote, "hi", "owner:app"), "a1");
 }
 
 TEST_F(GatewayTest, BlendsDrawEveryMemberAndTheSameOneForASeed) {

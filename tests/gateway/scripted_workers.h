@@ -23,6 +23,7 @@ class ScriptedWorkers final : public deploy::Deployer {
   Script script = [](const std::string&, const std::string&) {};
   std::atomic<bool> starts_fail = false;
   std::atomic<uint64_t> cache_bytes = 0;
+  Seconds stall_timeout = protocol::kStallTimeout;  // they send no heartbeats
   std::atomic<int> starts = 0;
   std::atomic<int> calls = 0;
   std::atomic<size_t> most_at_once = 0;
@@ -86,8 +87,10 @@ class ScriptedWorkers final : public deploy::Deployer {
     ScriptedWorkers& all_;
     std::string name_;
     http::Server server_{routes()};
-    deploy::ServiceInfo info_{
-        .url = server_.url(), .key = "k", .kv_memory_bytes = all_.cache_bytes};
+    deploy::ServiceInfo info_{.url = server_.url(),
+                              .key = "k",
+                              .kv_memory_bytes = all_.cache_bytes,
+                              .stall_timeout = all_.stall_timeout};
   };
 
   std::mutex mutex_;

@@ -2,82 +2,15 @@
 
 #include <gmock/gmock.h>
 
-#include <deque>
-#include <numeric>
-
 #include "reply/channel.h"
+#include "reply/scheduler_rig.h"
 #include "reply/scheduler_thread.h"
-#include "reply/toy_decoder.h"
 #include "support/threads.h"
 
 namespace paddock::reply {
 namespace {
 
 using testing::ElementsAre;
-using Sizes = std::vector<size_t>;
-using Texts = std::vector<std::vector<Token>>;
-
-struct Record {
-  Texts texts;
-  Sizes stop_after;  // for each candidate, if not empty
-  size_t cached = 0;
-  bool wanted = true;
-  bool ended = false;
-  bool failed = false;
-};
-
-class Recorder final : public Listener {
- public:
-  explicit Recorder(Record& record) : record_(record) {}
-
-  bool wanted() override { return record_.wanted; }
-  void on_start(size_t cached_tokens) override { record_.cached = cached_tokens; }
-  bool on_token(size_t candidate, const Draw& draw) override {
-    std::vector<Token>& text = record_.texts.at(candidate);
-    text.push_back(draw.token);
-    return record_.stop_after.empty() || text.size() < record_.stop_after[candidate];
-  }
-  void on_end() override { record_.ended = true; }
-  void on_failure(std::exception_ptr) override { record_.failed = true; }
-
- private:
-  Record& record_;
-};
-
-Order order_of(size_t prompt_tokens, size_t candidates, size_t most_tokens, Token first = 0) {
-  std::vector<Token> prompt(prompt_tokens);
-  std::iota(prompt.begin(), prompt.end(), 0);
-  prompt.front() = first;
-  return {prompt, {.seed = 7}, candidates, most_tokens};
-}
-
-struct Rig {
-  explicit Rig(size_t pages = 1000, const SchedulerOptions& options = {})
-      : decoder(pages), scheduler(decoder, compute, options) {}
-
-  Record& add(const Order& order) {
-    Record& record = records.emplace_back(Texts(order.candidates));
-    scheduler.add(order, std::make_unique<Recorder>(record));
-    return record;
-  }
-
-  void finish() {
-    while (!scheduler.idle()) scheduler.step();
-  }
-
-  Record& run(const Order& order) {
-    Record& record = add(order);
-    finish();
-    return record;
-  }
-
-  std::deque<Record> records;
-  ToyDecoder decoder;
-  Compute compute{2};
-  Scheduler scheduler;
-};
-
-Texts alone(const Order& order) { return Rig().run(order).texts; }
 
 TEST(Scheduler, ThePromptIsReadOnceAndFinishedCandidatesLeaveTheBatch) {
   Rig rig;

@@ -20,7 +20,8 @@ class ToyDecoder final : public engine::Decoder {
   static constexpr size_t kPageTokens = 4;
   static constexpr Token kPoison = 99;  // a sequence that holds it gives NaN
 
-  explicit ToyDecoder(size_t pages) : total_pages_(pages) {}
+  explicit ToyDecoder(size_t pages, size_t sequences = SIZE_MAX)
+      : total_pages_(pages), max_sequences_(sequences) {}
 
   // For each call of `forward` that succeeded, how many tokens each sequence was given.
   std::vector<std::vector<size_t>> steps;
@@ -28,7 +29,7 @@ class ToyDecoder final : public engine::Decoder {
   size_t vocabulary_size() const override { return kVocabulary; }
   size_t context_length() const override { return 4096; }
   engine::Capacity capacity() const override {
-    return {kPageTokens, 1, total_pages_, total_pages_ - pages_in(sequences_)};
+    return {kPageTokens, 1, total_pages_, total_pages_ - pages_in(sequences_), max_sequences_};
   }
 
   engine::SequenceId create() override { return add({}); }
@@ -72,6 +73,7 @@ class ToyDecoder final : public engine::Decoder {
   }
 
   engine::SequenceId add(Held held) {
+    if (sequences_.size() == max_sequences_) fail(ErrorKind::Busy, "out of sequences");
     return sequences_.emplace(engine::SequenceId{++last_id_}, std::move(held)).first->first;
   }
 
@@ -85,6 +87,7 @@ class ToyDecoder final : public engine::Decoder {
   }
 
   size_t total_pages_;
+  size_t max_sequences_;
   int last_id_ = 0;
   Sequences sequences_;
   std::vector<float> logits_;

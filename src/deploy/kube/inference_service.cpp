@@ -128,6 +128,14 @@ class InferenceService final : public Service {
            "its predictor answers {}: {}", response.status,
            protocol::parse_error(response.status, response.body).what());
     };
+    Seconds stall_timeout = protocol::kStallTimeout;
+    if (wanted_.scales_to_zero) {
+      // Its route holds a call, in silence, until a pod has started.
+      stall_timeout = std::max(wanted_.startup_timeout, stall_timeout);
+    } else {
+      // A frozen pod counts as ready until its probes have failed, and should not hold us up.
+      http.send({.url = url + "/healthz", .total_timeout = std::chrono::seconds(3), .stop = stop});
+    }
     if (!launch_.spec.model_artifact.empty()) {
       call("/v1/completions", {{"prompt", "Hello"}, {"max_tokens", 1}});
     } else if (!launch_.spec.endpoint) {
@@ -135,6 +143,7 @@ class InferenceService final : public Service {
     }
     info_ = read_service_info(call("/info", nullptr), url, wanted_.key);
     info_.reserved_gpus = wanted_.gpus;
+    info_.stall_timeout = stall_timeout;
   }
 
   std::optional<std::string> ask_ending() const {

@@ -79,7 +79,7 @@ void add_probes(const HardwareProfile& profile, Json& container) {
   container["startupProbe"] =
       probe("/readyz", divide_up(profile.startup_seconds, profile.probe_seconds));
   container["readinessProbe"] = probe("/readyz", 3);
-  container["livenessProbe"] = probe("/healthz", 6);
+  container["livenessProbe"] = probe("/healthz", 3);
 }
 
 }  // namespace
@@ -172,7 +172,8 @@ WorkerWorkload Manifests::worker(const Launch& launch, const std::string& name) 
   if (predictor["minReplicas"] == 0) {
     meta["annotations"]["serving.kserve.io/deploymentMode"] = "Knative";
   }
-  return {std::move(made), key, Seconds(profile.startup_seconds), profile.gpus};
+  return {std::move(made), key, Seconds(profile.startup_seconds), profile.gpus,
+          predictor["minReplicas"] == 0};
 }
 
 std::string Manifests::name_for(const Errand& errand) const {

@@ -26,6 +26,7 @@ struct WorkerWorkload : Workload {
   std::string key;
   Seconds startup_timeout{0};
   int gpus = 0;
+  bool scales_to_zero = false;
 };
 
 // Turns tasks and workers into Kubernetes objects. Every server makes the same of the same.

@@ -1,0 +1,107 @@
+#include "reply/endpoint.h"
+
+#include <gmock/gmock.h>
+#include <nlohmann/json.hpp>
+
+#include <semaphore>
+
+#include "base/http_server.h"
+#include "support/errors.h"
+#include "support/eventually.h"
+
+namespace paddock::reply {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr const char* kChatRoute = "/v1/chat/completions";
+
+http::Reply hello() {
+  return http::text_reply(R"({"choices": [{"text": "Hello"}]})", "application/json");
+}
+
+std::string ask_endpoint(Endpoint& endpoint, protocol::ReplyRequest request = {}) {
+  std::string text;
+  endpoint.ask(std::move(request), false, {}, [&](const protocol::RemotePiece& piece) {
+    text += piece.text;
+    return true;
+  });
+  return text;
+}
+
+// A server that refuses the bodies which `refuses`, and keeps the last of the others.
+struct StrictServer {
+  explicit StrictServer(const std::function<bool(const Json&)>& refuses)
+      : server([&] {
+          http::Routes routes;
+          routes.add("POST", kChatRoute, [this, refuses](http::Call& call) {
+            const std::scoped_lock lock(mutex);
+            ++calls;
+            if (refuses(call.json())) fail(ErrorKind::Invalid, "refused: {}", call.body());
+            taken = call.json();
+            return hello();
+          });
+          return routes;
+        }()) {}
+
+  Json body_taken_for(const char* tenant, int top_k = 40) {
+    ask_endpoint(endpoint, {.params = {.top_k = top_k}, .tenant = protocol::tenant_named(tenant)});
+    const std::scoped_lock lock(mutex);
+    return taken;
+  }
+
+  std::mutex mutex;
+  Json taken;
+  std::atomic<int> calls = 0;
+  http::Server server;
+  Endpoint endpoint{{.url = server.url()}};
+};
+
+TEST(Endpoint, EachTenantHasASaltWhichOutlivesOtherRefusedFields) {
+  StrictServer strict([](const Json& body) { return body.value("top_k", 0) == 13; });
+  EXPECT_FALSE(strict.body_taken_for("").contains("cache_salt"));
+  EXPECT_EQ(strict.body_taken_for("a", 13)["cache_salt"], "a");
+  EXPECT_EQ(strict.body_taken_for("b")["cache_salt"], "b");
+}
+
+TEST(Endpoint, AServerThatRefusesTheSaltLosesNoOtherFieldAndIsNotSentItAgain) {
+  StrictServer strict([](const Json& body) { return body.contains("cache_salt"); });
+  EXPECT_EQ(strict.body_taken_for("a")["top_k"], 40);
+  EXPECT_EQ(strict.body_taken_for("b")["top_k"], 40);
+  EXPECT_EQ(strict.calls, 3);
+}
+
+TEST(Endpoint, AServerThatAnswersNoProbeIsGivenUp) {
+  std::counting_semaphore<> thawed(0);
+  http::Routes routes;
+  for (const char* method : {"GET", "POST"}) {
+    routes.add(method, kChatRoute, [&](http::Call&) {
+      thawed.acquire();
+      return hello();
+    });
+  }
+  const http::Server server(std::move(routes));
+  Endpoint endpoint({.url = server.url(), .stall_timeout = 300ms});
+  EXPECT_THAT([&] { ask_endpoint(endpoint); },
+              fails_with(ErrorKind::Unavailable, "not even a probe"));
+  thawed.release(1000);
+}
+
+TEST(Endpoint, AServerThatAnswersProbesMayTakeLongerThanTheTimeout) {
+  std::atomic<int> probes = 0;
+  http::Routes routes;
+  routes.add("GET", kChatRoute, [&](http::Call&) -> http::Reply {
+    ++probes;
+    fail(ErrorKind::NotFound, "no such route");
+  });
+  routes.add("POST", kChatRoute, [&](http::Call&) {
+    EXPECT_TRUE(eventually([&] { return probes >= 4; }));
+    return hello();
+  });
+  const http::Server server(std::move(routes));
+  Endpoint endpoint({.url = server.url(), .stall_timeout = 3s});
+  EXPECT_EQ(ask_endpoint(endpoint), "Hello");
+}
+
+}  // namespace
+}  // namespace paddock::reply
