@@ -15,6 +15,7 @@ SUITES = [
     "speed",
     "chat",
     "memory",
+    "floods",
     "quantization",
     "gateway",
     "fairness",

@@ -7,6 +7,7 @@
 #include "access/voting.h"
 #include "api/background_call.h"
 #include "api/platform.h"
+#include "api/request_body.h"
 #include "api/routes.h"
 #include "arena/experiment_analysis.h"
 #include "arena/experiment_traffic.h"
@@ -176,8 +177,12 @@ void pour(Asking& asking, Event event, const Dialect& dialect, const http::Send&
   }
 }
 
-http::Reply converse(Platform& platform, const http::Call& call, Addressee addressee,
-                     Dialect dialect) {
+http::Reply converse(Platform& platform, http::Call& call, Addressee addressee, Dialect dialect) {
+  dialect.read = [&call, read = std::move(dialect.read)](ReplyRequest defaults) {
+    ReplyRequest request = read(std::move(defaults));
+    reserve_for_logprobs(call, request);
+    return request;
+  };
   const auto asking = std::make_shared<Asking>(platform, call, std::move(addressee), dialect);
   Event first = asking->next();
   http::Reply reply;
@@ -213,7 +218,7 @@ std::string chat_events(const Event& event) {
          std::string(protocol::kLastEvent);
 }
 
-http::Reply chat_with(Platform& platform, const http::Call& call, Json body, Addressee addressee) {
+http::Reply chat_with(Platform& platform, http::Call& call, Json body, Addressee addressee) {
   const bool streams = member(body, "stream") == Json(true);
   auto read = [body = std::move(body)](ReplyRequest defaults) {
     return protocol::parse_reply_request(body, std::move(defaults));
@@ -235,8 +240,7 @@ http::Reply chat(Platform& platform, http::Call& call, const Caller& caller) {
 }
 
 template <protocol::OpenAiApi kApi>
-http::Reply complete_with(Platform& platform, const http::Call& call, Json body,
-                          Addressee addressee) {
+http::Reply complete_with(Platform& platform, http::Call& call, Json body, Addressee addressee) {
   const Record& target = addressee.target;
   const protocol::OpenAiRequest parsed =
       protocol::parse_openai_request(kApi, body, gateway::defaults_of(target));

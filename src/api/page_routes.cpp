@@ -144,6 +144,8 @@ class Pages {
         if (call.path() == "/" && !visit.may(*action)) return redirect(home_of(visit));
         platform_.guard.admit_session(cookie_.read(call), *action);
       }
+      if (visit.viewer) call.set_tenant(visit.viewer->tenant());
+      call.reserve_for_listing();
       return make(visit);
     } catch (const std::exception& error) {
       const ErrorKind kind = kind_of(error);

@@ -42,7 +42,11 @@ http::Routes guarded_routes(Platform& platform) {
   for (const Route& route : all_routes(platform.settings)) {
     routes.add(route.method, route.pattern, [&platform, cookie, route](http::Call& call) {
       try {
-        return route.handle(platform, call, identify(platform, cookie, call, route));
+        const access::Caller caller = identify(platform, cookie, call, route);
+        if (!caller.key_id.empty()) call.set_tenant(caller.tenant());
+        const bool is_probe = route.pattern == "/healthz" || route.pattern == "/readyz";
+        if (route.method == "GET" && !is_probe) call.reserve_for_listing();
+        return route.handle(platform, call, caller);
       } catch (const access::RateLimited& error) {
         http::Reply reply = http::json_reply(protocol::error_body(error.kind(), error.what()),
                                              http_status(error.kind()));
@@ -71,6 +75,7 @@ http::ServerOptions http_options(Platform& platform) {
       .host = settings.host,
       .port = settings.port,
       .most_body_bytes = settings.most_body_bytes,
+      .request_memory = settings.request_memory,
       .patience = in_milliseconds(settings.request_patience),
       .certificate = settings.tls_certificate,
       .private_key = settings.tls_key,

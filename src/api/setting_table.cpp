@@ -34,6 +34,8 @@ std::vector<Setting> server_settings() {
        [](Settings& to, Value value) { to.tls_key = value.folder / text(value); }},
       {"max_body_size", "SIZE", "The longest request body (8MiB)",
        [](Settings& to, Value value) { to.most_body_bytes = size(value); }},
+      {"request_memory", "SIZE", "Memory for all requests under way (300MiB)",
+       [](Settings& to, Value value) { to.request_memory = size(value); }},
       {"max_upload_size", "SIZE", "The largest uploaded model (500GB)",
        [](Settings& to, Value value) { to.uploads.max_size = size(value); }},
       {"request_timeout", "TIME", "How long a request may take to arrive, or a reply stall (10s)",

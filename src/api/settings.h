@@ -27,6 +27,7 @@ struct Settings {
   std::string artifacts;  // a folder or "s3://bucket/prefix"
 
   uint64_t most_body_bytes = uint64_t{8} << 20U;
+  uint64_t request_memory = uint64_t{300} << 20U;
   lifecycle::UploadLimits uploads;
   Seconds request_patience{10};  // see http::ServerOptions
   Seconds drain_time{30};

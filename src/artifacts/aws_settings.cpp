@@ -26,7 +26,7 @@ std::string_view without_quotes(std::string_view value) {
 // Adds the keys under "[name]" or "[profile name]", and says whether there was such a heading.
 bool read_section(const Path& file, std::string_view name, AwsSettings::Profile& profile) {
   if (std::error_code unreadable; !std::filesystem::exists(file, unreadable)) return false;
-  const std::string text = replace_all(read_text_file(file, kLongestFile), "\u00A0", " ");
+  const std::string text = replace_all(decode_text(read_file(file, kLongestFile)), "\u00A0", " ");
   bool found = false;
   bool is_inside = false;
   std::string_view group;  // "s3 =" alone on a line opens one, of the indented lines after it

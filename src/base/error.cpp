@@ -54,6 +54,9 @@ std::optional<ErrorKind> parse_error_kind(std::string_view name) {
 void Problems::add(std::string_view field, std::string_view complaint) {
   lines_.push_back(field.empty() ? std::string(complaint)
                                  : fmt::format("{}: {}", field, complaint));
+  // A body has room for millions of faults, and their messages would take gigabytes.
+  constexpr size_t kMaxProblems = 1000;
+  if (lines_.size() >= kMaxProblems) raise("input, read only in part");
 }
 
 void Problems::raise(std::string_view subject) const {

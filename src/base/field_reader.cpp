@@ -34,6 +34,9 @@ FieldReader::FieldReader(const Json& object, Problems& problems, std::string pat
 const Json* FieldReader::find(std::string_view name) {
   known_.emplace_back(name);
   const Json& found = member(object_, name);
+  if (found.is_discarded()) {  // by JsonOutline
+    fail(ErrorKind::Invalid, "{} holds too many values; send fewer", path_of(name));
+  }
   return found.is_null() ? nullptr : &found;
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/json_outline.h"
 #include "base/strings.h"
 #include "base/url.h"
 
@@ -50,7 +51,17 @@ std::optional<Parameters> fit(std::string_view pattern, std::string_view path) {
 }  // namespace
 
 Json Call::json() {
-  return trim(body()).empty() ? Json::object() : parse_json(body(), "the request's body");
+  // The most that a handler holds at once: a battle sends its conversation to two workers.
+  constexpr uint64_t kTextCopies = 12;
+  constexpr uint64_t kTreeCopies = 3;
+  constexpr uint64_t kSkippedCopies = 2;  // in the parser's buffer, while it is checked
+  const JsonOutline outline(body());
+  if (outline.tree_bytes() <= kMaxTreeBytes && !std::exchange(is_json_reserved_, true)) {
+    const uint64_t skipped = body().size() - outline.text_bytes();
+    reserve_memory(kTextCopies * outline.text_bytes() + kTreeCopies * outline.tree_bytes() +
+                   kSkippedCopies * skipped);
+  }
+  return trim(body()).empty() ? Json::object() : outline.parse("the request's body");
 }
 
 std::optional<std::string> Call::bearer_key() const {

@@ -46,11 +46,25 @@ class Call {
   // One system call that never blocks. Any thread may ask.
   virtual bool client_gone() const = 0;
 
-  // The body, parsed. An empty one is an empty object.
+  // Whose share of the server's memory the request uses from here on. At first, its address's.
+  virtual void set_tenant(const std::string& /*tenant*/) {}
+
+  // Counts memory against that share until the reply has been sent. It waits for room, and throws
+  // Busy if none comes. `body` and `json` reserve for themselves.
+  virtual void reserve_memory(uint64_t /*bytes*/) {}
+
+  // The same, for a handler that soon returns a reply whose size it cannot know beforehand. Only a
+  // few of a tenant's run at once.
+  virtual void reserve_for_listing() {}
+
+  // The body, parsed by JsonOutline. An empty one is an empty object.
   Json json();
 
   // The key in "Authorization: Bearer KEY".
   std::optional<std::string> bearer_key() const;
+
+ private:
+  bool is_json_reserved_ = false;
 };
 
 // Sends the next piece of a streamed reply at once. False when the client has gone.

@@ -23,7 +23,9 @@ Reply default_failure_reply(std::string_view /*path*/, const Failure& failure) {
 class Server::State {
  public:
   State(Routes routes, ServerOptions options)
-      : routes_(std::move(routes)), options_(std::move(options)) {
+      : routes_(std::move(routes)),
+        options_(std::move(options)),
+        budgets_(options_.request_memory) {
     if (!options_.failure_reply) options_.failure_reply = default_failure_reply;
     if (options_.certificate.empty() != options_.private_key.empty()) {
       fail(ErrorKind::Invalid, "TLS needs both a certificate and its private key");
@@ -67,6 +69,7 @@ class Server::State {
   void accept_clients() {
     while (auto connection = listener_->accept(closing_)) {
       std::unique_lock lock(mutex_);
+      if (!wait_for_room(lock)) return;
       const auto client = clients_.insert(clients_.end(), {std::move(connection), {}});
       try {
         client->thread = std::thread([this, client] { serve(client); });
@@ -74,15 +77,28 @@ class Server::State {
         log::warning("turned a client away for want of a thread: {}", error.what());
         clients_.erase(client);
       }
-      changed_.wait(lock, [&] { return stopping_ || clients_.size() < options_.most_connections; });
     }
+  }
+
+  // False if the server stops first.
+  bool wait_for_room(std::unique_lock<std::mutex>& lock) {
+    constexpr std::chrono::seconds kMinIdle{1};  // a client in full flow is about to send again
+    constexpr std::chrono::milliseconds kSweepInterval{100};
+    const auto may_go_on = [&] { return stopping_ || clients_.size() < options_.most_connections; };
+    while (!may_go_on()) {
+      is_crowded_ = true;
+      for (const Client& client : clients_) client.connection->cut_if_idle(kMinIdle);
+      changed_.wait_for(lock, kSweepInterval, may_go_on);
+    }
+    is_crowded_ = false;
+    return !stopping_;
   }
 
   void serve(std::list<Client>::iterator client) {
     net::Connection& connection = *client->connection;
     try {
       if (!tls_ || connection.start_tls(*tls_, options_.patience)) {
-        run_session(connection, routes_, options_, closing_);
+        run_session(connection, {routes_, options_, budgets_, closing_, is_crowded_});
       }
     } catch (const std::exception& error) {
       log::error("a connection from {} failed: {}", connection.peer(), error.what());
@@ -99,10 +115,12 @@ class Server::State {
 
   Routes routes_;
   ServerOptions options_;
+  RequestBudgets budgets_;
   std::optional<net::TlsIdentity> tls_;
   std::optional<net::Listener> listener_;
   int port_ = 0;
   net::Bell closing_;
+  std::atomic<bool> is_crowded_ = false;
 
   std::mutex mutex_;
   std::condition_variable changed_;

@@ -32,7 +32,13 @@ struct ServerOptions {
   int port = 0;  // 0 takes any free port
 
   uint64_t most_body_bytes = uint64_t{8} << 20U;
-  size_t most_connections = 4096;  // each has a thread; further ones wait their turn
+
+  // Each has a thread and about 80 kB. While a further one waits its turn, the others are closed
+  // after their next reply, or if they are idle.
+  size_t most_connections = 2048;
+
+  // What all requests under way may take together. Past a tenant's share, its requests wait.
+  uint64_t request_memory = uint64_t{300} << 20U;
 
   // A request must arrive within this long, plus a second for every 16 kB of it, and a reply may
   // stall for as long.

@@ -29,7 +29,11 @@ class PacedStream final : public httplib::Stream {
   PacedStream(net::Connection& connection, net::Wait patience)
       : connection_(connection), patience_(patience) {}
 
-  void begin_request() { allowance_ = patience_; }
+  void begin_request(RequestMemory& memory) {
+    allowance_ = patience_;
+    memory_ = &memory;
+  }
+  const std::optional<Error>& lack_of_memory() const { return lack_of_memory_; }
   bool too_slow() const { return allowance_ <= net::Wait::zero(); }
   void stop_reading() { reading_ = false; }
   bool is_reading() const { return reading_; }
@@ -38,6 +42,13 @@ class PacedStream final : public httplib::Stream {
     if (!reading_ || (unread_.empty() && !refill())) return -1;
     const size_t count = unread_.copy(destination, size);
     unread_.remove_prefix(count);
+    try {
+      memory_->count_head({destination, count});
+    } catch (const Error& error) {
+      lack_of_memory_ = error;
+      reading_ = false;
+      return -1;
+    }
     return static_cast<ssize_t>(count);
   }
 
@@ -69,6 +80,8 @@ class PacedStream final : public httplib::Stream {
   net::Wait patience_;
   net::Wait allowance_{};
   bool reading_ = true;
+  RequestMemory* memory_ = nullptr;
+  std::optional<Error> lack_of_memory_;
   std::array<char, 16384> buffer_{};
   std::string_view unread_;
 };
@@ -99,7 +112,7 @@ std::string choose_request_id(const std::string& offered) {
 class SessionCall final : public Call {
  public:
   SessionCall(const httplib::Request& request, const net::Connection& connection,
-              const PacedStream& stream, uint64_t most_body_bytes)
+              const PacedStream& stream, RequestMemory& memory, uint64_t most_body_bytes)
       : method_(request.method),
         target_(request.target),
         path_(target_.substr(0, target_.find('?'))),
@@ -108,6 +121,7 @@ class SessionCall final : public Call {
         query_(request.params),
         connection_(connection),
         stream_(stream),
+        memory_(memory),
         most_body_bytes_(most_body_bytes) {}
 
   void attach(const httplib::ContentReader* reader, Routes::Match match) {
@@ -123,6 +137,9 @@ class SessionCall final : public Call {
   const std::string& peer() const override { return connection_.peer(); }
   const std::string& id() const override { return id_; }
   bool client_gone() const override { return connection_.peer_gone(); }
+  void set_tenant(const std::string& tenant) override { memory_.set_tenant(tenant); }
+  void reserve_memory(uint64_t bytes) override { memory_.reserve_work(bytes); }
+  void reserve_for_listing() override { memory_.reserve_listing(); }
 
   std::optional<std::string> header(std::string_view name) const override {
     const auto found = headers_.find(std::string(name));
@@ -143,7 +160,20 @@ class SessionCall final : public Call {
   }
 
   const std::string& body() override {
-    receive(most_body_bytes_, [&](std::string_view bytes) { body_ += bytes; });
+    // A body that comes in chunks may be of any length, but is not taken for long until it is.
+    constexpr uint64_t kShortBody = 16384;
+    if (!body_untouched()) return body_;
+    uint64_t reserved = 0;
+    receive(most_body_bytes_, [&](std::string_view bytes) {
+      if (const uint64_t size = body_.size() + bytes.size(); size > reserved) {
+        reserved = stated_length();
+        if (size > reserved) reserved = size <= kShortBody ? kShortBody : most_body_bytes_;
+        memory_.reserve_body(reserved);
+        body_.reserve(reserved);
+      }
+      body_ += bytes;
+    });
+    memory_.end_body(body_.size());
     return body_;
   }
 
@@ -155,7 +185,7 @@ class SessionCall final : public Call {
       throw Refusal(413, fmt::format("the request's body is longer than the limit of {}; send less",
                                      format_bytes(most_bytes)));
     };
-    refuse_beyond_limit(parse_integer(header("Content-Length").value_or("")).value_or(0));
+    refuse_beyond_limit(stated_length());
     uint64_t received = 0;
     const bool whole = (*reader)([&](const char* bytes, size_t size) {
       refuse_beyond_limit(received += size);
@@ -168,6 +198,10 @@ class SessionCall final : public Call {
   }
 
  private:
+  uint64_t stated_length() const {
+    return parse_integer(header("Content-Length").value_or("")).value_or(0);
+  }
+
   std::string method_;
   std::string target_;
   std::string path_;
@@ -176,6 +210,7 @@ class SessionCall final : public Call {
   httplib::Params query_;
   const net::Connection& connection_;
   const PacedStream& stream_;
+  RequestMemory& memory_;
   uint64_t most_body_bytes_;
   const httplib::ContentReader* reader_ = nullptr;
   Routes::Match match_;
@@ -184,11 +219,12 @@ class SessionCall final : public Call {
 
 class Session final : httplib::Server {
  public:
-  Session(net::Connection& connection, const Routes& routes, const ServerOptions& options)
+  Session(net::Connection& connection, const SessionContext& context)
       : connection_(connection),
-        stream_(connection, options.patience),
-        routes_(routes),
-        options_(options) {
+        stream_(connection, context.options.patience),
+        routes_(context.routes),
+        options_(context.options),
+        budgets_(context.budgets) {
     svr_sock_ = connection.descriptor();  // httplib ends streams while this is unset
     set_payload_max_length(std::numeric_limits<size_t>::max());
     set_keep_alive_timeout(kIdleLimit);
@@ -203,24 +239,31 @@ class Session final : httplib::Server {
     });
   }
 
-  void run(const net::Bell& closing) {
+  void run(const net::Bell& closing, const std::atomic<bool>& is_crowded) {
     while (stream_.is_readable() || connection_.wait_for_input(kIdleLimit, closing)) {
-      if (!serve_one()) return connection_.linger(kLingerLimit);
+      const bool stays_open = serve_one(is_crowded);
+      call_.reset();
+      memory_.reset();
+      if (!stays_open) return connection_.linger(kLingerLimit);
     }
   }
 
  private:
   // False if the connection is to be closed.
-  bool serve_one() {
+  bool serve_one(bool is_last) {
     const auto start = Clock::now();
-    stream_.begin_request();
-    call_.reset();
+    stream_.begin_request(
+        memory_.emplace(budgets_, connection_.peer(), [this] { return connection_.peer_gone(); }));
     status_ = 0;
     bool closed = false;
-    const bool sent = process_request(stream_, connection_.peer(), 0, "", 0, false, closed,
+    const bool sent = process_request(stream_, connection_.peer(), 0, "", 0, is_last, closed,
                                       [this](httplib::Request& request) { adopt(request); });
     if (status_ == 0 && stream_.too_slow()) {
       connection_.write("HTTP/1.1 408 Request Timeout\r\nContent-Length: 0\r\n\r\n", kLingerLimit);
+    } else if (status_ == 0 && stream_.lack_of_memory()) {
+      connection_.write(
+          "HTTP/1.1 429 Too Many Requests\r\nRetry-After: 1\r\nContent-Length: 0\r\n\r\n",
+          kLingerLimit);
     }
     if (call_ && options_.on_served) {
       const Route* route = call_->match().route;
@@ -229,16 +272,18 @@ class Session final : httplib::Server {
                           .status = status_,
                           .took = Clock::now() - start});
     }
-    return sent && !closed && stream_.is_reading();
+    return sent && !closed && !is_last && stream_.is_reading();
   }
 
   // Keeps what the client sent, and leaves httplib a request that it passes on as it is.
   void adopt(httplib::Request& request) {
-    call_.emplace(request, connection_, stream_, options_.most_body_bytes);
+    memory_->end_head();
+    call_.emplace(request, connection_, stream_, *memory_, options_.most_body_bytes);
     if (request.method != "HEAD") request.method = "POST";
     request.path = "/any";
     request.ranges.clear();
     request.headers.erase("Content-Type");
+    request.headers.erase("Trailer");  // or httplib would keep what it names
     if (request.method == "HEAD") {
       request.headers.erase("Content-Length");
       request.headers.erase("Transfer-Encoding");
@@ -252,7 +297,7 @@ class Session final : httplib::Server {
     Reply reply;
     try {
       reply = dispatch();
-      if (reply.status < 400 && call_->body_untouched()) call_->body();
+      if (reply.status < 400) call_->receive(options_.most_body_bytes, [](std::string_view) {});
     } catch (const Refusal& refusal) {
       reply = failure(call_->path(), {refusal.status(), refusal.kind(), refusal.what()});
     } catch (const std::exception& error) {
@@ -260,6 +305,7 @@ class Session final : httplib::Server {
       if (kind == ErrorKind::Internal) log::error("request {}: {}", call_->id(), error.what());
       reply = failure(call_->path(), {http_status(kind), kind, error.what()});
     }
+    memory_->end_listing(reply.body.size());
     reply.headers.emplace_back("X-Request-Id", call_->id());
     write(std::move(reply), response);
   }
@@ -281,6 +327,7 @@ class Session final : httplib::Server {
     Failure fault{response.status, ErrorKind::Invalid,
                   "the request is not well-formed HTTP, or its path or a header is too long"};
     if (stream_.too_slow()) fault = {408, ErrorKind::Invalid, std::string(kTooSlow)};
+    if (const auto& error = stream_.lack_of_memory()) fault = {429, error->kind(), error->what()};
     write(failure(request.path, fault), response);
     response.set_header("Content-Length", std::to_string(response.body.size()));
   }
@@ -327,15 +374,16 @@ class Session final : httplib::Server {
   PacedStream stream_;
   const Routes& routes_;
   const ServerOptions& options_;
+  RequestBudgets& budgets_;
+  std::optional<RequestMemory> memory_;
   std::optional<SessionCall> call_;
   int status_ = 0;  // of the current request's reply, once there is one
 };
 
 }  // namespace
 
-void run_session(net::Connection& connection, const Routes& routes, const ServerOptions& options,
-                 const net::Bell& closing) {
-  Session(connection, routes, options).run(closing);
+void run_session(net::Connection& connection, const SessionContext& context) {
+  Session(connection, context).run(context.closing, context.is_crowded);
 }
 
 }  // namespace paddock::http

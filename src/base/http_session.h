@@ -1,13 +1,24 @@
 #pragma once
 
+#include <atomic>
+
 #include "base/http_server.h"
+#include "base/request_memory.h"
 #include "base/sockets.h"
 
 namespace paddock::http {
 
+// What a server's sessions share.
+struct SessionContext {
+  const Routes& routes;
+  const ServerOptions& options;
+  RequestBudgets& budgets;
+  const net::Bell& closing;
+  const std::atomic<bool>& is_crowded;  // a client waits for a connection to end
+};
+
 // Answers one connection's requests until the client is done, a request fails or `closing` rings.
 // `options.failure_reply` must be set.
-void run_session(net::Connection& connection, const Routes& routes, const ServerOptions& options,
-                 const net::Bell& closing);
+void run_session(net::Connection& connection, const SessionContext& context);
 
 }  // namespace paddock::http

@@ -24,6 +24,7 @@ namespace paddock {
 namespace {
 
 constexpr size_t kLongestLine = size_t{16} << 20U;
+constexpr int kLostStatus = -1;  // something else has reaped the child
 
 char** own_environment() {
 #ifdef __APPLE__
@@ -74,7 +75,14 @@ pid_t spawn(const Command& command, const std::array<int, 3>& standard_streams) 
   }
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+  posix_spawnattr_setflags(&attributes,
+                           POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSIGDEF);
+  // A child inherits ignored and blocked signals, and few programs expect any.
+  sigset_t signals;
+  sigemptyset(&signals);
+  posix_spawnattr_setsigmask(&attributes, &signals);
+  sigfillset(&signals);
+  posix_spawnattr_setsigdefault(&attributes, &signals);
 
   pid_t id = 0;
   const int failure =
@@ -88,9 +96,20 @@ pid_t spawn(const Command& command, const std::array<int, 3>& standard_streams) 
   return id;
 }
 
+// Nothing while the child runs.
+std::optional<ExitStatus> reap(pid_t id) {
+  int status = 0;
+  const pid_t found = waitpid(id, &status, WNOHANG);
+  if (found == 0) return std::nullopt;
+  if (found < 0) return ExitStatus{.code = kLostStatus};
+  return WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
+                             : ExitStatus{.code = WEXITSTATUS(status)};
+}
+
 }  // namespace
 
 std::string ExitStatus::describe() const {
+  if (code == kLostStatus) return "ended, and its exit status was lost";
   return signal != 0 ? fmt::format("was killed by signal {}", signal)
                      : fmt::format("exited with status {}", code);
 }
@@ -166,11 +185,7 @@ std::optional<ExitStatus> Process::wait_for(Seconds timeout) {
   while (true) {
     {
       const std::scoped_lock lock(mutex_);
-      int status = 0;
-      if (!status_ && waitpid(id_, &status, WNOHANG) != 0) {
-        status_ = WIFSIGNALED(status) ? ExitStatus{.signal = WTERMSIG(status)}
-                                      : ExitStatus{.code = WEXITSTATUS(status)};
-      }
+      if (!status_) status_ = reap(id_);
       if (status_ || watch.elapsed() >= timeout) return status_;
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(2));

@@ -58,6 +58,13 @@ void allow_many_open_files() {
 }  // namespace
 
 void prepare_process() {
+  // Both are inherited. With SIGCHLD ignored the system discards children's exit statuses, and with
+  // SIGTERM blocked nothing could ask this process to stop.
+  std::signal(SIGCHLD, SIG_DFL);
+  sigset_t none;
+  sigemptyset(&none);
+  pthread_sigmask(SIG_SETMASK, &none, nullptr);
+
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);
   allow_many_open_files();

@@ -153,7 +153,19 @@ bool Connection::wait_for_input(Wait most, const Bell& bell) {
   if (tls_ && SSL_pending(tls_.get()) > 0) return true;
   std::array watched{pollfd{.fd = descriptor_, .events = POLLIN},
                      pollfd{.fd = bell.descriptor(), .events = POLLIN}};
-  return poll_until(watched, Clock::now() + most) && watched[0].revents != 0;
+  constexpr Wait kGrace = std::chrono::seconds(9);
+  idle_since_ = Clock::now().time_since_epoch() + (std::exchange(is_new_, false) ? kGrace : Wait());
+  const bool has_input = poll_until(watched, Clock::now() + most) && watched[0].revents != 0;
+  return idle_since_.exchange(Wait::max()) != Wait::max() && has_input;
+}
+
+void Connection::cut_if_idle(Wait min_idle) {
+  Wait since = idle_since_;
+  if (since > Clock::now().time_since_epoch() - min_idle) return;
+  // On a busy machine a request can have come long before its thread wakes.
+  pollfd watched{.fd = descriptor_, .events = POLLIN};
+  if (poll(&watched, 1, 0) != 0) return;
+  if (idle_since_.compare_exchange_strong(since, Wait::max())) cut();
 }
 
 size_t Connection::read(std::span<char> buffer, Wait most) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <chrono>
 #include <cstddef>
 #include <memory>
@@ -74,6 +75,10 @@ class Connection {
   // Makes every read and write fail from now on.
   void cut() const;
 
+  // Ends a `wait_for_input` that has lasted so long, and never a request. A client has a few
+  // seconds more to begin its first. Any thread may call.
+  void cut_if_idle(Wait min_idle);
+
   // Closing with unread input resets a connection, and the client may lose the reply. This stops
   // writing and discards input until the client closes or the time is up.
   void linger(Wait most);
@@ -84,6 +89,8 @@ class Connection {
 
   int descriptor_;
   std::string peer_;
+  bool is_new_ = true;
+  std::atomic<Wait> idle_since_ = Wait::max();  // on the steady clock; max when it is not idle
   std::unique_ptr<ssl_st, void (*)(ssl_st*)> tls_;
 };
 

@@ -5,6 +5,7 @@
 #include <optional>
 #include <vector>
 
+#include "base/error.h"
 #include "base/strings.h"
 #include "base/utf8.h"
 
@@ -100,6 +101,31 @@ void unify_line_ends(std::string& text) {
   text.resize(kept);
 }
 
+// Each U+FFFD in `text` was either spelt out in the file, or stands for what could not be decoded.
+bool is_valid_wide_text(std::string_view bytes, std::string_view text) {
+  const bool is_utf32 = bytes.starts_with(kUtf32Mark);
+  const size_t width = is_utf32 ? 4 : 2;
+  std::string replacement = bytes.starts_with("\xFE\xFF") ? "\xFF\xFD" : "\xFD\xFF";
+  replacement.resize(width);
+  size_t spelt_out = 0;
+  for (size_t at = 0; at < bytes.size(); at += width) {
+    if (bytes.substr(at, width) == replacement) ++spelt_out;
+  }
+  size_t decoded = 0;
+  for (size_t at = 0; (at = text.find("\uFFFD", at)) != std::string_view::npos; ++at) ++decoded;
+  return bytes.size() % width == 0 && decoded == spelt_out;
+}
+
+size_t first_invalid_byte(std::string_view bytes) {
+  if (is_wide_text(bytes)) return bytes.find('\0');
+  size_t at = 0;
+  while (true) {
+    const Utf8Start start = scan_utf8(bytes.substr(at));
+    if (start.state != Utf8Start::State::Whole) return at;
+    at += start.length;
+  }
+}
+
 }  // namespace
 
 std::string decode_text(std::string_view bytes) {
@@ -117,7 +143,20 @@ std::optional<std::string_view> as_utf8(std::string_view bytes) {
 }
 
 std::string read_text_file(const Path& path, uint64_t most_bytes) {
-  return decode_text(read_file(path, most_bytes));
+  constexpr std::string_view kWayOut = "download it again, or have its program write it again";
+  const std::string bytes = read_file(path, most_bytes);
+  const bool is_wide = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
+  if (!is_wide && !as_utf8(bytes)) {
+    const size_t at = first_invalid_byte(bytes);
+    fail(ErrorKind::Invalid, "{} is damaged: byte 0x{:02X} at offset {} is not UTF-8 text; {}",
+         path.string(), static_cast<unsigned char>(bytes[at]), at, kWayOut);
+  }
+  std::string text = decode_text(bytes);
+  if (is_wide && !is_valid_wide_text(bytes, text)) {
+    fail(ErrorKind::Invalid, "{} is damaged: it is not valid UTF-16 or UTF-32; {}", path.string(),
+         kWayOut);
+  }
+  return text;
 }
 
 }  // namespace paddock

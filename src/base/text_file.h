@@ -19,6 +19,9 @@ bool is_wide_text(std::string_view bytes);
 // The bytes themselves, less any byte-order mark, if they are UTF-8. Line ends stay as they are.
 std::optional<std::string_view> as_utf8(std::string_view bytes);
 
+// For a file that a program wrote, where a byte that is out of place is damage and no encoding is
+// guessed. Throws Invalid, naming the file, unless it is valid UTF-8, or valid UTF-16 or UTF-32
+// with its byte-order mark. Gives what decode_text does.
 std::string read_text_file(const Path& path, uint64_t most_bytes = uint64_t{256} << 20U);
 
 }  // namespace paddock

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/hash.h"
+#include "base/json_outline.h"
 #include "base/json_values.h"
 #include "base/strings.h"
 #include "base/version.h"
@@ -40,6 +41,9 @@ Json unpack(std::string_view binary) {
   constexpr size_t kLengthBytes = 4;
   Json elements = Json::array();
   while (!binary.empty()) {
+    if (elements.size() > kMostInstances) {
+      fail(ErrorKind::Invalid, "a request may hold {} instances; split it", kMostInstances);
+    }
     size_t length = 0;
     for (size_t i = 0; i < std::min(kLengthBytes, binary.size()); ++i) {
       length |= size_t{static_cast<unsigned char>(binary[i])} << (8 * i);
@@ -100,7 +104,7 @@ InferRequest parse_infer_request(std::string_view body,
   if (split < 0 || split > std::ssize(body)) {
     fail(ErrorKind::Invalid, "Inference-Header-Content-Length must be a length within the body");
   }
-  const Json json = parse_json(body.substr(0, split), "the request's body");
+  const Json json = JsonOutline(body.substr(0, split)).parse("the request's body");
   const Json& inputs = member(json, "inputs");
   if (!inputs.is_array() || inputs.size() != 1 || member(inputs[0], "datatype") != "BYTES") {
     fail(ErrorKind::Invalid, "inputs must be one tensor, of datatype BYTES");
@@ -110,8 +114,14 @@ InferRequest parse_infer_request(std::string_view body,
   if (const Json& data = member(inputs[0], "data"); !data.is_null()) flatten(data, elements);
   if (elements.empty()) fail(ErrorKind::Invalid, "the input tensor has no data");
   if (member(inputs[0], "name") == "request") {
+    uint64_t tree_bytes = 0;
     for (Json& element : elements) {
-      if (element.is_string()) element = parse_json(element.get<std::string>(), "an element");
+      if (!element.is_string()) continue;
+      const JsonOutline outline(element.get_ref<const std::string&>());
+      if ((tree_bytes += outline.tree_bytes()) > kMaxTreeBytes) {
+        fail(ErrorKind::Invalid, "the elements hold too many values; send fewer");
+      }
+      element = outline.parse("an element");
     }
   }
   const Json& id = member(json, "id");

@@ -69,11 +69,7 @@ class DecoderBackbone final : public Backbone {
         builder.build_reward_input(conversation, formatter, candidates, most_tokens);
     std::vector<Encoding> endings;
     endings.reserve(input.endings.size());
-    for (std::vector<Token>& tokens : input.endings) {
-      // transformers judges the last token that is not padding, and so heads are trained on it.
-      while (tokens.size() > 1 && tokens.back() == builder.tokenizer().pad()) tokens.pop_back();
-      endings.push_back({std::move(tokens)});
-    }
+    for (std::vector<Token>& tokens : input.endings) endings.push_back({std::move(tokens)});
     return read_after(input.context, endings, turns);
   }
 

@@ -16,6 +16,7 @@ Classifier::Classifier(const weights::Model& model, text::PromptBuilder builder,
       head_(model),
       labels_(model.architecture().labels),
       builder_(std::move(builder)),
+      is_decoder_(model.architecture().is_decoder),
       context_length_(std::min<size_t>(model.architecture().context_length, kLongestText)),
       reply_window_(options.reply_window),
       backbone_(load_backbone(model, compute, options.kv_type)) {}
@@ -29,6 +30,7 @@ std::vector<Classifier::Logits> Classifier::classify(std::span<const std::string
   std::vector<text::Encoding> encodings;
   for (const std::string& text : texts) {
     encodings.push_back(builder_.tokenizer().encode_single(text, context_length_));
+    if (is_decoder_) builder_.tokenizer().drop_final_padding(encodings.back().tokens);
     if (!encodings.back().tokens.empty()) continue;
     fail(ErrorKind::Invalid, "texts[{}] is empty; leave it out", encodings.size() - 1);
   }

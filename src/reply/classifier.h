@@ -34,6 +34,7 @@ class Classifier final : public Scorer {
   engine::ClassifierHead head_;
   std::vector<std::string> labels_;
   text::PromptBuilder builder_;
+  bool is_decoder_;
   size_t context_length_;
   size_t reply_window_;
   FairLock backbone_lock_;

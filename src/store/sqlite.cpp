@@ -2,12 +2,17 @@
 
 #include <sqlite3.h>
 
+#include <algorithm>
+#include <array>
 #include <map>
 #include <mutex>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "store/connection_pool.h"
+#include "store/log_flusher.h"
 #include "store/migrations.h"
+#include "store/sqlite_vfs.h"
 
 namespace paddock::store {
 namespace {
@@ -16,25 +21,60 @@ constexpr size_t kMostSqliteConnections = 8;
 constexpr int kPrimaryCode = 0xFF;  // of a result, whose higher bits add detail
 constexpr int kLockWaitMilliseconds = 30'000;
 
+// When what a change has erased must be gone from the files.
+enum class Erasure { None, Soon, Now };
+
+struct PrivateColumn {
+  std::string_view table;
+  std::string_view column;
+  Erasure erasure;
+};
+
+// Deleting a row of these tables, or changing the column, erases a secret or personal data.
+constexpr auto kPrivateColumns = std::to_array<PrivateColumn>({
+    {"battle_texts", "texts", Erasure::Soon},  // they expire all day long
+    {"experiment_events", "user_id", Erasure::Now},
+    {"experiment_users", "user_id", Erasure::Now},
+    {"flagged_replies", "", Erasure::Soon},
+    {"jobs", "hub_token", Erasure::Now},
+    {"voters", "user_id", Erasure::Now},
+    {"webhooks", "secret", Erasure::Now},
+});
+
+// SQLite's authorizer, which hears of all that a statement may do while it is prepared.
+int note_erasure(void* found, int action, const char* table, const char* column,
+                 const char* /*database*/, const char* /*trigger*/) {
+  if (action != SQLITE_DELETE && action != SQLITE_UPDATE) return SQLITE_OK;
+  Erasure& erasure = *static_cast<Erasure*>(found);
+  for (const PrivateColumn& each : kPrivateColumns) {
+    if (each.table == table && (action == SQLITE_DELETE || each.column == column)) {
+      erasure = std::max(erasure, each.erasure);
+    }
+  }
+  return SQLITE_OK;
+}
+
 // For one thread at a time.
 class Connection final : public Sql {
  public:
   explicit Connection(Path file) : file_(std::move(file)) {
     sqlite3* handle = nullptr;
     const int result = sqlite3_open_v2(file_.c_str(), &handle,
-                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, nullptr);
+                                       SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX, clearing_vfs());
     handle_.reset(handle);
     check(result);
     sqlite3_busy_timeout(handle, kLockWaitMilliseconds);
+    sqlite3_set_authorizer(handle, note_erasure, &being_prepared_);
     run("PRAGMA synchronous = FULL", {});
     run("PRAGMA foreign_keys = ON", {});
     // Any other connection's write empties this cache, and the system caches the file anyway.
-    run("PRAGMA cache_size = -256", {});   // KiB
-    run("PRAGMA secure_delete = ON", {});  // job rows hold hub tokens for a while
+    run("PRAGMA cache_size = -256", {});  // KiB
+    run("PRAGMA secure_delete = ON", {});
   }
 
   std::vector<Row> execute(std::string_view text, std::span<const Value> parameters) override {
-    const Statement statement(prepared(text), sqlite3_reset);
+    const Prepared& prepared = prepare(text);
+    const Statement statement(prepared.statement.get(), sqlite3_reset);
     bind(statement.get(), parameters);
     std::vector<Row> rows;
     int result = SQLITE_OK;
@@ -42,7 +82,17 @@ class Connection final : public Sql {
       rows.push_back(read_row(statement.get()));
     }
     if (result != SQLITE_DONE) check(result);
+    if (sqlite3_changes(handle_.get()) > 0) erased_ = std::max(erased_, prepared.erasure);
     return rows;
+  }
+
+  // What the statements since the last call have erased.
+  Erasure take_erasure() { return std::exchange(erased_, Erasure::None); }
+
+  // False if a reader or a writer was in the way for that long.
+  bool empty_log(std::chrono::milliseconds timeout) {
+    sqlite3_busy_timeout(handle_.get(), static_cast<int>(timeout.count()));
+    return run("PRAGMA wal_checkpoint(TRUNCATE)")[0][0].integer() == 0;
   }
 
   static bool usable() { return true; }
@@ -58,20 +108,27 @@ class Connection final : public Sql {
   }
 
   // Some errors have rolled the transaction back already, so the result does not matter.
-  void roll_back() { sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr); }
+  void roll_back() {
+    sqlite3_exec(handle_.get(), "ROLLBACK", nullptr, nullptr, nullptr);
+    erased_ = Erasure::None;
+  }
 
  private:
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
-  sqlite3_stmt* prepared(std::string_view text) {
-    if (const auto known = statements_.find(text); known != statements_.end()) {
-      return known->second.get();
-    }
+  struct Prepared {
+    Statement statement;
+    Erasure erasure;
+  };
+
+  const Prepared& prepare(std::string_view text) {
+    if (const auto known = statements_.find(text); known != statements_.end()) return known->second;
+    being_prepared_ = Erasure::None;
     sqlite3_stmt* statement = nullptr;
     check(sqlite3_prepare_v3(handle_.get(), text.data(), static_cast<int>(text.size()),
                              SQLITE_PREPARE_PERSISTENT, &statement, nullptr));
-    statements_.emplace(text, Statement(statement, sqlite3_finalize));
-    return statement;
+    return statements_.emplace(text, Prepared{{statement, sqlite3_finalize}, being_prepared_})
+        .first->second;
   }
 
   // SQLite numbers "$2" by where it first appears, so each is looked up by name.
@@ -138,7 +195,9 @@ class Connection final : public Sql {
 
   Path file_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> handle_{nullptr, sqlite3_close};
-  std::map<std::string, Statement, std::less<>> statements_;
+  std::map<std::string, Prepared, std::less<>> statements_;
+  Erasure being_prepared_ = Erasure::None;
+  Erasure erased_ = Erasure::None;
 };
 
 // With a write-ahead log and a connection each, readers never wait for a writer's flush.
@@ -147,12 +206,15 @@ class Sqlite final : public Database {
   explicit Sqlite(Path file) : file_(std::move(file)) {}
 
   std::vector<Row> execute(std::string_view statement, std::span<const Value> parameters) override {
-    return pool_.borrow()->execute(statement, parameters);
+    auto connection = pool_.borrow();
+    std::vector<Row> rows = connection->execute(statement, parameters);
+    finish(std::move(connection));
+    return rows;
   }
 
   void transact(const Work& work) override {
-    const std::scoped_lock turn(writer_);
-    const auto connection = pool_.borrow();
+    std::unique_lock turn(writer_);
+    auto connection = pool_.borrow();
     connection->run("BEGIN IMMEDIATE", {});
     try {
       work(*connection);
@@ -161,13 +223,45 @@ class Sqlite final : public Database {
       connection->roll_back();
       throw;
     }
+    turn.unlock();
+    finish(std::move(connection));
+  }
+
+  // A server that was killed may have left erased rows in the log. And a file that is not marked
+  // was written without clearing_vfs, so it may have stray copies of any row.
+  void clear_leftovers(bool is_new) try {
+    if (run("PRAGMA user_version")[0][0].integer() == 0) {
+      if (!is_new) run("VACUUM");
+      run("PRAGMA user_version = 1");
+    }
+    if (!is_new) flusher_.flush_now();
+  } catch (const Error& error) {
+    log::warning("erased rows may stay in the database's file until the next start: {}",
+                 error.what());
   }
 
  private:
+  void finish(ConnectionPool<Connection>::Borrowed connection) {
+    const Erasure erasure = connection->take_erasure();
+    connection.reset();
+    if (erasure == Erasure::Now) flusher_.flush_now();
+    if (erasure == Erasure::Soon) flusher_.flush_soon();
+  }
+
+  // The change is committed, so a failure here is only a reason to try again.
+  bool empty_log(std::chrono::milliseconds timeout) try {
+    const std::scoped_lock turn(writer_);
+    return Connection(file_).empty_log(timeout);
+  } catch (const Error& error) {
+    log::debug("cannot empty the write-ahead log: {}", error.what());
+    return false;
+  }
+
   Path file_;
   std::mutex writer_;  // our own writers queue here, as SQLite would have them poll
   ConnectionPool<Connection> pool_{kMostSqliteConnections,
                                    [this] { return std::make_unique<Connection>(file_); }};
+  LogFlusher flusher_{std::bind_front(&Sqlite::empty_log, this)};
 };
 
 }  // namespace
@@ -176,11 +270,13 @@ std::unique_ptr<Database> open_sqlite(const Path& file) {
   // Two processes that both turn the log on would not wait for each other, but fail.
   File opening(Path(file) += ".lock", File::Mode::Update, 0600);
   opening.lock();
-  if (!std::filesystem::exists(file)) write_file(file, "", 0600);
+  const bool is_new = !std::filesystem::exists(file);
+  if (is_new) write_file(file, "", 0600);
 
-  std::unique_ptr<Database> database = open_sqlite_as_it_is(file);
+  auto database = std::make_unique<Sqlite>(file);
   database->run("PRAGMA journal_mode = WAL");
   migrate(*database, {.name = file.native()});
+  database->clear_leftovers(is_new);
   return database;
 }
 

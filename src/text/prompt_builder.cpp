@@ -164,6 +164,7 @@ RewardInput PromptBuilder::build_reward_input(const chat::Conversation& conversa
       inputs.push_back(job.encode(job.render(draft, reply)));
     }
     if (std::ranges::all_of(inputs, [&](auto& input) { return input.size() <= window; })) {
+      for (std::vector<Token>& input : inputs) tokenizer_.drop_final_padding(input);
       return share_context(inputs);
     }
   }

@@ -52,6 +52,7 @@ struct Tokenizer::State {
   Frame single, pair;
   std::string bos, eos, pad, unknown;
   std::vector<Token> end_ids;
+  std::optional<Token> model_pad;
 
   void read_vocabulary(const Json& description) {
     spellings.resize(description["highest_id"].get<size_t>() + 1);
@@ -94,7 +95,8 @@ Tokenizer::Tokenizer(const Path& folder, const TokenizerOptions& options) {
                                              .eos = settings.token("eos_token"),
                                              .pad = settings.token("pad_token"),
                                              .unknown = settings.token("unk_token"),
-                                             .end_ids = settings.end_ids});
+                                             .end_ids = settings.end_ids,
+                                             .model_pad = settings.model_pad});
   state->read_vocabulary(loaded.description);
   state_ = std::move(state);
 }
@@ -121,7 +123,12 @@ std::vector<Token> Tokenizer::encode_prompt(std::string_view text) const {
 }
 
 Encoding Tokenizer::encode_single(std::string_view text, size_t most_tokens) const {
-  std::vector<Token> tokens = encode(text, Controls::AsText);
+  // Tokenizing takes hundreds of bytes for each, so what lies far past the cut is not read.
+  constexpr size_t kMaxBytesPerToken = 128;
+  const bool is_long = text.size() / kMaxBytesPerToken > most_tokens;
+  std::vector<Token> tokens =
+      encode(is_long ? to_valid_utf8(text.substr(0, kMaxBytesPerToken * most_tokens)) : text,
+             Controls::AsText);
   tokens.resize(std::min(tokens.size(), room_in(state_->single, most_tokens)));
   return fill(state_->single, tokens, {});
 }
@@ -191,6 +198,10 @@ std::vector<Token> Tokenizer::end_tokens() const {
   std::ranges::sort(tokens);
   tokens.erase(std::ranges::unique(tokens).begin(), tokens.end());
   return tokens;
+}
+
+void Tokenizer::drop_final_padding(std::vector<Token>& tokens) const {
+  while (tokens.size() > 1 && tokens.back() == state_->model_pad) tokens.pop_back();
 }
 
 std::string Tokenizer::to_json() const {

@@ -87,6 +87,10 @@ class Tokenizer {
   // generation settings.
   std::vector<Token> end_tokens() const;
 
+  // Ends a text at the token that a decoder's classifier judges. In transformers, and so in
+  // training, that is the last one other than config.json's pad_token_id, whatever `pad` is.
+  void drop_final_padding(std::vector<Token>& tokens) const;
+
   // This tokenizer as a tokenizer.json, whichever files it came from, with the options applied.
   // Merges are pairs, and every control token is among `added_tokens`.
   std::string to_json() const;

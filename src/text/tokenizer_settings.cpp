@@ -108,6 +108,11 @@ TokenizerSettings read_tokenizer_settings(const Path& folder) {
   add_end_ids(model, settings.end_ids);
   add_end_ids(member(model, "text_config"), settings.end_ids);
   add_end_ids(read_optional_object(folder / "generation_config.json"), settings.end_ids);
+  const Json& text_model = member(model, "text_config");
+  const Json& pad = member(text_model.is_object() ? text_model : model, "pad_token_id");
+  if (pad.is_number_unsigned() && pad <= std::numeric_limits<Token>::max()) {
+    settings.model_pad = pad.get<Token>();
+  }
   return settings;
 }
 

@@ -27,7 +27,8 @@ struct TokenizerSettings {
   std::vector<Json> added_tokens;
   std::vector<Json> special_tokens;
 
-  std::vector<Token> end_ids;  // from config.json and generation_config.json
+  std::vector<Token> end_ids;      // from config.json and generation_config.json
+  std::optional<Token> model_pad;  // config.json's pad_token_id
 
   // The spelling of "bos_token" and the like, or the family's usual one, or "".
   std::string token(std::string_view name) const;

@@ -13,6 +13,9 @@ http::Reply predict(Service& service, http::Call& call) {
 }
 
 http::Reply infer(Service& service, http::Call& call) {
+  // Its elements may be JSON too, so it is counted as if all of it were the smallest values.
+  constexpr uint64_t kBytesPerByte = 64;
+  call.reserve_memory(kBytesPerByte * call.body().size());
   const auto [id, requests] = protocol::parse_infer_request(
       call.body(), call.header("Inference-Header-Content-Length"), reply_defaults());
   return http::json_reply(

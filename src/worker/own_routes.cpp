@@ -10,6 +10,8 @@ namespace paddock::worker {
 namespace {
 
 constexpr size_t kMostTexts = 256;
+constexpr size_t kMaxTokenizedBytes = size_t{1} << 20U;
+constexpr size_t kTokenizerBytesPerByte = 300;
 
 std::string encode_reply_event(const protocol::ReplyEvent& event) {
   if (const auto* delta = std::get_if<protocol::Delta>(&event)) {
@@ -78,7 +80,9 @@ http::Reply tokenize(Service& service, http::Call& call) {
   Problems problems;
   std::string text;
   FieldReader(body, problems).require("prompt", text);
+  if (text.size() > kMaxTokenizedBytes) problems.add("prompt", "is over 1 MiB; send it in parts");
   problems.raise("request");
+  call.reserve_memory(kTokenizerBytesPerByte * text.size());
   return http::json_reply({{"tokens", prompter.tokenizer().encode_prompt(text)}});
 }
 

@@ -70,6 +70,7 @@ http::Handler Service::keyed(http::Handler handler) const {
       fail(ErrorKind::Unauthenticated,
            "this worker needs the PADDOCK_KEY it was started with, as 'Authorization: Bearer KEY'");
     }
+    call.set_tenant(call.header(protocol::kTenantHeader).value_or(call.peer()));
     return handler(call);
   };
 }

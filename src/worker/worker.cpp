@@ -29,6 +29,8 @@ http::ServerOptions server_options(const WorkerOptions& options, Metrics& metric
           .port = options.port,
           // Twice the server's, which adds a formatter to what it was sent and passes that on.
           .most_body_bytes = 2 * http::ServerOptions().most_body_bytes,
+          // Likewise, so that all that a server lets in fits the share of one address.
+          .request_memory = 2 * http::ServerOptions().request_memory,
           .failure_reply = failure_reply,
           .on_served = [&](const http::Served& served) {
             metrics.count(kRequests, 1,

@@ -51,6 +51,26 @@ TEST(TextFile, EveryWayOfSavingReadsTheSame) {
   EXPECT_EQ(decode_text("\x9F\xE9"), "Ÿé");
 }
 
+TEST(TextFile, AProgramsFileIsReadOnlyIfEveryByteIsInPlace) {
+  const TemporaryFolder folder;
+  const auto read = [&](std::string_view bytes) {
+    write_file(folder.path() / "vocab.txt", bytes);
+    return read_text_file(folder.path() / "vocab.txt");
+  };
+  for (const std::string_view whole :
+       {"é\uFFFD\n"sv, "\uFEFFé\uFFFD\r\n"sv, "\xFF\xFE\xE9\0\xFD\xFF\n\0"sv,
+        "\xFE\xFF\0\xE9\xFF\xFD\0\n"sv, "\xFF\xFE\0\0\xE9\0\0\0\xFD\xFF\0\0\n\0\0\0"sv}) {
+    EXPECT_EQ(read(whole), "é\uFFFD\n");
+  }
+  EXPECT_THAT([&] { read("é\n\xE9!"); },
+              fails_with(ErrorKind::Invalid, "vocab.txt is damaged: byte 0xE9 at offset 3"));
+  for (const std::string_view damaged :
+       {"cut \xC3"sv, "\xED\xA0\x80"sv, "a\0rest"sv, "\xFF\xFE\x3D\xD8x\0"sv, "\xFF\xFEx\0y"sv,
+        "\xFF\xFE\0\0\0\0\x11\0"sv}) {
+    EXPECT_THAT([&] { read(damaged); }, fails_with(ErrorKind::Invalid, "vocab.txt is damaged"));
+  }
+}
+
 TEST(Machine, TheTightestLimitOfAControlGroupAndItsAncestorsHolds) {
   const TemporaryFolder mount;
   make_folder(mount.path() / "pod/box");

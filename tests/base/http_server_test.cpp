@@ -6,12 +6,14 @@
 #include <nlohmann/json.hpp>
 
 #include <atomic>
+#include <future>
 #include <latch>
 #include <list>
 #include <thread>
 
 #include "base/signals.h"
 #include "support/errors.h"
+#include "support/eventually.h"
 
 namespace paddock::http {
 namespace {
@@ -141,6 +143,51 @@ TEST(HttpServer, ALongBodyIsRefusedBeforeItIsSent) {
               AllOf(StartsWith("HTTP/1.1 413"), HasSubstr("limit of 4 B")));
   EXPECT_THAT(ask(server, "POST /it HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n5\r\nabcde\r\n"),
               StartsWith("HTTP/1.1 413"));
+}
+
+TEST(HttpServer, ATenantPastItsShareOfMemoryWaitsAndAnotherDoesNot) {
+  std::latch may_finish(1);
+  std::atomic<int> parsed = 0;
+  const Server server(one_route("POST",
+                                [&](Call& call) {
+                                  call.set_tenant(*call.query("tenant"));
+                                  const bool is_long = call.json().is_string();
+                                  if (is_long) {
+                                    ++parsed;
+                                    may_finish.wait();
+                                  }
+                                  return text_reply("done");
+                                }),
+                      {.request_memory = 10'000'000});
+  const std::string long_body = '"' + std::string(300'000, 'x') + '"';
+  std::vector<std::future<std::string>> flood(3);
+  for (auto& reply : flood) {
+    reply = std::async(std::launch::async,
+                       [&] { return ask(server, request("POST /it?tenant=a", "", long_body)); });
+  }
+  EXPECT_TRUE(eventually([&] { return parsed > 0; }));
+  for (const char* line : {"POST /it?tenant=b", "POST /it?tenant=a"}) {
+    EXPECT_THAT(ask(server, request(line, "", "{}")), EndsWith("done"));
+  }
+  EXPECT_EQ(parsed, 1);
+  may_finish.count_down();
+  for (auto& reply : flood) EXPECT_THAT(reply.get(), EndsWith("done"));
+}
+
+TEST(HttpServer, AnIdleConnectionMakesRoomForANewOne) {
+  const Server server(echo(), {.most_connections = 1});
+  Wire idle(server);
+  idle.write("POST /it HTTP/1.1\r\nContent-Length: 1\r\n\r\n>").read(">");
+  EXPECT_THAT(ask(server, request("POST /it", "", "new")), EndsWith("new"));
+  EXPECT_EQ(idle.read(), "");
+}
+
+TEST(HttpServer, TheLongestHeadAndALongBodyInChunksAreServed) {
+  const Server server(echo());
+  std::string head = "POST /it HTTP/1.1\r\nConnection: close\r\nTransfer-Encoding: chunked\r\n";
+  for (int i = 0; i < 90; ++i) head += fmt::format("X-{}: {}\r\n", i, std::string(8000, 'x'));
+  const std::string body(0x10000, 'b');
+  EXPECT_THAT(ask(server, head + "\r\n10000\r\n" + body + "\r\n0\r\n\r\n"), EndsWith("\n" + body));
 }
 
 TEST(HttpServer, ASenderThatStallsAnywhereGets408) {

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/field_reader.h"
+#include "base/json_outline.h"
 #include "support/errors.h"
 
 namespace paddock {
@@ -59,6 +60,44 @@ TEST(FieldReader, ReportsEveryProblemTogether) {
                          "  model_repo: is required\n"
                          "  params.top_k: expected a whole number, got 1.5\n"
                          "  params.temprature: unknown field; did you mean 'temperature'?"));
+}
+
+std::string empty_objects(size_t count) {
+  std::string list = "[";
+  for (size_t i = 1; i < count; ++i) list += "{},";
+  return list + "{}]";
+}
+
+TEST(JsonOutline, AnOversizedFieldIsNotBuiltAndOnlyItsReaderIsRefused) {
+  const std::string text =
+      R"({"a": {"x:": "},"}, "p\u0061d" : )" + empty_objects(400'000) + R"(, "z": [1]})";
+  const JsonOutline outline(text);
+  EXPECT_LT(outline.text_bytes() + outline.tree_bytes(), 2000);
+  const Json json = outline.parse("the body");
+  EXPECT_EQ(json["a"], Json({{"x:", "},"}}));
+  EXPECT_EQ(json["z"], Json({1}));
+  Problems problems;
+  EXPECT_THAT([&] { FieldReader(json, problems).find("pad"); },
+              fails_with(ErrorKind::Invalid, "pad holds too many values"));
+}
+
+TEST(JsonOutline, AnyOtherExcessAndAFaultInAnOversizedFieldAreRefused) {
+  const std::string half = empty_objects(200'000);
+  for (const std::string& text :
+       {fmt::format("[{0},{0}]", half), fmt::format(R"({{"a":{0},"b":{0}}})", half)}) {
+    EXPECT_THAT([&] { JsonOutline(text).parse("the body"); },
+                fails_with(ErrorKind::Invalid, "the body holds too many values"));
+  }
+  const std::string broken = fmt::format(R"({{"a":[{0} {0}]}})", half);
+  EXPECT_THAT([&] { JsonOutline(broken).parse("the body"); },
+              fails_with(ErrorKind::Invalid, "not valid JSON"));
+}
+
+TEST(Problems, ReadingStopsAtAThousand) {
+  Problems problems;
+  for (int i = 1; i < 1000; ++i) problems.add("field", "is wrong");
+  EXPECT_THAT([&] { problems.add("field", "is wrong"); },
+              fails_with(ErrorKind::Invalid, "read only in part, 1000 problems"));
 }
 
 }  // namespace

@@ -43,6 +43,29 @@ TEST(Process, ASilentChildTimesOutAndCanBeKilled) {
   EXPECT_EQ(child.wait().describe(), "was killed by signal 9");
 }
 
+TEST(Process, AChildWhoseStatusIsLostHasNotSucceeded) {
+  const auto usual = std::signal(SIGCHLD, SIG_IGN);
+  const ExitStatus status = Process({"/bin/sh", {"-c", "exit 3"}}).wait();
+  std::signal(SIGCHLD, usual);
+  EXPECT_FALSE(status.succeeded());
+  EXPECT_EQ(status.describe(), "ended, and its exit status was lost");
+}
+
+TEST(Process, AChildInheritsNoIgnoredOrBlockedSignal) {
+  sigset_t blocked;
+  sigemptyset(&blocked);
+  sigaddset(&blocked, SIGUSR1);
+  pthread_sigmask(SIG_BLOCK, &blocked, nullptr);
+  const auto usual = std::signal(SIGUSR2, SIG_IGN);
+  for (const int signal : {SIGUSR1, SIGUSR2}) {
+    Process child({"/bin/sleep", {"30"}});
+    kill(child.id(), signal);
+    EXPECT_EQ(child.wait().signal, signal);
+  }
+  std::signal(SIGUSR2, usual);
+  pthread_sigmask(SIG_UNBLOCK, &blocked, nullptr);
+}
+
 TEST(Process, AMissingProgramIsNamed) {
   EXPECT_THAT([] { Process({"/no/such/program"}); },
               fails_with(ErrorKind::Internal, "cannot start /no/such/program"));

@@ -190,6 +190,37 @@ def test_a_broken_tokenizer_file_is_reported_where_the_user_has_it(paddock, mode
     assert (name in message, str(model) in message, ".draft-" in message) == (True, True, False)
 
 
+@pytest.mark.parametrize(
+    "name",
+    [
+        "tokenizer.json",
+        "config.json",
+        "tokenizer_config.json",
+        "generation_config.json",
+        "special_tokens_map.json",
+        "chat_template.jinja",
+        "model.safetensors.index.json",
+        "adapter_config.json",
+        "vocab.json",
+        "merges.txt",
+    ],
+)
+def test_an_invalid_byte_in_a_models_file_is_refused_by_name(paddock, tmp_path, name):
+    model = write_model(tmp_path / "model", shards=2 if "index" in name else 1)
+    if name == "adapter_config.json":
+        model = write_adapter(tmp_path / "adapter", model, lora_factors())
+    if name in ("vocab.json", "merges.txt"):
+        bpe = json.loads((model / "tokenizer.json").read_text())["model"]
+        (model / "tokenizer.json").unlink()
+        (model / "vocab.json").write_text(json.dumps(bpe["vocab"]))
+        (model / "merges.txt").write_text("\n".join(map(" ".join, bpe["merges"])))
+    file = model / name
+    whole = file.read_bytes() if file.exists() else b'{"note": "x"}'
+    at = whole.find(b'"') + 1
+    file.write_bytes(whole[:at] + b"\xe9" + whole[at:])
+    assert f"{file} is damaged: byte 0xE9 at offset {at}" in refusal(paddock, model, *QUICK)
+
+
 def test_the_wrong_kind_of_model_is_refused(paddock, model, tmp_path):
     assert "ForSequenceClassification" in refusal(paddock, model, "--expect", "classifier")
     assert "reward" in refusal(paddock, write_model(tmp_path / "bert", "bert"), "--expect", "chat")

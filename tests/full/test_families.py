@@ -1,5 +1,7 @@
 """Every family in f16 against transformers in float32, through a worker's routes."""
 
+import json
+
 import peft
 import pytest
 import torch
@@ -8,6 +10,7 @@ from transformers import AutoModelForSequenceClassification, AutoTokenizer
 from tests.support.oracle import classifier_gaps, in_f16, load, top_five_gaps
 from tests.support.real_models import CHAT_MODEL, download
 from tests.support.tiny_models import ENCODERS, write_model
+from tests.support.tiny_tokenizers import wrapping
 from tests.support.tiny_variants import OWN_VARIANTS, VARIANTS
 
 BOUND = 0.02
@@ -108,3 +111,39 @@ def test_an_adapter_turns_a_language_model_into_a_classifier(paddock, tmp_path):
     classifier = load(base, AutoModelForSequenceClassification)
     expected = adapt(classifier, tmp_path / "adapter", task_type="SEQ_CLS")
     check_classifier(paddock, tmp_path / "adapter", expected, base)
+
+
+@pytest.mark.parametrize("family", ["llama", "gpt2"])
+@pytest.mark.parametrize(("tokenizers_pad", "models_pad"), [(0, 2), (2, 0), (2, None), (2, 2)])
+def test_a_classifier_judges_the_last_token_that_its_config_does_not_call_padding(
+    paddock, tmp_path, family, tokenizers_pad, models_pad
+):
+    """Each text ends with token 2, by the chat template or by the tokenizer's frame."""
+    template = "{% for m in messages %}<|im_start|>{{ m.content }}<|im_end|>{% endfor %}"
+    folder = tmp_path / "reward"
+    write_model(
+        folder, family, labels=1, chat_template=template, config={"pad_token_id": models_pad}
+    )
+    specials = ["<|endoftext|>", "<|im_start|>", "<|im_end|>"]
+    for name, change in [
+        ("tokenizer_config.json", {"pad_token": specials[tokenizers_pad]}),
+        ("tokenizer.json", {"post_processor": wrapping("<|im_start|>", "<|im_end|>", specials)}),
+    ]:
+        (folder / name).write_text(json.dumps(json.loads((folder / name).read_text()) | change))
+    model, tokenizer = (
+        load(folder, AutoModelForSequenceClassification),
+        AutoTokenizer.from_pretrained(folder),
+    )
+    worker = paddock.worker("--reward", in_f16(paddock, folder), *EXACT)
+    assert classifier_gaps(worker, model, folder).max() < BOUND
+
+    asked = [{"role": "user", "content": "How are you?"}]
+    for candidates in (["Very good"], ["Very good", "Very good day", "No"]):
+        expected = []
+        for text in candidates:
+            chat = [*asked, {"role": "assistant", "content": text}]
+            tokens = tokenizer.apply_chat_template(chat, return_tensors="pt", return_dict=True)
+            with torch.inference_mode():
+                expected.append(model(input_ids=tokens["input_ids"]).logits.item())
+        scores = worker.post("/score", {"messages": asked, "candidates": candidates})["scores"]
+        assert scores == pytest.approx(expected, abs=BOUND)

@@ -198,6 +198,7 @@ def _api_server(api: Kubernetes, etcd_url: str) -> Program:
         f"--token-auth-file={tokens}",
         "--authorization-mode=RBAC",
         "--watch-cache=false",
+        "--min-request-timeout=86400",  # or it ends each Watch at a random time past 30 minutes
         f"--service-account-issuer={api.url}",
         f"--service-account-key-file={api.key}",
         f"--service-account-signing-key-file={api.key}",

@@ -53,8 +53,9 @@ class LocalPod:
         self._is_ready = False
 
         image = self._container["image"]
+        no_image = CannotStart("ImagePullBackOff", f'Back-off pulling image "{image}"')
         if image != IMAGE and not (image.startswith("/") and Path(image).exists()):
-            raise CannotStart("ImagePullBackOff", f'Back-off pulling image "{image}"')
+            raise no_image
         variables = self._variables()
         command = [*self._container["command"], *self._container.get("args", [])]
         assert command[0] == "paddock"
@@ -70,14 +71,17 @@ class LocalPod:
         env = {k: v for k, v in os.environ.items() if NODE_VARIABLES.fullmatch(k)}
         env |= {name: localized(value) for name, value in variables.items()}
         env |= {"PADDOCK_HOST": self.ip} | self._credentials(folder)
-        self.process = subprocess.Popen(
-            [PROGRAM if image == IMAGE else image, *map(localized, self.arguments)],
-            env=env,
-            cwd=folder,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-        )
+        try:
+            self.process = subprocess.Popen(
+                [PROGRAM if image == IMAGE else image, *map(localized, self.arguments)],
+                env=env,
+                cwd=folder,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+            )
+        except FileNotFoundError as gone:  # its test has ended since the check above
+            raise no_image from gone
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
 
@@ -137,9 +141,12 @@ class LocalPod:
 
     def _mount(self, folder: Path) -> dict[str, str]:
         for volume in self._spec["volumes"]:
-            (folder / volume["name"]).mkdir(parents=True)
+            (folder / volume["name"]).mkdir(parents=True, exist_ok=True)  # a start is tried again
             if "configMap" in volume:
-                files = self._api.find("configmaps", self.namespace, volume["configMap"]["name"])
+                wanted = volume["configMap"]["name"]
+                files = self._api.find("configmaps", self.namespace, wanted)
+                if not files:
+                    raise CannotStart("ContainerCreating", f'configmap "{wanted}" not found')
                 for name, content in files["data"].items():
                     (folder / volume["name"] / name).write_text(content)
         return {m["mountPath"]: str(folder / m["name"]) for m in self._container["volumeMounts"]}

@@ -205,6 +205,24 @@ TEST_F(Prompts, ARewardModelReadsACandidateAsTheBotWouldHaveWrittenIt) {
   EXPECT_THAT(read({}), EndsWith("third<|im_end|>\n<|im_start|>assistant\nHi<|im_end|>\n"));
 }
 
+TEST_F(Prompts, ARewardInputEndsBeforeTheModelsPaddingWhateverTheTokenizersIs) {
+  const auto read = [&](const Json& config) {
+    ToyModel model;
+    model.settings["chat_template"] = "{% for m in messages %}{{ m.content }}</s>{% endfor %}";
+    model.settings["pad_token"] = "</s>";
+    model.put("config.json", config.dump());
+    const PromptBuilder reward(model.write());
+    const RewardInput input =
+        reward.build_reward_input(conversation, {}, {{std::string("Hi")}}, 99);
+    return reward.tokenizer().decode(input.context) + reward.tokenizer().decode(input.endings[0]);
+  };
+  EXPECT_THAT(read({{"pad_token_id", kEos}}), EndsWith("Hi"));
+  EXPECT_THAT(read({{"text_config", {{"pad_token_id", kEos}}}}), EndsWith("Hi"));
+  for (const Json& other : {Json(kBos), Json(-1), Json()}) {
+    EXPECT_THAT(read({{"pad_token_id", other}}), EndsWith("Hi</s>"));
+  }
+}
+
 TEST_F(Prompts, AnEncoderReadsTheNewestHistoryBesideEachCandidate) {
   ToyModel model;
   model.frame_like_bert();

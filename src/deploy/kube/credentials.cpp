@@ -40,7 +40,8 @@ struct Section {
       if (auto decoded = decode_base64(data)) return std::move(*decoded);
       fail(ErrorKind::Invalid, "{}-data in {} is not base64", name, file.string());
     }
-    return text(fields, name).empty() ? "" : read_text_file(path(name.c_str()), kLongestFile);
+    return text(fields, name).empty() ? ""
+                                      : decode_text(read_file(path(name.c_str()), kLongestFile));
   }
 
   // Going on without one of these would reach the cluster in another way than was meant.
@@ -59,8 +60,9 @@ class Kubeconfig {
   explicit Kubeconfig(const std::vector<Path>& paths) {
     const auto is_text = [](std::string_view key) { return key != "insecure-skip-tls-verify"; };
     for (const Path& path : paths) {
-      files_.push_back({parse_yaml(read_text_file(path, kLongestFile), path.string(), is_text),
-                        std::filesystem::absolute(path)});
+      files_.push_back(
+          {parse_yaml(decode_text(read_file(path, kLongestFile)), path.string(), is_text),
+           std::filesystem::absolute(path)});
     }
   }
 

@@ -25,10 +25,10 @@ find_package(yaml-cpp CONFIG REQUIRED)
 set(sources
     artifacts/aws_replies artifacts/aws_xml artifacts/file_store_paths artifacts/manifest
     base/clock base/csv_rows base/csv_scanner base/csv_writer base/document base/error
-    base/field_reader base/files base/format_version base/hash base/json base/json_rows
-    base/json_values base/log base/loose_json base/mapped_region base/python_literal base/strings
-    base/table_reader base/text_file base/thread_pool base/unicode base/url base/user_file base/utf8
-    base/version base/yaml base/yaml_spacing
+    base/field_reader base/files base/format_version base/hash base/json base/json_outline
+    base/json_rows base/json_values base/log base/loose_json base/mapped_region
+    base/python_literal base/strings base/table_reader base/text_file base/thread_pool
+    base/unicode base/url base/user_file base/utf8 base/version base/yaml base/yaml_spacing
     chat/conversation chat/formatter chat/generation_params
     cli/submission_file cli/vote_file
     hub/model_source hub/names

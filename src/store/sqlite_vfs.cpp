@@ -1,0 +1,92 @@
+// The offsets are those of https://www.sqlite.org/fileformat2.html, which never change.
+#include "store/sqlite_vfs.h"
+
+#include <sqlite3.h>
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace paddock::store {
+namespace {
+
+using Bytes = std::span<const uint8_t>;
+
+size_t big_endian(Bytes bytes, size_t offset, size_t length) {
+  size_t number = 0;
+  for (const uint8_t byte : bytes.subspan(offset, length)) number = number << 8U | byte;
+  return number;
+}
+
+// Whether a page's first byte tells that it is a b-tree's. Other pages start with a page number,
+// whose first byte is 0 or 1 in a file of under 2^25 pages, or are the maps of auto-vacuum.
+bool has_recognizable_pages(sqlite3_file* file, size_t page_size) {
+  constexpr size_t kMaxPages = size_t{1} << 24U;
+  std::array<uint8_t, 100> header{};
+  if (file->pMethods->xRead(file, header.data(), header.size(), 0) != SQLITE_OK) return false;
+  const bool has_auto_vacuum = big_endian(header, 52, 4) != 0;
+  return big_endian(header, 16, 2) == page_size && big_endian(header, 28, 4) < kMaxPages &&
+         !has_auto_vacuum;
+}
+
+// What lies between a b-tree page's cell pointers and its cells. Empty for any other page.
+std::span<uint8_t> unallocated_space(std::span<uint8_t> page) {
+  const bool is_interior = page[0] == 2 || page[0] == 5;
+  const bool is_leaf = page[0] == 10 || page[0] == 13;
+  if (!is_interior && !is_leaf) return {};
+  const size_t start = (is_leaf ? 8 : 12) + 2 * big_endian(page, 3, 2);
+  const size_t end = big_endian(page, 5, 2);
+  if (start > end || end > page.size()) return {};
+  return page.subspan(start, end - start);
+}
+
+// Stands after the system's own data in an open file. The file's pMethods points to it.
+struct ClearingMethods {
+  sqlite3_io_methods methods;
+  const sqlite3_io_methods* original;
+};
+
+int write_cleared(sqlite3_file* file, const void* data, int size, sqlite3_int64 offset) {
+  const auto write = reinterpret_cast<const ClearingMethods*>(file->pMethods)->original->xWrite;
+  // The first page holds only the header and the schema.
+  if (offset == 0 || !has_recognizable_pages(file, size) || offset % size != 0) {
+    return write(file, data, size, offset);
+  }
+  const Bytes given(static_cast<const uint8_t*>(data), size);
+  std::vector<uint8_t> page(given.begin(), given.end());
+  std::ranges::fill(unallocated_space(page), 0);
+  return write(file, page.data(), size, offset);
+}
+
+int open_clearing(sqlite3_vfs* vfs, const char* name, sqlite3_file* file, int flags, int* granted) {
+  auto* system = static_cast<sqlite3_vfs*>(vfs->pAppData);
+  const int result = system->xOpen(system, name, file, flags, granted);
+  if (result != SQLITE_OK || (flags & SQLITE_OPEN_MAIN_DB) == 0) return result;
+  auto* clearing = new (reinterpret_cast<std::byte*>(file) + system->szOsFile)
+      ClearingMethods{*file->pMethods, file->pMethods};
+  clearing->methods.xWrite = write_cleared;
+  file->pMethods = &clearing->methods;
+  return result;
+}
+
+}  // namespace
+
+const char* clearing_vfs() {
+  static sqlite3_vfs vfs;
+  static const char* const name = [] {
+    sqlite3_vfs* system = sqlite3_vfs_find(nullptr);
+    vfs = *system;
+    vfs.zName = "paddock";
+    vfs.szOsFile += sizeof(ClearingMethods);
+    vfs.pAppData = system;
+    vfs.xOpen = open_clearing;
+    sqlite3_vfs_register(&vfs, /*makeDflt=*/0);
+    return vfs.zName;
+  }();
+  return name;
+}
+
+}  // namespace paddock::store
