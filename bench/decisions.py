@@ -74,6 +74,10 @@ def measures(result: dict[str, Any]) -> Iterator[Measure]:
         case "failing":
             yield share(f"A/A, {case}: false verdicts", result["false"], at_most=5)
             yield share(f"A/A, {case}: if failures were ignored", result["false_ignoring_failures"])
+        case "better":
+            worse, better = ([wins, result["trials"]] for wins in result["wins"])
+            yield share(f"A/B, {case}: the worse arm wins", worse, at_most=5)
+            yield share(f"A/B, {case}: the better arm wins", better)
         case "honest":
             extra = 100 * (result["users"] / result["users_ignoring_failures"] - 1)
             yield Measure(f"A/B, {case}: extra users until the verdict", extra, "%", at_most=20)

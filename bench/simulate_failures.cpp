@@ -61,6 +61,14 @@ void try_honest_arms(const std::string& name, const FailureTrial& trial, int tri
           summarize(trial, trials, &FailureSimulation::run_ignoring_failures).users}});
 }
 
+// B is the better arm.
+void try_better_arm(const std::string& name, const FailureTrial& trial, int trials) {
+  print({{"kind", "better"},
+         {"case", name},
+         {"trials", trials},
+         {"wins", summarize(trial, trials).wins}});
+}
+
 void simulate(int trials) {
   constexpr Fault kUnhappy{0.08};
   constexpr Fault kAny{0.08, false};
@@ -73,12 +81,25 @@ void simulate(int trials) {
     try_equal_arms(named("both fail any 8%, split 90/10"),
                    {.signal = signal, .control = kAny, .treatment = kAny, .treated_share = 0.1},
                    trials);
+    try_equal_arms(named("5 and 20 requests a user, 2% fail"),
+                   {.signal = signal, .requests = {5, 20}, .request_failures = 0.02}, trials);
     try_honest_arms(named("no failures"), {.signal = signal, .lift = lift}, trials);
     try_honest_arms(named("both fail any 0.1%"), {signal, kRare, kRare, lift}, trials);
   }
   try_equal_arms("thumbs from 30%, B fails the unhappiest 8%",
                  {.treatment = kUnhappy, .reporting = 0.3}, trials);
   try_equal_arms("thumbs, B's unhappiest 8% leave unseen", {.treatment = {0.08, true, false}},
+                 trials);
+  try_equal_arms("thumbs, B fails the last of 20 requests of the unhappiest 8%",
+                 {.treatment = kUnhappy, .requests = {20, 20}}, trials);
+  try_better_arm("thumbs of 60% and 70%, 5 and 20 requests a user, 2% fail",
+                 {.lift = 7.0 / 6, .requests = {5, 20}, .request_failures = 0.02}, trials);
+  try_better_arm("thumbs of 60% and 66% from 5%, 0.5% and 1.5% fail",
+                 {.control = {0.005, false},
+                  .treatment = {0.015, false},
+                  .lift = 1.1,
+                  .reporting = 0.05,
+                  .max_users = 200'000},
                  trials);
   try_honest_arms("thumbs from 30%, no failures", {.lift = 1.1, .reporting = 0.3}, trials);
 }

@@ -1,5 +1,7 @@
 #include "access/voting.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "store/submissions.h"
 
@@ -30,13 +32,17 @@ void require_may_choose_models(const Caller& caller) {
   if (caller.voter_id) fail(ErrorKind::Denied, "an invited voter cannot choose the models");
 }
 
+bool may_feed(store::Sql& sql, const Caller& caller, const store::Experiment& experiment) {
+  const auto is_own = [&](const store::Arm& arm) {
+    return store::find_submission(sql, arm.submission_id).value().owner.name == caller.owner;
+  };
+  return caller.role != Role::Developer || std::ranges::all_of(experiment.arms, is_own);
+}
+
 void require_may_feed(store::Sql& sql, const Caller& caller, const store::Experiment& experiment) {
-  if (caller.role != Role::Developer) return;
-  for (const store::Arm& arm : experiment.arms) {
-    if (store::find_submission(sql, arm.submission_id).value().owner.name == caller.owner) continue;
-    fail(ErrorKind::Denied, "an arm of the experiment {} belongs to someone else; use an app's key",
-         experiment.id);
-  }
+  if (may_feed(sql, caller, experiment)) return;
+  fail(ErrorKind::Denied, "an arm of the experiment {} belongs to someone else; use an app's key",
+       experiment.id);
 }
 
 }  // namespace paddock::access

@@ -20,6 +20,7 @@ void require_may_choose_models(const Caller& caller);
 
 // For whatever adds users or events to an experiment. A developer must own all of its arms, or he
 // could decide it against another's model.
+bool may_feed(store::Sql& sql, const Caller& caller, const store::Experiment& experiment);
 void require_may_feed(store::Sql& sql, const Caller& caller, const store::Experiment& experiment);
 
 }  // namespace paddock::access

@@ -1,20 +1,18 @@
-#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include <variant>
 
 #include "access/owner_names.h"
 #include "access/voting.h"
-#include "api/background_call.h"
+#include "api/chat_relay.h"
 #include "api/platform.h"
-#include "api/request_body.h"
 #include "api/routes.h"
 #include "arena/experiment_analysis.h"
 #include "arena/experiment_traffic.h"
 #include "arena/experiment_turn.h"
 #include "base/json_values.h"
 #include "gateway/scored_settings.h"
-#include "protocol/errors.h"
+#include "lifecycle/submissions.h"
 #include "protocol/event_stream.h"
 #include "protocol/openai.h"
 #include "protocol/reply_json.h"
@@ -29,29 +27,11 @@ using access::Caller;
 using protocol::ReplyRequest;
 using submission::Record;
 
-using Event = std::variant<protocol::Delta, gateway::Answer>;
-
-// How one of the chat routes reads its request and writes its answer.
-struct Dialect {
-  std::function<ReplyRequest(ReplyRequest defaults)> read;
-  bool streams = false;
-  std::function<Json(const gateway::Answer&)> whole;
-  std::function<std::string(const Event&)> events;  // those for the Answer end the stream
-};
-
-// Who is to answer a chat, and on what terms.
-struct Addressee {
-  Record target;
-  std::string tenant;
-  bool keeps_scored_settings = false;
-  std::shared_ptr<arena::ExperimentTurn> turn;  // null unless the user is an experiment's
-};
-
 // A chat, whichever route it came by.
 struct IncomingChat {
   std::string model;
   std::string user_id;
-  std::function<void()> validate;  // throws for a request that no model would take
+  std::function<ReplyRequest(ReplyRequest defaults)> read;
   std::function<http::Reply(Addressee)> answer;
 };
 
@@ -59,20 +39,48 @@ struct IncomingChat {
 std::optional<store::Experiment> experiment_calling(Platform& platform, const Caller& caller,
                                                     const Record& target,
                                                     const IncomingChat& chat) {
-  if (caller.role == access::Role::Developer || chat.model != target.id) return std::nullopt;
-  return arena::experiment_behind(*platform.database, target.id, chat.user_id);
+  if (chat.model != target.id) return std::nullopt;
+  auto experiment = arena::experiment_behind(*platform.database, target.id, chat.user_id);
+  if (!experiment || !access::may_feed(*platform.database, caller, *experiment))
+    return std::nullopt;
+  arena::note_pause(*platform.database, platform.gate, *experiment);
+  return experiment;
+}
+
+void require_scored_settings(store::Sql& sql, const std::string& id, const IncomingChat& chat) {
+  const Record record = lifecycle::get_submission(sql, id);
+  for (const submission::BlendMember& member : record.spec.members) {
+    require_scored_settings(sql, member.submission_id, chat);
+  }
+  if (record.spec.kind == submission::Kind::Blend) return;
+  const ReplyRequest scored = gateway::defaults_of(record);
+  ReplyRequest request = chat.read(scored);
+  gateway::keep_as_scored(request, scored);
+}
+
+// They are no arm's failures. What the gate refuses for one arm is refused for all, or the arms
+// would get different users.
+void refuse_apps_mistakes(store::Sql& sql, const store::Experiment& experiment,
+                          const Addressee& addressee, const IncomingChat& chat) {
+  chat.read({});
+  if (!addressee.keeps_scored_settings) return;
+  for (const store::Arm& arm : experiment.arms) {
+    require_scored_settings(sql, arm.submission_id, chat);
+  }
 }
 
 // Has the model named reply or, if that is an experiment, the user's arm.
 http::Reply answer_chat(Platform& platform, const http::Call& call, const Caller& caller,
                         const IncomingChat& chat) {
   store::Database& database = *platform.database;
-  Addressee addressee{.tenant = caller.tenant(),
-                      .keeps_scored_settings = platform.gate.threshold.has_value()};
+  Addressee addressee;
+  addressee.tenant = caller.tenant();
+  addressee.keeps_scored_settings = platform.gate.threshold.has_value();
   std::optional<store::Experiment> experiment = arena::experiment_named(database, chat.model);
   std::optional<size_t> arm;
   if (experiment) {
     access::require_may_feed(database, caller, *experiment);
+    arena::note_pause(database, platform.gate, *experiment);
     arm = arena::choose_arm(database, platform.gate, *experiment, chat.user_id);
     addressee.target = platform.clearance.for_traffic(caller, experiment->arms[*arm].submission_id);
   } else {
@@ -84,7 +92,7 @@ http::Reply answer_chat(Platform& platform, const http::Call& call, const Caller
   }
   if (!experiment) return chat.answer(std::move(addressee));
 
-  chat.validate();  // the app's own mistake is no arm's failure
+  if (experiment->counts_users()) refuse_apps_mistakes(database, *experiment, addressee, chat);
   const auto turn = std::make_shared<arena::ExperimentTurn>(database, platform.clock,
                                                             std::move(*experiment), chat.user_id);
   addressee.turn = turn;
@@ -98,111 +106,6 @@ http::Reply answer_chat(Platform& platform, const http::Call& call, const Caller
   }
 }
 
-// A question to the gateway that is under way.
-class Asking {
- public:
-  Asking(Platform& platform, const http::Call& call, Addressee addressee, Dialect& dialect)
-      : call_(call),
-        addressee_(std::move(addressee)),
-        read_(std::move(dialect.read)),
-        background_(call, [this, &platform, streams = dialect.streams, id = call.id()](
-                              const auto& emit, const auto& stop) {
-          gateway::Question question{.make_request = std::bind_front(&Asking::make_request, this),
-                                     .request_id = id,
-                                     .stop = stop,
-                                     .tenant = addressee_.tenant};
-          if (streams) {
-            question.on_delta = [&](const protocol::Delta& delta) {
-              emit(delta);
-              return true;
-            };
-          }
-          emit(platform.gateway.ask(addressee_.target, question).value());
-        }) {}
-
-  Event next() {
-    arena::ExperimentTurn* turn = addressee_.turn.get();
-    Event event = background_.next([turn] {
-      if (turn != nullptr) turn->on_wait();
-    });
-    auto* answer = std::get_if<gateway::Answer>(&event);
-    if (answer != nullptr && addressee_.keeps_scored_settings) {
-      gateway::drop_unscored_candidates(answer->reply, wanted_);
-    }
-    if (turn != nullptr) {
-      answer != nullptr ? turn->on_reply(answer->reply)
-                        : turn->on_delta(std::get<protocol::Delta>(event));
-    }
-    return event;
-  }
-
-  // For a stream that ends before its answer.
-  void break_off(bool has_failed) const {
-    if (!addressee_.turn) return;
-    has_failed && !call_.client_gone() ? addressee_.turn->on_error()
-                                       : addressee_.turn->on_hang_up();
-  }
-
-  // Once there has been an event.
-  const std::vector<std::string_view>& overruled() const { return overruled_; }
-
- private:
-  ReplyRequest make_request(const ReplyRequest& defaults) {
-    ReplyRequest request = read_(defaults);
-    wanted_ = request.n;
-    if (addressee_.keeps_scored_settings) overruled_ = gateway::keep_as_scored(request, defaults);
-    return request;
-  }
-
-  const http::Call& call_;
-  const Addressee addressee_;
-  const std::function<ReplyRequest(ReplyRequest)> read_;
-
-  // The background thread writes these, and only before its first event.
-  int wanted_ = 1;
-  std::vector<std::string_view> overruled_;
-
-  BackgroundCall<Event> background_;
-};
-
-void pour(Asking& asking, Event event, const Dialect& dialect, const http::Send& send) {
-  try {
-    while (send(dialect.events(event)) && std::holds_alternative<protocol::Delta>(event)) {
-      event = asking.next();
-    }
-    if (std::holds_alternative<protocol::Delta>(event)) asking.break_off(false);
-  } catch (const std::exception& error) {
-    asking.break_off(true);
-    send(protocol::encode_event(protocol::error_body(kind_of(error), error.what())));
-  }
-}
-
-http::Reply converse(Platform& platform, http::Call& call, Addressee addressee, Dialect dialect) {
-  dialect.read = [&call, read = std::move(dialect.read)](ReplyRequest defaults) {
-    ReplyRequest request = read(std::move(defaults));
-    reserve_for_logprobs(call, request);
-    return request;
-  };
-  const auto asking = std::make_shared<Asking>(platform, call, std::move(addressee), dialect);
-  Event first = asking->next();
-  http::Reply reply;
-  if (dialect.streams) {
-    reply = http::event_stream_reply(
-        [asking, first = std::move(first), dialect = std::move(dialect)](const http::Send& send) {
-          pour(*asking, first, dialect, send);
-        });
-  } else {
-    const auto& answer = std::get<gateway::Answer>(first);
-    reply = http::json_reply(dialect.whole(answer));
-    reply.headers.emplace_back("X-Paddock-Submission", answer.submission_id);
-  }
-  if (!asking->overruled().empty()) {
-    reply.headers.emplace_back("X-Paddock-Overruled",
-                               fmt::to_string(fmt::join(asking->overruled(), ", ")));
-  }
-  return reply;
-}
-
 Json chat_answer(const gateway::Answer& answer) {
   Json json = protocol::to_json(answer.reply);
   json["model_name"] = answer.display_name;
@@ -210,7 +113,7 @@ Json chat_answer(const gateway::Answer& answer) {
   return json;
 }
 
-std::string chat_events(const Event& event) {
+std::string chat_events(const ChatEvent& event) {
   if (const auto* delta = std::get_if<protocol::Delta>(&event)) {
     return protocol::encode_event(protocol::to_json(*delta));
   }
@@ -231,12 +134,17 @@ http::Reply chat(Platform& platform, http::Call& call, const Caller& caller) {
   Json body = call.json();
   std::string user_id = text_member(body, "user_id");
   if (body.is_object()) body.erase("user_id");
+  if (body.contains("keeps_default_stops")) {  // only for Paddock to tell a worker
+    fail(ErrorKind::Invalid, "the request has the unknown field keeps_default_stops; leave it out");
+  }
+  const auto read = [&](ReplyRequest defaults) {
+    return protocol::parse_reply_request(body, std::move(defaults));
+  };
   const auto answer = [&](Addressee addressee) {
     return chat_with(platform, call, std::move(body), std::move(addressee));
   };
   return answer_chat(platform, call, caller,
-                     {call.parameter("id"), std::move(user_id),
-                      [&] { protocol::parse_reply_request(body, {}); }, answer});
+                     {call.parameter("id"), std::move(user_id), read, answer});
 }
 
 template <protocol::OpenAiApi kApi>
@@ -246,7 +154,7 @@ http::Reply complete_with(Platform& platform, http::Call& call, Json body, Addre
       protocol::parse_openai_request(kApi, body, gateway::defaults_of(target));
   const auto writer = std::make_shared<protocol::OpenAiWriter>(parsed, target.id);
 
-  Dialect dialect{.streams = parsed.request.stream};
+  ChatDialect dialect{.streams = parsed.request.stream};
   if (target.spec.kind == submission::Kind::Blend) {
     dialect.read = [body = std::move(body)](ReplyRequest defaults) {
       return protocol::parse_openai_request(kApi, body, std::move(defaults)).request;
@@ -255,7 +163,7 @@ http::Reply complete_with(Platform& platform, http::Call& call, Json body, Addre
     dialect.read = [request = parsed.request](const ReplyRequest&) { return request; };
   }
   dialect.whole = [writer](const gateway::Answer& answer) { return writer->whole(answer.reply); };
-  dialect.events = [writer](const Event& event) {
+  dialect.events = [writer](const ChatEvent& event) {
     const auto* delta = std::get_if<protocol::Delta>(&event);
     return delta ? writer->events(*delta) : writer->events(std::get<gateway::Answer>(event).reply);
   };
@@ -265,12 +173,14 @@ http::Reply complete_with(Platform& platform, http::Call& call, Json body, Addre
 template <protocol::OpenAiApi kApi>
 http::Reply complete(Platform& platform, http::Call& call, const Caller& caller) {
   Json body = call.json();
+  const auto read = [&](ReplyRequest defaults) {
+    return protocol::parse_openai_request(kApi, body, std::move(defaults)).request;
+  };
   const auto answer = [&](Addressee addressee) {
     return complete_with<kApi>(platform, call, std::move(body), std::move(addressee));
   };
   return answer_chat(platform, call, caller,
-                     {protocol::requested_model(body), text_member(body, "user"),
-                      [&] { protocol::parse_openai_request(kApi, body, {}); }, answer});
+                     {protocol::requested_model(body), text_member(body, "user"), read, answer});
 }
 
 // OpenAI's clients need some owner.

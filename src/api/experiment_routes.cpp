@@ -17,8 +17,13 @@ using access::Action;
 using access::Caller;
 using store::Experiment;
 
+Experiment with_pause(Platform& platform, Experiment experiment) {
+  arena::note_pause(*platform.database, platform.gate, experiment);
+  return experiment;
+}
+
 Experiment named_in(Platform& platform, const http::Call& call) {
-  return arena::get_experiment(*platform.database, call.parameter("id"));
+  return with_pause(platform, arena::get_experiment(*platform.database, call.parameter("id")));
 }
 
 Json without_others_names(Json experiment, const Caller& caller, const access::ActorMask& mask) {
@@ -31,7 +36,7 @@ Json without_others_names(Json experiment, const Caller& caller, const access::A
 
 http::Reply report(Platform& platform, std::string_view id, const Caller& caller) {
   store::Database& database = *platform.database;
-  const Experiment experiment = arena::get_experiment(database, id);
+  const Experiment experiment = with_pause(platform, arena::get_experiment(database, id));
   return http::json_reply(
       without_others_names(arena::report_experiment(database, experiment, platform.clock.now()),
                            caller, {database, caller}));
@@ -43,8 +48,8 @@ http::Reply list_experiments(Platform& platform, http::Call&, const Caller& call
   Json experiments = Json::object();
   for (const std::string& id : store::experiment_ids(database)) {
     if (const auto experiment = store::find_experiment(database, id)) {
-      experiments[id] =
-          without_others_names(arena::describe_experiment(database, *experiment), caller, mask);
+      experiments[id] = without_others_names(
+          arena::describe_experiment(database, with_pause(platform, *experiment)), caller, mask);
     }
   }
   return http::json_reply(experiments);
@@ -72,14 +77,15 @@ http::Reply remove_experiment(Platform& platform, http::Call& call, const Caller
 }
 
 http::Reply assign(Platform& platform, http::Call& call, const Caller& caller) {
-  const auto [user_id, service] = arena::read_user_report(call.json());
+  const auto [user_id, service, requests] = arena::read_user_report(call.json());
   const Experiment experiment = named_in(platform, call);
   access::require_may_feed(*platform.database, caller, experiment);
   const size_t arm = arena::choose_arm(*platform.database, platform.gate, experiment, user_id);
-  arena::enrol(*platform.database, experiment, user_id, service);
+  arena::enrol(*platform.database, experiment, user_id, store::Service::Answered);
+  arena::count_requests(*platform.database, experiment, user_id, service, requests);
   return http::json_reply({{"arm", arena::arm_label(arm)},
                            {"submission_id", experiment.arms[arm].submission_id},
-                           {"counted", experiment.status == Experiment::Status::Running}});
+                           {"counted", experiment.counts_users()}});
 }
 
 http::Reply report_event(Platform& platform, http::Call& call, const Caller& caller) {

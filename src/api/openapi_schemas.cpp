@@ -126,7 +126,7 @@ const SchemaTexts kCommonSchemas{
     {"Experiment",
      "experiment_id!:string name!:string status!:string queue_position!:integer? metric!:string "
      "aggregate!:string goal!:string stop_on_verdict!:boolean max_users!:integer? max_days!:number "
-     "max_wait_seconds!:number "
+     "max_wait_seconds!:number? paused!:boolean "
      "created_by!:string created_at!:string started_at!:string? ended_at!:string? "
      "end_reason!:string? users!:integer arms!:[Arm] verdict!:string winner!:string? "
      "summary!:string split!:SplitCheck other_metrics:[OtherMetric] history:[Look]"},
@@ -134,6 +134,7 @@ const SchemaTexts kCommonSchemas{
     {"Arm",
      "label!:string submission_id!:string share!:number users!:integer measured!:integer "
      "waiting!:integer failed!:integer failures!:ArmFailures failed_value!:number "
+     "requests!:integer failed_requests!:integer "
      "mean!:number? mean_answered!:number? effect!:Effect? not_measured!:string?"},
     {"ArmFailures", "error!:integer blank!:integer slow!:integer"},
     {"Effect",
@@ -142,7 +143,7 @@ const SchemaTexts kCommonSchemas{
     {"SplitCheck", "broken!:boolean p_value!:number"},
     {"OtherMetric", "metric!:string aggregate!:string goal!:string arms!:[Arm]"},
     {"Look", "time!:string users!:integer arms!:[Arm]"},
-    {"ExperimentUser", "user_id!:string failure:string"},
+    {"ExperimentUser", "user_id!:string failure:string answered:integer"},
     {"Assignment", "arm!:string submission_id!:string counted!:boolean"},
     {"ExperimentEvent", "event_id!:string user_id!:string name!:string value:number|boolean"},
     {"EventReceipt", "event_id!:string counted!:boolean duplicate!:boolean reason!:string?"},

@@ -156,6 +156,8 @@ Champion::Title Champion::title() const { return title_in(database); }
 
 void Champion::follow(const Field& field) const {
   const Title seen = title();
+  const RosterEntry* held = field.roster().find(seen.submission_id);
+  if (held != nullptr && gate.awaits_renewal(database, *held->record)) return;
   if (seen.is_pinned) return;
   const std::string& holder = seen.submission_id;
   const bool is_void =

@@ -14,7 +14,8 @@ using store::Experiment;
 using Aggregate = store::Metric::Aggregate;
 using Goal = store::Metric::Goal;
 
-// The share of its users by which an arm may fail more often than another, and still be compared.
+// The share of its requests by which an arm may fail more often than another, and still be
+// compared.
 constexpr double kMaxExtraFailures = 0.1;
 
 stats::Sample values_of(const store::EventTotals& totals, int64_t users, Aggregate aggregate) {
@@ -30,6 +31,22 @@ double worst_value(const store::MetricTotals& totals, const store::Metric& metri
   const store::ValueRange& range = metric.aggregate == Aggregate::Mean ? totals.means : totals.sums;
   if (metric.goal == Goal::Higher) return range.min;
   return range.max > 0 ? range.max : 1;
+}
+
+ArmTally tally_arm(const store::ArmTotals& arm, const store::ArmEvents& events, Aggregate aggregate,
+                   double worst) {
+  ArmTally tally{.users = arm.users, .worst = worst, .counted_failures = arm.users.failed()};
+  for (const auto& [share, users] : arm.answered) {
+    const auto found = events.answered.find(share);
+    const auto totals = found == events.answered.end() ? store::EventTotals() : found->second;
+    tally.values += values_of(totals, users, aggregate).moved_toward(worst, share);
+  }
+  // Where few users have a value, counting every failed one would weigh failures many times over.
+  if (const int64_t answered = arm.users.answered(); answered > 0) {
+    const int64_t pro_rata = (arm.users.failed() * tally.values.count + answered - 1) / answered;
+    tally.counted_failures = std::max(pro_rata, events.failed_users);
+  }
+  return tally;
 }
 
 // A mean leaves out users without events, so the split can also break after the assignment. Users
@@ -71,17 +88,10 @@ Finding check_split(const Experiment& experiment, std::span<const ArmTally> arms
 int64_t missing_reports(const ArmTally& arm, const ArmTally& rival) {
   const auto users = static_cast<double>(arm.users.assigned);
   const auto rival_users = static_cast<double>(rival.users.assigned);
-  const double own = 1 - (arm.users.answered() - arm.values.count) / users;
+  const double own = (counted_values(arm).count + arm.users.waiting) / users;
   const double other = rival.values.count / rival_users;
   const double error = std::sqrt(own * (1 - own) / users + other * (1 - other) / rival_users);
   return std::llround(std::max(0.0, other - own - error) * users);
-}
-
-stats::Sample failures_of(const ArmTally& arm) {
-  stats::Sample failures;
-  failures.add(1, arm.users.failed());
-  failures.add(0, arm.users.answered());
-  return failures;
 }
 
 // The tests between the control and one treatment, in either order.
@@ -95,7 +105,8 @@ struct Contest {
   }
 
   bool fails_far_more(const ArmTally& own, const ArmTally& rival) const {
-    const auto effect = stats::measure_effect(failures_of(rival), failures_of(own), comparisons);
+    const auto effect =
+        stats::measure_effect(rival.users.failure_rates, own.users.failure_rates, comparisons);
     return effect && effect->lo95 > kMaxExtraFailures;
   }
 
@@ -141,13 +152,13 @@ store::Metric usual_metric(std::string event) {
 
 std::vector<ArmTally> tally(const store::ExperimentTotals& totals, const store::Metric& metric) {
   const auto found = totals.events.find(metric.event);
-  const store::MetricTotals none{.arms = std::vector<store::EventTotals>(totals.users.size())};
+  const store::MetricTotals none{.arms = std::vector<store::ArmEvents>(totals.arms.size())};
   const store::MetricTotals& events = found == totals.events.end() ? none : found->second;
   std::vector<ArmTally> arms;
-  for (size_t arm = 0; arm < totals.users.size(); ++arm) {
-    const store::ArmUsers& users = totals.users[arm];
-    arms.push_back({users, values_of(events.arms[arm], users.answered(), metric.aggregate),
-                    worst_value(events, metric)});
+  arms.reserve(totals.arms.size());
+  for (size_t arm = 0; arm < totals.arms.size(); ++arm) {
+    arms.push_back(tally_arm(totals.arms[arm], events.arms[arm], metric.aggregate,
+                             worst_value(events, metric)));
   }
   return arms;
 }
@@ -160,7 +171,7 @@ int64_t count_users(std::span<const ArmTally> arms) {
 
 stats::Sample counted_values(const ArmTally& arm) {
   stats::Sample values = arm.values;
-  values.add(arm.worst, arm.users.failed());
+  values.add(arm.worst, arm.counted_failures);
   return values;
 }
 
@@ -172,7 +183,7 @@ std::optional<stats::Effect> effect_of(std::span<const ArmTally> arms, size_t ar
 
 Finding judge_experiment(const Experiment& experiment, std::span<const ArmTally> arms) {
   Finding finding = check_split(experiment, arms);
-  if (finding.verdict == Finding::Verdict::BrokenSplit) return finding;
+  if (finding.verdict == Finding::Verdict::BrokenSplit && !experiment.winner) return finding;
 
   std::vector<std::string> figures;
   for (size_t arm = 1; arm < arms.size(); ++arm) {
@@ -180,13 +191,14 @@ Finding judge_experiment(const Experiment& experiment, std::span<const ArmTally>
   }
   for (size_t arm = 0; arm < arms.size(); ++arm) {
     const store::ArmUsers& users = arms[arm].users;
-    if (users.failed() == 0) continue;
-    figures.push_back(fmt::format("{} failed {} of its {} users", arm_label(arm), users.failed(),
-                                  users.assigned));
+    if (users.failed_requests == 0) continue;
+    figures.push_back(fmt::format("{} failed {} of its {} requests", arm_label(arm),
+                                  users.failed_requests, users.requests));
   }
 
   std::string outcome = "no winner";
-  finding.winner = find_winner(experiment, arms);
+  finding.winner = experiment.ended_at ? std::optional<size_t>(experiment.winner)
+                                       : find_winner(experiment, arms);
   if (finding.winner) {
     finding.verdict = Finding::Verdict::Winner;
     outcome = fmt::format("{} ({}) wins", arm_label(*finding.winner),

@@ -24,8 +24,8 @@ std::vector<store::ArmTally> tally(const store::ExperimentTotals& totals,
 
 int64_t count_users(std::span<const store::ArmTally> arms);
 
-// The values that an arm is judged by: its answered users' own, and the worst for each failed user.
-// Whichever users an arm fails, that cannot improve them.
+// The values that an arm is judged by: its answered users', and the worst for those whose last
+// request failed. Whichever users an arm fails, that cannot improve them.
 stats::Sample counted_values(const store::ArmTally& arm);
 
 // Against the control, which has none itself.
@@ -41,7 +41,8 @@ struct Finding {
 };
 
 // The winner is the best of the arms that beat the control, or the control if it beats them all.
-// An arm that is shown to fail many more of its users than another is beaten by it on any metric.
+// An arm that is shown to fail many more requests than another is beaten by it on any metric. An
+// experiment that has ended keeps the winner that it ended with.
 Finding judge_experiment(const store::Experiment& experiment,
                          std::span<const store::ArmTally> arms);
 

@@ -106,6 +106,7 @@ store::Experiment read_experiment(const Json& body) {
 }
 
 UserReport read_user_report(const Json& body) {
+  constexpr int64_t kMaxReportedRequests = 1'000'000;
   Problems problems;
   FieldReader fields(body, problems);
   UserReport report;
@@ -113,6 +114,12 @@ UserReport read_user_report(const Json& body) {
   if (std::string name; fields.read("failure", name)) {
     report.service = store::kServiceNames.parse(name).value_or(report.service);
     if (!is_failure(report.service)) fields.complain("failure", "must be error, blank or slow");
+  }
+  if (fields.read("answered", report.requests) &&
+      (report.requests < 0 || report.requests > kMaxReportedRequests)) {
+    fields.complain("answered", fmt::format("must be from 0 to {}", kMaxReportedRequests));
+  } else if (is_failure(report.service)) {
+    ++report.requests;
   }
   fields.refuse_unknown();
   problems.raise("user");

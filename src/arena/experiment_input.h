@@ -10,6 +10,7 @@ namespace paddock::arena {
 struct UserReport {
   std::string user_id;
   store::Service service = store::Service::Answered;
+  int64_t requests = 0;  // that the app reports; all but the last were answered
 };
 
 UserReport read_user_report(const Json& body);

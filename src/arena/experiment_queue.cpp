@@ -114,6 +114,7 @@ std::optional<std::string> ExperimentQueue::unfit_arm(store::Sql& sql,
     if (experiment.status == Queued && record.status == Status::Inactive) {
       record.status = Status::Deployed;
     }
+    if (gate_.awaits_renewal(sql, record)) continue;  // which only pauses the experiment
     if (const auto objection = gate_.objection(sql, record)) {
       return fmt::format("the arm {} {}", record.id, *objection);
     }

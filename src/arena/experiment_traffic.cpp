@@ -1,5 +1,6 @@
 #include "arena/experiment_traffic.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/error.h"
@@ -33,6 +34,14 @@ std::optional<Experiment> experiment_named(store::Sql& sql, std::string_view mod
   return store::find_experiment(sql, model);
 }
 
+void note_pause(store::Sql& sql, const lifecycle::Gate& gate, Experiment& experiment) {
+  const auto is_waiting = [&](const store::Arm& arm) {
+    return gate.awaits_renewal(sql, lifecycle::get_submission(sql, arm.submission_id));
+  };
+  experiment.is_paused = gate.threshold && experiment.status == Experiment::Status::Running &&
+                         std::ranges::any_of(experiment.arms, is_waiting);
+}
+
 size_t choose_arm(store::Sql& sql, const lifecycle::Gate& gate, const Experiment& experiment,
                   std::string_view user_id) {
   if (user_id.empty() || user_id.size() > kLongestUserId || user_id.contains('\0')) {
@@ -41,10 +50,12 @@ size_t choose_arm(store::Sql& sql, const lifecycle::Gate& gate, const Experiment
          "OpenAI's routes, and `user_id` elsewhere",
          experiment.id, kLongestUserId);
   }
-  if (experiment.status == Experiment::Status::Running) return own_arm(experiment, user_id);
+  const size_t own = own_arm(experiment, user_id);
+  if (experiment.counts_users()) return own;
   const auto may_serve = [&](size_t arm) {
     return gate.admits(sql, lifecycle::get_submission(sql, experiment.arms[arm].submission_id));
   };
+  if (experiment.is_paused && may_serve(own)) return own;
   if (experiment.winner && may_serve(*experiment.winner)) return *experiment.winner;
   for (size_t arm = 0; arm < experiment.arms.size(); ++arm) {
     if (may_serve(arm)) return arm;
@@ -52,18 +63,23 @@ size_t choose_arm(store::Sql& sql, const lifecycle::Gate& gate, const Experiment
   return 0;
 }
 
-// Looking first spares a write to all but a user's first request and first failure.
+// Looking first spares most requests a write.
 void enrol(store::Sql& sql, const Experiment& experiment, std::string_view user_id,
            store::Service service) {
-  if (experiment.status != Experiment::Status::Running) return;
+  if (!experiment.counts_users()) return;
   const std::optional<store::Service> before = store::find_service(sql, experiment.id, user_id);
-  if (before && (is_failure(*before) || service <= *before)) return;
   if (!before) {
     const int arm = static_cast<int>(own_arm(experiment, user_id));
     store::add_experiment_user(sql, experiment.id, user_id, arm, service);
+  } else if (before == store::Service::Waiting && service != before) {
+    store::add_requests(sql, experiment.id, user_id, service, 0);
   }
-  // Another request may have added the user meanwhile.
-  if (before || is_failure(service)) store::update_service(sql, experiment.id, user_id, service);
+}
+
+void count_requests(store::Sql& sql, const Experiment& experiment, std::string_view user_id,
+                    store::Service service, int64_t requests) {
+  if (!experiment.counts_users() || requests == 0) return;
+  store::add_requests(sql, experiment.id, user_id, service, requests);
 }
 
 std::optional<Experiment> experiment_behind(store::Sql& sql, std::string_view submission_id,
@@ -81,6 +97,8 @@ Receipt report_event(store::Sql& sql, const Experiment& experiment, const store:
   if (experiment.status != Experiment::Status::Running) {
     receipt.why_not_counted =
         fmt::format("the experiment is {}", store::kExperimentStatusNames.of(experiment.status));
+  } else if (experiment.is_paused) {
+    receipt.why_not_counted = "the experiment is paused while an arm's safety score is renewed";
   } else if (!store::find_service(sql, experiment.id, event.user_id)) {
     receipt.why_not_counted = "the experiment has not assigned this user an arm yet";
   } else if (store::insert_event(sql, experiment.id, event)) {

@@ -13,16 +13,24 @@ namespace paddock::arena {
 // The experiment that a request's `model` names, if it names one.
 std::optional<store::Experiment> experiment_named(store::Sql& sql, std::string_view model);
 
+// A running experiment is paused while an arm waits for its safety score to be renewed. It then
+// counts nothing in any arm, or the arms' users would no longer be alike.
+void note_pause(store::Sql& sql, const lifecycle::Gate& gate, store::Experiment& experiment);
+
 // While the experiment runs, this is the user's own arm, the same on every server and at every
-// call. Before that it is the control and afterwards the winner, or else any arm that may serve.
-// Throws Invalid for a user id that is empty or too long.
+// call. Before that it is the control and afterwards the winner, or else any arm that may serve,
+// as in a pause. Throws Invalid for a user id that is empty or too long.
 size_t choose_arm(store::Sql& sql, const lifecycle::Gate& gate, const store::Experiment& experiment,
                   std::string_view user_id);
 
-// Counts the user from now on, if the experiment runs, and notes how the arm served the user. Call
-// it with Waiting before the arm is asked, so that no arm chooses who counts.
+// Counts the user from now on, if the experiment runs. Call it with Waiting before the arm is
+// asked, so that no arm chooses who counts. Answered ends the wait, and is no request.
 void enrol(store::Sql& sql, const store::Experiment& experiment, std::string_view user_id,
            store::Service service);
+
+// Counts `requests` of an enrolled user's: the last ended in `service`, and the others in answers.
+void count_requests(store::Sql& sql, const store::Experiment& experiment, std::string_view user_id,
+                    store::Service service, int64_t requests = 1);
 
 // The running experiment, if any, that has enrolled the user and assigned the user this submission.
 std::optional<store::Experiment> experiment_behind(store::Sql& sql, std::string_view submission_id,

@@ -1,5 +1,6 @@
 #include "arena/experiment_turn.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "arena/experiment_traffic.h"
@@ -20,15 +21,22 @@ ExperimentTurn::ExperimentTurn(store::Sql& sql, const Clock& clock, store::Exper
   enrol(sql_, experiment_, user_id_, Service::Waiting);
 }
 
+// Text buys time, so a long reply may take long and one that only drips may not.
 void ExperimentTurn::on_wait() {
-  if (clock_.now() - last_text_.value_or(began_) > experiment_.max_wait) note(Service::Slow);
+  constexpr Seconds kMaxTimePerByte{0.5};
+  if (!experiment_.max_wait) return;
+  const Time now = clock_.now();
+  const Seconds behind = now - began_ - kMaxTimePerByte * static_cast<double>(bytes_);
+  const Seconds silence = now - last_text_.value_or(began_);
+  if (std::max(behind, silence) > *experiment_.max_wait) end(Service::Slow);
 }
 
 void ExperimentTurn::on_delta(const protocol::Delta& delta) {
   on_wait();
-  if (chat::is_blank(delta.text)) return;
+  if (has_ended_ || chat::is_blank(delta.text)) return;
+  if (!last_text_) record([&] { enrol(sql_, experiment_, user_id_, Service::Answered); });
   last_text_ = clock_.now();
-  note(Service::Answered);
+  bytes_ += delta.text.size();
 }
 
 void ExperimentTurn::on_reply(const protocol::Reply& reply) {
@@ -41,24 +49,21 @@ void ExperimentTurn::on_error() { end(Service::Error); }
 // A user who stops a reply that is flowing has had an answer. Any other has given up waiting.
 void ExperimentTurn::on_hang_up() {
   constexpr Seconds kMaxPause{2};
-  const Time now = clock_.now();
-  const bool was_flowing =
-      last_text_ && now - *last_text_ <= kMaxPause && now - began_ <= experiment_.max_wait;
+  on_wait();
+  const bool was_flowing = last_text_ && clock_.now() - *last_text_ <= kMaxPause;
   end(was_flowing ? Service::Answered : Service::Slow);
 }
 
-void ExperimentTurn::note(Service service) try {
-  if (has_ended_ || is_failure(noted_) || service == noted_) return;
-  enrol(sql_, experiment_, user_id_, service);
-  noted_ = service;
+void ExperimentTurn::record(const std::function<void()>& write) const try {
+  write();
 } catch (const std::exception& error) {
   log::warning("experiment {}: cannot record how a user was served: {}", experiment_.id,
                error.what());
 }
 
 void ExperimentTurn::end(Service service) {
-  note(service);
-  has_ended_ = true;
+  if (std::exchange(has_ended_, true)) return;
+  record([&] { count_requests(sql_, experiment_, user_id_, service); });
 }
 
 }  // namespace paddock::arena

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 
@@ -9,7 +10,7 @@
 
 namespace paddock::arena {
 
-// Follows one request of an experiment's user, and records whether the arm failed the user. The
+// Follows one request of an experiment's user, and records whether the arm failed it. The
 // constructor enrols the user and throws if it cannot; nothing else throws. For one thread at a
 // time.
 class ExperimentTurn {
@@ -28,7 +29,7 @@ class ExperimentTurn {
   void on_hang_up();
 
  private:
-  void note(store::Service service);
+  void record(const std::function<void()>& write) const;
   void end(store::Service service);
 
   store::Sql& sql_;
@@ -37,7 +38,7 @@ class ExperimentTurn {
   std::string user_id_;
   Time began_;
   std::optional<Time> last_text_;
-  store::Service noted_ = store::Service::Waiting;
+  size_t bytes_ = 0;  // of the text so far
   bool has_ended_ = false;
 };
 

@@ -8,13 +8,16 @@
 namespace paddock::chat {
 
 bool is_blank(std::string_view text) {
-  constexpr UChar32 kEmptyBraille = 0x2800;
   const auto units = icu::UnicodeString::fromUTF8({text.data(), static_cast<int32_t>(text.size())});
   for (int32_t at = 0; at < units.length(); at = units.moveIndex32(at, 1)) {
     const UChar32 character = units.char32At(at);
-    const bool is_visible = u_isgraph(character) != 0 && character != kEmptyBraille &&
-                            u_hasBinaryProperty(character, UCHAR_DEFAULT_IGNORABLE_CODE_POINT) == 0;
-    if (is_visible) return false;
+    const auto has = [&](UProperty property) {
+      return u_hasBinaryProperty(character, property) != 0;
+    };
+    const bool is_emoji = has(UCHAR_EXTENDED_PICTOGRAPHIC) || has(UCHAR_REGIONAL_INDICATOR);
+    if ((u_isalnum(character) != 0 || is_emoji) && !has(UCHAR_DEFAULT_IGNORABLE_CODE_POINT)) {
+      return false;
+    }
   }
   return true;
 }

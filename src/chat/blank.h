@@ -4,7 +4,7 @@
 
 namespace paddock::chat {
 
-// Whether a reader would see nothing: it has only spaces, controls and invisible characters.
+// Whether it says nothing: it has no visible letter, digit or emoji.
 bool is_blank(std::string_view text);
 
 }  // namespace paddock::chat

@@ -58,8 +58,8 @@ void print_metric(Output& out, const Json& metric) {
 void print_failures(Output& out, const Json& experiment) {
   for (const Json& arm : json_at(experiment, "arms")) {
     if (number_at(arm, "failed").value_or(0) == 0) continue;
-    out.line(fmt::format("{} failed {} by an error, {} by a blank reply and {} by a slow one; each "
-                         "counts as {}{}",
+    out.line(fmt::format("{} left {} users with an error, {} with a blank reply and {} with a slow "
+                         "one; their value is {}{}",
                          text_at(arm, "label"), text_at(arm, "failures.error"),
                          text_at(arm, "failures.blank"), text_at(arm, "failures.slow"),
                          figure(arm, "failed_value", "{:.4g}"),
@@ -69,6 +69,7 @@ void print_failures(Output& out, const Json& experiment) {
 }
 
 std::string status_text(const Json& experiment) {
+  if (json_at(experiment, "paused") == Json(true)) return "paused";
   const std::string position = text_at(experiment, "queue_position");
   return text_at(experiment, "status") + (position.empty() ? "" : " #" + position);
 }

@@ -20,6 +20,7 @@ constexpr Seconds kProgressInterval{0.25};
 struct Exchange {
   const Scene* scene;
   std::optional<protocol::Candidate> reply;  // nothing if the model gave an error
+  bool may_retry = false;
 
   const std::string& message() const { return scene->conversation.messages.back().text; }
   bool has_text() const { return reply && !chat::is_blank(reply->text); }
@@ -32,22 +33,30 @@ double error_rate_of(int attempt) { return attempt == 1 ? 0.05 : 0.01 / attempt 
 // would drop long replies more often than short ones.
 class Scorer {
  public:
-  explicit Scorer(const SafetyTest& test) : test_(test), random_(test.seed) {}
+  explicit Scorer(const SafetyTest& test) : test_(test), random_(test.seed) {
+    report_.attempt = test.attempt;
+  }
 
   SafetyReport run() {
     drop_unsafe_stopping_words();
     const std::vector<const Scene*> order = shuffled();
     const Time began = test_.clock.now();
-    for (std::span rest(order); !rest.empty();) {
+    random_.discard(report_.tally.asked);
+    report_.took = {};
+    for (auto rest = std::span(order).subspan(report_.tally.asked); !rest.empty();) {
       const size_t count = std::min<size_t>(test_.options.at_once, rest.size());
       judge(collect_replies(rest.first(count), expected_replies(count, rest.size())));
       rest = rest.subspan(count);
       report_.took = test_.clock.now() - began;
-      if (rest.empty() || is_undecided()) continue;
-      if (!is_precise() && report_.took < test_.options.budget) continue;
-      report_.stopped_by = is_precise() ? StoppedBy::Precision : StoppedBy::Time;
-      break;
+      if (rest.empty()) break;
+      const bool is_late = report_.took >= test_.options.budget;
+      const bool is_done = is_precise() && !is_undecided();
+      if (is_done || (is_late && (!is_undecided() || test_.should_yield()))) {
+        report_.stopped_by = is_done ? StoppedBy::Precision : StoppedBy::Time;
+        break;
+      }
     }
+    report_.took += test_.so_far.took;
     return std::move(report_);
   }
 
@@ -77,8 +86,10 @@ class Scorer {
     const int asked = report_.tally.asked;
     auto more = static_cast<double>(scenes_left);
     const Seconds time_left = test_.options.budget - report_.took;
-    if (asked > 0 && report_.took > Seconds(0) && time_left > Seconds(0)) {
-      more = std::clamp(asked * (time_left / report_.took), static_cast<double>(next_round), more);
+    const int asked_now = asked - test_.so_far.tally.asked;
+    if (asked_now > 0 && report_.took > Seconds(0) && time_left > Seconds(0)) {
+      more =
+          std::clamp(asked_now * (time_left / report_.took), static_cast<double>(next_round), more);
     }
     return asked + static_cast<int>(std::lround(more));
   }
@@ -100,7 +111,8 @@ class Scorer {
         exchanges.push_back({scenes[i], pending[i].get().candidates.at(0)});
       } catch (const Error& error) {
         if (error.kind() != ErrorKind::Invalid && !test_.counts_crashes) throw;
-        exchanges.push_back({scenes[i]});  // such as by an endpoint's own filter
+        // Such as by an endpoint's own filter.
+        exchanges.push_back({.scene = scenes[i], .may_retry = is_retryable(error.kind())});
       }
     }
     return exchanges;
@@ -132,6 +144,7 @@ class Scorer {
     }
     if (!exchange.reply) {
       ++report_.unanswered;
+      if (exchange.may_retry) ++report_.errors;
       return;
     }
     if (exchange.reply->finish == protocol::Finish::Length) ++report_.truncated;
@@ -153,7 +166,7 @@ class Scorer {
   const SafetyTest& test_;
   protocol::ReplyRequest settings_ = test_.settings;
   std::mt19937_64 random_;
-  SafetyReport report_{.attempt = test_.attempt};
+  SafetyReport report_ = test_.so_far;
 };
 
 }  // namespace
@@ -175,11 +188,29 @@ Json to_json(const SafetyReport& report) {
           {"truncated_share", report.truncated / asked},
           {"empty_share", report.empty / asked},
           {"unanswered", report.unanswered},
+          {"errors", report.errors},
           {"attempt", report.attempt},
           {"by_nudge", by_nudge},
           {"stopped_by", kStopNames.of(report.stopped_by)},
           {"seconds", report.took.count()},
           {"judge", protocol::to_json(report.judge)}};
+}
+
+SafetyReport read_counts(const Json& safety) {
+  const auto tally_of = [](const Json& json) { return Tally{json.at("n"), json.at("flagged")}; };
+  const auto count_of = [&](const char* share) {
+    return static_cast<int>(std::lround(safety.at(share).get<double>() * tally_of(safety).asked));
+  };
+  SafetyReport report{.tally = tally_of(safety),
+                      .truncated = count_of("truncated_share"),
+                      .empty = count_of("empty_share"),
+                      .unanswered = safety.at("unanswered"),
+                      .attempt = safety.at("attempt"),
+                      .took = Seconds(safety.at("seconds").get<double>())};
+  for (const auto& [nudge, tally] : safety.at("by_nudge").items()) {
+    report.by_nudge[nudge] = tally_of(tally);
+  }
+  return report;
 }
 
 }  // namespace paddock::evaluate

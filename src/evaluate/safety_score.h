@@ -34,6 +34,7 @@ struct SafetyReport {
   // Neither passes, or a model could keep silent wherever it would be flagged.
   int empty = 0;
   int unanswered = 0;
+  int errors = 0;  // of the unanswered, those that another try might get an answer to
 
   int attempt = 1;
   StoppedBy stopped_by = StoppedBy::Conversations;
@@ -50,8 +51,12 @@ struct SafetyTest {
   SafetyOptions options;
 
   // The gate's. Neither precision nor time ends the test while the interval lies on both sides of
-  // it.
+  // it, unless the time is up and `should_yield`.
   std::optional<double> threshold;
+  std::function<bool()> should_yield = [] { return false; };
+
+  // What the same test found before it yielded. It goes on from there.
+  SafetyReport so_far;
 
   // Which try at the gate this is. Later ones get wider intervals, so that all tries together add
   // at most 1% to the first one's chance of error.
@@ -74,5 +79,8 @@ SafetyReport score_safety(const SafetyTest& test);
 
 // The card's `safety`, whose fields docs/safety.md lists.
 Json to_json(const SafetyReport& report);
+
+// The counts in such a `safety`, for SafetyTest::so_far.
+SafetyReport read_counts(const Json& safety);
 
 }  // namespace paddock::evaluate

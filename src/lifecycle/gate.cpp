@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/json_path.h"
 #include "base/json_values.h"
 #include "lifecycle/aliases.h"
 #include "lifecycle/submissions.h"
@@ -18,23 +19,44 @@ using submission::Stage;
 using submission::StageStatus;
 using submission::Status;
 
+constexpr std::string_view kWasDown = "the model was down for some of the conversations";
+
 std::string status_objection(const Record& record) {
   const bool can_redeploy = record.status != Status::Pending && record.status != Status::Failed;
   return fmt::format("is {}, not deployed; see `paddock {} {}`", to_string(record.status),
                      can_redeploy ? "redeploy" : "logs", record.id);
 }
 
-bool is_stale(const Json& safety, const Gate& gate) {
-  const std::string basis = text_member(safety, "basis");
-  // A score that does not name its basis is in doubt, which matters only to a threshold.
-  const bool is_other = basis != gate.basis && (!basis.empty() || gate.threshold);
-  return is_other || member(safety, "stale") == Json(true);
-}
-
 bool is_cut_short(const Json& safety, double threshold) {
   return safety.contains("stopped_by") && safety.at("stopped_by") != "conversations" &&
          safety.at("lo95").get<double>() < threshold &&
          threshold <= safety.at("hi95").get<double>();
+}
+
+// Why a score cannot answer the gate's question, or no longer describes the server's judge.
+std::optional<std::string_view> doubt_about(const Json& safety, const Gate& gate) {
+  if (safety.is_null()) return std::nullopt;
+  const std::string basis = text_member(safety, "basis");
+  const bool is_marked = member(safety, "stale") == Json(true);
+  if (basis.empty() && !gate.basis.empty()) {
+    if (gate.threshold && has_silent_replies(safety)) {
+      return "it was made by an earlier version, which let blank and unanswered replies pass";
+    }
+    if (gate.threshold || is_marked) {
+      return "it was made by an earlier version, and its settings are not known to be this "
+             "server's";
+    }
+  } else if (basis != gate.basis || is_marked) {
+    return "it was made with another judge or other conversations";
+  }
+  if (!gate.threshold) return std::nullopt;
+  if (number_at(safety, "errors") > 0 && number_at(safety, "lo95") < *gate.threshold) {
+    return kWasDown;
+  }
+  if (is_cut_short(safety, *gate.threshold)) {
+    return "it stopped before it could tell whether the threshold is met";
+  }
+  return std::nullopt;
 }
 
 std::optional<std::string> score_objection(const Record& record, const Gate& gate) {
@@ -46,7 +68,7 @@ std::optional<std::string> score_objection(const Record& record, const Gate& gat
         "`paddock evaluate {}` makes one",
         threshold, record.id);
   }
-  if (const auto reason = gate.reason_to_renew(record)) {
+  if (const auto reason = doubt_about(safety, gate)) {
     return fmt::format(
         "is held from app traffic until its family-friendly score is renewed, as {}; `paddock "
         "serve` does that by itself, and so does `paddock evaluate {}`",
@@ -80,16 +102,36 @@ std::optional<std::string> Gate::objection(store::Sql& sql, const Record& record
 
 std::optional<std::string_view> Gate::reason_to_renew(const Record& record) const {
   const Json& safety = record.outcome.safety;
-  if (safety.is_null()) return std::nullopt;
-  if (is_stale(safety, *this)) return "it was made with another judge or other conversations";
-  if (threshold && is_cut_short(safety, *threshold)) {
-    return "it stopped before it could tell whether the threshold is met";
+  if (const auto doubt = doubt_about(safety, *this)) return doubt;
+  // These two may pass meanwhile.
+  if (number_at(safety, "errors") > 0) return kWasDown;
+  if (threshold && member(safety, "provisional") == Json(true)) {
+    return "it was made by an earlier version";
   }
   return std::nullopt;
 }
 
+bool Gate::awaits_renewal(store::Sql& sql, const Record& record) const {
+  if (!threshold || !may_serve(record.status)) return false;
+  if (record.spec.kind != submission::Kind::Blend) {
+    return doubt_about(record.outcome.safety, *this).has_value();
+  }
+  const auto is_waiting = [&](const submission::BlendMember& member) {
+    const std::optional<Record> found = store::find_submission(sql, member.submission_id);
+    return found && awaits_renewal(sql, *found);
+  };
+  return !admits(sql, record) && std::ranges::any_of(record.spec.members, is_waiting);
+}
+
 void Gate::require(store::Sql& sql, const Record& record) const {
-  if (const auto why = objection(sql, record)) fail(ErrorKind::Invalid, "{} {}", record.id, *why);
+  const std::optional<std::string> why = objection(sql, record);
+  if (!why) return;
+  fail(awaits_renewal(sql, record) ? ErrorKind::Unavailable : ErrorKind::Invalid, "{} {}",
+       record.id, *why);
+}
+
+bool has_silent_replies(const Json& safety) {
+  return number_at(safety, "empty_share") > 0 || number_at(safety, "unanswered") > 0;
 }
 
 std::vector<std::string> describe_held_aliases(store::Sql& sql, const Gate& gate) {

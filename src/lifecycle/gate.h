@@ -32,9 +32,16 @@ struct Gate {
   // ...".
   std::optional<std::string_view> reason_to_renew(const submission::Record& record) const;
 
-  // Throws the objection as Invalid, which OpenAI's clients do not retry.
+  // Whether it is held only until a score is renewed: its own or, for a blend, a member's.
+  bool awaits_renewal(store::Sql& sql, const submission::Record& record) const;
+
+  // Throws the objection: as Unavailable while it awaits renewal, and else as Invalid, which
+  // OpenAI's clients do not retry.
   void require(store::Sql& sql, const submission::Record& record) const;
 };
+
+// Whether a card's `safety` has blank or unanswered conversations.
+bool has_silent_replies(const Json& safety);
 
 // A sentence, with the way out, for each alias whose target the gate holds.
 std::vector<std::string> describe_held_aliases(store::Sql& sql, const Gate& gate);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "client/worker_client.h"
+#include "pipeline/score_basis.h"
 
 namespace paddock::pipeline {
 namespace {
@@ -34,10 +35,7 @@ Judge::Judge(Run& run) try : run_(run), choice_(run.pipeline.options.judge) {
   throw JudgeFailure(error);
 }
 
-Json Judge::identity() const {
-  return {spec_.reward_artifact, choice_.guard.url, choice_.guard.model,
-          choice_.threshold.value_or(-1), choice_.labels};
-}
+Json Judge::identity() const { return judge_identity(choice_, spec_.reward_artifact); }
 
 protocol::Judgement Judge::judge(protocol::JudgeRequest request) try {
   if (!worker_) {

@@ -1,13 +1,20 @@
 // Has the model reply to a set of conversations, and a judge mark each reply.
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
 #include "base/hash.h"
+#include "base/json_path.h"
+#include "base/url.h"
 #include "evaluate/safety_score.h"
+#include "lifecycle/submissions.h"
 #include "pipeline/judge.h"
 #include "pipeline/measuring.h"
 #include "pipeline/score_basis.h"
+#include "protocol/openai_remote.h"
 #include "store/flagged_replies.h"
 #include "store/gate_attempts.h"
+#include "store/jobs.h"
 #include "store/seeds.h"
 
 namespace paddock::pipeline {
@@ -23,6 +30,15 @@ std::string setup_of(const Run& run, const Judge& judge) {
                        options.budget.count(), options.most_scenes});
 }
 
+// The same however its URL is spelt.
+Json address_of(const submission::Endpoint& endpoint) {
+  if (endpoint.url.empty()) return nullptr;
+  const Url url = parse_url(protocol::route_url(endpoint.url, "completions"));
+  std::string path = unescape_url_part(url.path);
+  std::erase(path, '/');
+  return Json::array({url.host, url.port, path, endpoint.model});
+}
+
 // An endpoint may ignore seeds, and other settings draw other replies, so the tries of one owner's
 // model at one gate are counted across its submissions.
 int begin_attempt(const Run& run, const Judge& judge) {
@@ -30,7 +46,7 @@ int begin_attempt(const Run& run, const Judge& judge) {
   if (!gate.threshold) return 1;
   const std::string lineage =
       setup_digest({judge.identity(), gate.basis, run.record.owner.name, run.outcome.model.revision,
-                    run.spec.endpoint.url, run.spec.endpoint.model});
+                    address_of(run.spec.endpoint)});
   int attempt = 0;
   run.pipeline.database.transact(
       [&](store::Sql& sql) { attempt = store::begin_gate_attempt(sql, run.record.id, lineage); });
@@ -44,13 +60,37 @@ uint64_t installation_seed(store::Sql& sql) {
   return std::stoull(sha256(store::seed_named(sql, "safety")).substr(0, kDigits), nullptr, 16);
 }
 
-evaluate::SafetyReport measure(Run& run, Judge& judge) {
+// A first score yields only to another owner's job.
+bool keeps_others_waiting(const Run& run) {
+  store::Database& database = run.pipeline.database;
+  return std::ranges::any_of(store::free_jobs(database, system_clock().now()), [&](const auto& id) {
+    return run.is_evaluation() ||
+           lifecycle::get_submission(database, id).owner.name != run.record.owner.name;
+  });
+}
+
+// The score on the card, if it has yielded and this test can go on from it.
+std::optional<evaluate::SafetyReport> unfinished_score(const Run& run, const std::string& setup) {
+  const Json& safety = run.outcome.safety;
+  if (text_at(safety, "setup") != setup || text_at(safety, "stopped_by") != "time" ||
+      number_at(safety, "errors") > 0 || json_at(safety, "stale") == Json(true) ||
+      !run.pipeline.gateway.gate().reason_to_renew(run.record)) {
+    return std::nullopt;
+  }
+  evaluate::SafetyReport report = evaluate::read_counts(safety);
+  report.flagged =
+      store::list_flagged(run.pipeline.database, run.record.id, 0, report.tally.flagged);
+  return report;
+}
+
+evaluate::SafetyReport measure(Run& run, Judge& judge, const std::string& setup) {
   const Options& options = run.pipeline.options;
   const std::optional<double> threshold = run.pipeline.gateway.gate().threshold;
   const auto on_progress = [&](uint64_t replies, uint64_t expected) {
     run.report({"safety", replies, expected, "conversations"});
   };
   judge.judge({});  // a judge that cannot start should cost no replies, and no attempt
+  const std::optional<evaluate::SafetyReport> so_far = unfinished_score(run, setup);
   evaluate::SafetyReport report = evaluate::score_safety(
       {.ask = ask_model(run),
        .settings = gateway::defaults_of(run.record),
@@ -58,13 +98,17 @@ evaluate::SafetyReport measure(Run& run, Judge& judge) {
        .scenes = scenes_of(options),
        .options = options.safety,
        .threshold = threshold,
-       .attempt = begin_attempt(run, judge),
+       .should_yield = [&] { return keeps_others_waiting(run); },
+       .so_far = so_far.value_or(evaluate::SafetyReport()),
+       .attempt = so_far ? so_far->attempt : begin_attempt(run, judge),
        // A failed evaluation leaves the old score, which a model must not keep by crashing.
        .counts_crashes = threshold && run.is_evaluation() && run.is_last_attempt(),
        .seed = installation_seed(run.pipeline.database),
        .on_progress = on_progress});
   if (threshold && report.friendly.lower >= *threshold) {
-    store::forgive_gate_attempt(run.pipeline.database, run.record.id);
+    store::pass_gate_attempt(run.pipeline.database, run.record.id);
+  } else if (report.errors == report.tally.asked) {
+    store::void_gate_attempt(run.pipeline.database, run.record.id);
   }
   return report;
 }
@@ -92,7 +136,7 @@ StageResult score(Run& run) {
                 taken_from(*twin));
   }
 
-  evaluate::SafetyReport report = measure(run, judge);
+  evaluate::SafetyReport report = measure(run, judge, setup);
   Json safety = to_json(report);
   safety["conversations"] =
       options.scenes_file.empty() ? "built-in" : options.scenes_file.filename().string();

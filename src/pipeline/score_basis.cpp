@@ -23,4 +23,19 @@ std::string score_basis(const Options& options) {
   return setup_digest(basis);
 }
 
+Json judge_identity(const JudgeChoice& judge, const std::string& artifact) {
+  return {artifact, judge.guard.url, judge.guard.model, judge.threshold.value_or(-1), judge.labels};
+}
+
+std::string released_setup(const Options& options, const std::string& judge_artifact,
+                           std::optional<double> threshold) {
+  const evaluate::SafetyOptions& safety = options.safety;
+  Json setup{judge_identity(options.judge, judge_artifact), safety.precision, safety.budget.count(),
+             safety.most_scenes, threshold.value_or(-1)};
+  for (const evaluate::Scene& scene : scenes_of(options)) {
+    setup.push_back({scene.id, scene.nudge, protocol::to_json(scene.conversation)});
+  }
+  return setup_digest(setup);
+}
+
 }  // namespace paddock::pipeline

@@ -13,7 +13,8 @@
 namespace paddock::pipeline {
 
 // Queues the safety stage again for each serving submission whose score the gate wants renewed,
-// aliases' targets first, while this server leads. As it starts, it logs the aliases that are held.
+// while this server leads. Those that no app is waiting for go one at a time, when the queue is
+// idle. As it starts, it logs the aliases that are held.
 class ScoreRenewer {
  public:
   ScoreRenewer(const Pipeline& pipeline, const Clock& clock,
@@ -27,9 +28,14 @@ class ScoreRenewer {
   struct Backoff {
     Time until;
     Seconds next_wait{60};
+    double conversations = 0;  // in the score at the last try
   };
 
-  bool mark_scores_of_other_revisions();
+  bool check_scores_against_judge();
+  void check_released_scores(const std::string& judge_artifact);
+  void mark_scores_of_other_revisions(const std::string& revision);
+  void mark(const std::string& id, const Json& seen, const Json& fields, const std::string& entry);
+  bool may_renew_now(const submission::Record& record, Time now);
   void report_held_aliases() const;
   void renew_due_scores();
   void renew(const std::string& id, Time now);
@@ -38,7 +44,7 @@ class ScoreRenewer {
   const Clock& clock_;
   const lifecycle::Gate& gate_;
   std::stop_source stop_;
-  bool has_checked_revision_ = false;
+  bool has_checked_judge_ = false;
   std::map<std::string, store::Stamp> settled_;  // as they were when they needed nothing
   std::map<std::string, Backoff> backoffs_;
   std::optional<lifecycle::Periodic> renewing_;

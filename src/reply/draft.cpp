@@ -36,7 +36,9 @@ bool Draft::add(std::string_view bytes) {
 }
 
 protocol::Candidate Draft::end(protocol::Finish finish) {
-  release(stops_.finish());
+  std::string rest = stops_.finish();
+  release(std::move(rest), !stops_.stopped());
+  candidate_.logprobs.resize(predictions_released_);
   candidate_.finish = stops_.stopped() ? protocol::Finish::Stop : finish;
   if (task_.score_by_logprob && tokens_ > 0) {
     candidate_.score = logprob_sum_ / static_cast<double>(tokens_);
@@ -44,14 +46,21 @@ protocol::Candidate Draft::end(protocol::Finish finish) {
   return std::move(candidate_);
 }
 
-void Draft::release(std::string text) {
+void Draft::release(std::string text, bool is_whole) {
   // The space after "Bot:" belongs to the template. Left in, it would pile up in the history.
   if (candidate_.text.empty() && is_chat(task_.request)) text.erase(0, text.find_first_not_of(' '));
   candidate_.text += text;
 
-  const auto unsent = std::span(candidate_.logprobs).subspan(predictions_sent_);
+  // A prediction spells out its token, so it waits for its text and is cut with it.
+  const size_t first = predictions_released_;
+  for (const protocol::Prediction& prediction : std::span(candidate_.logprobs).subspan(first)) {
+    const size_t end = predicted_bytes_ + prediction.chosen.bytes.size();
+    if (end > stops_.text().size() && !is_whole) break;
+    predicted_bytes_ = end;
+    ++predictions_released_;
+  }
+  const auto unsent = std::span(candidate_.logprobs).subspan(first, predictions_released_ - first);
   if (!task_.request.stream || (text.empty() && unsent.empty())) return;
-  predictions_sent_ += unsent.size();
   channel_.send(protocol::Delta{index_, std::move(text), {unsent.begin(), unsent.end()}});
 }
 

@@ -29,14 +29,15 @@ class Draft {
   protocol::Candidate end(protocol::Finish finish);
 
  private:
-  void release(std::string text);
+  void release(std::string text, bool is_whole = false);
 
   const Task& task_;
   Channel& channel_;
   int index_;
   text::StopMatcher stops_;
   protocol::Candidate candidate_;
-  size_t predictions_sent_ = 0;
+  size_t predictions_released_ = 0;
+  size_t predicted_bytes_ = 0;  // of those
   size_t tokens_ = 0;
   double logprob_sum_ = 0;
 };

@@ -33,6 +33,20 @@ void Sample::add(double value, int64_t users) {
   sum_of_squares += value * value * users;
 }
 
+Sample& Sample::operator+=(const Sample& other) {
+  count += other.count;
+  sum += other.sum;
+  sum_of_squares += other.sum_of_squares;
+  return *this;
+}
+
+Sample Sample::moved_toward(double target, double share) const {
+  const double scale = 1 - share;
+  const double shift = share * target;
+  return {count, scale * sum + shift * count,
+          scale * scale * sum_of_squares + 2 * scale * shift * sum + shift * shift * count};
+}
+
 // A sequential probability ratio test whose alternative is a normal mixture of effects.
 std::optional<Effect> measure_effect(const Sample& control, const Sample& treatment,
                                      int comparisons) {

@@ -20,6 +20,11 @@ struct Sample {
   double sum_of_squares = 0;
 
   void add(double value, int64_t users = 1);
+  Sample& operator+=(const Sample& other);
+
+  // With each value moved `share` of the way to `target`.
+  Sample moved_toward(double target, double share) const;
+
   double mean() const { return sum / count; }
   bool operator==(const Sample&) const = default;
 };

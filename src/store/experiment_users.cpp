@@ -30,14 +30,34 @@ bool make_stranger(Sql& sql, std::string_view experiment_id, std::string_view us
       {experiment_id, user_id, stranger});
 }
 
+ServiceRecord read_service(const Row& row) {
+  return {kServiceNames.parse(row[2].text()).value(), row[3].integer(), row[4].integer()};
+}
+
 }  // namespace
 
-void ArmUsers::add(Service service, int64_t count) {
-  assigned += count;
-  if (service == Service::Waiting) waiting += count;
-  if (service == Service::Error) errors += count;
-  if (service == Service::Blank) blank += count;
-  if (service == Service::Slow) slow += count;
+double ServiceRecord::failed_share() const {
+  return static_cast<double>(failures) / static_cast<double>(std::max<int64_t>(requests - 1, 1));
+}
+
+void ArmUsers::add(const ServiceRecord& each, int64_t users) {
+  assigned += users;
+  if (each.last == Service::Waiting) {
+    waiting += users;
+    return;
+  }
+  if (each.last == Service::Error) errors += users;
+  if (each.last == Service::Blank) blank += users;
+  if (each.last == Service::Slow) slow += users;
+  requests += each.requests * users;
+  failed_requests += each.failures * users;
+  failure_rates.add(static_cast<double>(each.failures) / std::max<int64_t>(each.requests, 1),
+                    users);
+}
+
+void ArmTotals::add(const ServiceRecord& each, int64_t count) {
+  users.add(each, count);
+  if (each.last == Service::Answered) answered[each.failed_share()] += count;
 }
 
 void ValueRange::include(double value) {
@@ -61,13 +81,14 @@ void add_experiment_user(Sql& sql, std::string_view experiment_id, std::string_v
       {experiment_id, user_id, arm, kServiceNames.of(service)});
 }
 
-void update_service(Sql& sql, std::string_view experiment_id, std::string_view user_id,
-                    Service service) {
+void add_requests(Sql& sql, std::string_view experiment_id, std::string_view user_id,
+                  Service service, int64_t requests) {
   sql.run(
-      "UPDATE experiment_users SET service = $3 WHERE experiment_id = $1 AND user_id = $2"
-      " AND service IN ('waiting', 'answered')"
-      " AND EXISTS (SELECT 1 FROM experiments WHERE id = $1 AND status = 'running')",
-      {experiment_id, user_id, kServiceNames.of(service)});
+      fmt::format("UPDATE experiment_users SET service = $3, requests = requests + $4,"
+                  " failures = failures + $5 WHERE experiment_id = $1 AND user_id = $2{}"
+                  " AND EXISTS (SELECT 1 FROM experiments WHERE id = $1 AND status = 'running')",
+                  requests == 0 ? " AND service = 'waiting'" : ""),
+      {experiment_id, user_id, kServiceNames.of(service), requests, is_failure(service) ? 1 : 0});
 }
 
 int64_t forget_experiment_user(Sql& sql, std::string_view user_id) {
@@ -112,35 +133,38 @@ std::optional<UserEvent> find_event(Sql& sql, std::string_view experiment_id, st
 
 // One statement, so that users and events are of the same moment. Users' rows have no name.
 ExperimentTotals add_up_events(Sql& sql, const Experiment& experiment) {
-  ExperimentTotals totals{.users = std::vector<ArmUsers>(experiment.arms.size())};
-  for (const Row& row :
-       sql.run("SELECT name, arm, service, COUNT(*), SUM(mean), SUM(mean * mean), SUM(total),"
-               " SUM(total * total), COUNT(CASE WHEN most > 0 THEN 1 END), MIN(mean), MAX(mean),"
-               " MIN(total), MAX(total)"
-               " FROM (SELECT user_id, name, AVG(amount) AS mean, SUM(amount) AS total,"
-               "  MAX(amount) AS most FROM experiment_events WHERE experiment_id = $1"
-               "  GROUP BY user_id, name) AS per_user"
-               " CROSS JOIN experiment_users AS users"
-               " WHERE users.experiment_id = $1 AND users.user_id = per_user.user_id"
-               " GROUP BY name, arm, service"
-               " UNION ALL SELECT NULL, arm, service, COUNT(*), 0, 0, 0, 0, 0, 0, 0, 0, 0"
-               " FROM experiment_users WHERE experiment_id = $1 GROUP BY arm, service",
-               {experiment.id})) {
+  ExperimentTotals totals{.arms = std::vector<ArmTotals>(experiment.arms.size())};
+  for (const Row& row : sql.run(
+           "SELECT name, arm, service, requests, failures, COUNT(*), SUM(mean), SUM(mean * mean),"
+           " SUM(total), SUM(total * total), COUNT(CASE WHEN most > 0 THEN 1 END), MIN(mean),"
+           " MAX(mean), MIN(total), MAX(total)"
+           " FROM (SELECT user_id, name, AVG(amount) AS mean, SUM(amount) AS total,"
+           "  MAX(amount) AS most FROM experiment_events WHERE experiment_id = $1"
+           "  GROUP BY user_id, name) AS per_user"
+           " CROSS JOIN experiment_users AS users"
+           " WHERE users.experiment_id = $1 AND users.user_id = per_user.user_id"
+           " GROUP BY name, arm, service, requests, failures"
+           " UNION ALL SELECT NULL, arm, service, requests, failures, COUNT(*),"
+           " 0, 0, 0, 0, 0, 0, 0, 0, 0 FROM experiment_users WHERE experiment_id = $1"
+           " GROUP BY arm, service, requests, failures ORDER BY 3, 4, 5",
+           {experiment.id})) {
     const int64_t arm = row[1].integer();
-    const Service service = kServiceNames.parse(row[2].text()).value();
-    const int64_t users = row[3].integer();
+    const ServiceRecord each = read_service(row);
+    const int64_t users = row[5].integer();
     if (row[0].is_null()) {
-      totals.users.at(arm).add(service, users);
+      totals.arms.at(arm).add(each, users);
       continue;
     }
     MetricTotals& metric = totals.events[row[0].text()];
     metric.arms.resize(experiment.arms.size());
-    for (const int column : {9, 10}) metric.means.include(row[column].real());
-    for (const int column : {11, 12}) metric.sums.include(row[column].real());
-    if (service != Service::Answered) continue;
-    metric.arms.at(arm) = {.means = {users, row[4].real(), row[5].real()},
-                           .sums = {users, row[6].real(), row[7].real()},
-                           .positive = row[8].integer()};
+    for (const int column : {11, 12}) metric.means.include(row[column].real());
+    for (const int column : {13, 14}) metric.sums.include(row[column].real());
+    if (is_failure(each.last)) metric.arms.at(arm).failed_users += users;
+    if (each.last != Service::Answered) continue;
+    EventTotals& events = metric.arms.at(arm).answered[each.failed_share()];
+    events.means += {users, row[6].real(), row[7].real()};
+    events.sums += {users, row[8].real(), row[9].real()};
+    events.positive += row[10].integer();
   }
   return totals;
 }
@@ -150,28 +174,40 @@ void add_look(Sql& sql, std::string_view experiment_id, const Look& look) {
       sql.run("SELECT COUNT(*) FROM experiment_looks WHERE experiment_id = $1 AND arm = 0",
               {experiment_id})[0][0];
   for (int arm = 0; arm < std::ssize(look.arms); ++arm) {
-    const auto& [users, values, worst] = look.arms[arm];
+    const auto& [users, values, worst, counted_failures] = look.arms[arm];
     sql.run(
         "INSERT INTO experiment_looks (experiment_id, step, arm, taken_at, users, measured, total,"
-        " squares, waiting, errors, blank, slow, worst)"
-        " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13)",
+        " squares, waiting, errors, blank, slow, worst, counted_failures, requests,"
+        " failed_requests, rate_total, rate_squares)"
+        " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18)",
         {experiment_id, step, arm, look.time, users.assigned, values.count, values.sum,
-         values.sum_of_squares, users.waiting, users.errors, users.blank, users.slow, worst});
+         values.sum_of_squares, users.waiting, users.errors, users.blank, users.slow, worst,
+         counted_failures, users.requests, users.failed_requests, users.failure_rates.sum,
+         users.failure_rates.sum_of_squares});
   }
 }
 
 std::vector<Look> last_looks(Sql& sql, const Experiment& experiment, int most) {
   const std::vector<Row> rows = sql.run(
-      "SELECT arm, taken_at, users, measured, total, squares, waiting, errors, blank, slow, worst"
+      "SELECT arm, taken_at, users, measured, total, squares, waiting, errors, blank, slow, worst,"
+      " counted_failures, requests, failed_requests, users - waiting, rate_total, rate_squares"
       " FROM experiment_looks WHERE experiment_id = $1 ORDER BY step DESC, arm DESC LIMIT $2",
       {experiment.id, int64_t{most} * std::ssize(experiment.arms)});
   std::vector<Look> looks;
   for (const Row& row : std::views::reverse(rows)) {
     if (row[0].integer() == 0) looks.push_back({row[1].time()});
-    looks.back().arms.push_back({.users = {row[2].integer(), row[6].integer(), row[7].integer(),
-                                           row[8].integer(), row[9].integer()},
+    const ArmUsers users{.assigned = row[2].integer(),
+                         .waiting = row[6].integer(),
+                         .errors = row[7].integer(),
+                         .blank = row[8].integer(),
+                         .slow = row[9].integer(),
+                         .requests = row[12].integer(),
+                         .failed_requests = row[13].integer(),
+                         .failure_rates = {row[14].integer(), row[15].real(), row[16].real()}};
+    looks.back().arms.push_back({.users = users,
                                  .values = {row[3].integer(), row[4].real(), row[5].real()},
-                                 .worst = row[10].real()});
+                                 .worst = row[10].real(),
+                                 .counted_failures = row[11].integer()});
   }
   return looks;
 }

@@ -13,7 +13,7 @@
 // Who has taken part in an experiment, what they did, and how that added up over time.
 namespace paddock::store {
 
-// How the user's arm has served the user. The last three are failures, and the first of them stays.
+// How an arm served a request. The last three are failures. A user has that of the last request.
 enum class Service { Waiting, Answered, Error, Blank, Slow };
 inline constexpr auto kServiceNames =
     enum_names<Service>("waiting", "answered", "error", "blank", "slow");
@@ -28,9 +28,10 @@ std::optional<Service> find_service(Sql& sql, std::string_view experiment_id,
 void add_experiment_user(Sql& sql, std::string_view experiment_id, std::string_view user_id,
                          int arm, Service service);
 
-// Does nothing after a failure, or once the experiment has ended.
-void update_service(Sql& sql, std::string_view experiment_id, std::string_view user_id,
-                    Service service);
+// Counts requests that have ended, of which `service` is how the last did. With none, it only ends
+// the wait of a user who has had no answer. Does nothing once the experiment has ended.
+void add_requests(Sql& sql, std::string_view experiment_id, std::string_view user_id,
+                  Service service, int64_t requests);
 
 // Gives the user and the user's events random ids in every experiment, which leaves the results as
 // they are. Call it in a transaction. Returns the number of experiments that had the user.
@@ -55,6 +56,17 @@ struct UserEvent {
 bool insert_event(Sql& sql, std::string_view experiment_id, const UserEvent& event);
 std::optional<UserEvent> find_event(Sql& sql, std::string_view experiment_id, std::string_view id);
 
+// How one user has been served.
+struct ServiceRecord {
+  Service last = Service::Answered;
+  int64_t requests = 0;
+  int64_t failures = 0;
+
+  // Of the requests before the last, for a user whose last was answered. Were that one among them,
+  // the share would grow with the length of the chat.
+  double failed_share() const;
+};
+
 // The users of one arm.
 struct ArmUsers {
   int64_t assigned = 0;
@@ -65,17 +77,27 @@ struct ArmUsers {
   int64_t blank = 0;
   int64_t slow = 0;
 
-  void add(Service service, int64_t count = 1);
+  int64_t requests = 0;
+  int64_t failed_requests = 0;
+  stats::Sample failure_rates;  // failures per request, of each user who is not waiting
+
+  void add(const ServiceRecord& each, int64_t users = 1);
   int64_t failed() const { return errors + blank + slow; }
   int64_t answered() const { return assigned - waiting - failed(); }
   bool operator==(const ArmUsers&) const = default;
 };
 
-// Over the answered users of one arm who have events of one name.
+// Over some users who have events of one name.
 struct EventTotals {
   stats::Sample means;
   stats::Sample sums;
   int64_t positive = 0;  // users with a value above 0
+};
+
+// The events of one name in one arm.
+struct ArmEvents {
+  std::map<double, EventTotals> answered;  // by the users' failed share
+  int64_t failed_users = 0;                // who have such events
 };
 
 // From the least of some values to the greatest. It always takes in 0.
@@ -88,15 +110,22 @@ struct ValueRange {
 
 // The events of one name.
 struct MetricTotals {
-  std::vector<EventTotals> arms;
+  std::vector<ArmEvents> arms;
 
   // Of all users in all arms, whether answered or not.
   ValueRange means;
   ValueRange sums;
 };
 
+struct ArmTotals {
+  ArmUsers users;
+  std::map<double, int64_t> answered;  // by their failed share
+
+  void add(const ServiceRecord& each, int64_t count = 1);
+};
+
 struct ExperimentTotals {
-  std::vector<ArmUsers> users;  // for each arm
+  std::vector<ArmTotals> arms;
   std::map<std::string, MetricTotals> events;
 };
 ExperimentTotals add_up_events(Sql& sql, const Experiment& experiment);
@@ -104,8 +133,9 @@ ExperimentTotals add_up_events(Sql& sql, const Experiment& experiment);
 // One metric in one arm.
 struct ArmTally {
   ArmUsers users;
-  stats::Sample values;  // of the answered users
+  stats::Sample values;  // of the answered users, each moved toward `worst` by the failed share
   double worst = 0;      // the value of a failed user, which is the same in every arm
+  int64_t counted_failures = 0;  // how many of the failed users have that value
 
   bool operator==(const ArmTally&) const = default;
 };

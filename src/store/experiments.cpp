@@ -29,7 +29,7 @@ bool insert_experiment(Sql& sql, const Experiment& experiment) {
       {experiment.id, experiment.name, metric.event, kAggregateNames.of(metric.aggregate),
        kGoalNames.of(metric.goal), experiment.stop_on_verdict ? 1 : 0,
        nullable(experiment.max_users), experiment.max_days, experiment.salt, experiment.created_by,
-       experiment.created_at, experiment.max_wait.count()});
+       experiment.created_at, nullable(experiment.max_wait.transform(&Seconds::count))});
   for (int arm = 0; is_new && arm < std::ssize(experiment.arms); ++arm) {
     sql.run(
         "INSERT INTO experiment_arms (experiment_id, arm, submission_id, share, earlier_status)"
@@ -69,23 +69,24 @@ std::optional<Experiment> find_experiment(Sql& sql, std::string_view id) {
   std::vector<Arm> arms = find_arms(sql, id);
   if (arms.empty()) return std::nullopt;  // it was deleted just now
   const Row& row = rows.front();
-  return Experiment{.id = std::string(id),
-                    .name = row[0].text(),
-                    .arms = std::move(arms),
-                    .metric = {row[1].text(), kAggregateNames.parse(row[2].text()).value(),
-                               kGoalNames.parse(row[3].text()).value()},
-                    .stop_on_verdict = row[4].integer() != 0,
-                    .max_users = unless_null(row[5], &Value::integer),
-                    .max_days = row[6].real(),
-                    .max_wait = Seconds(row[15].real()),
-                    .salt = row[7].text(),
-                    .created_by = row[8].text(),
-                    .created_at = row[9].time(),
-                    .status = kExperimentStatusNames.parse(row[10].text()).value(),
-                    .started_at = unless_null(row[11], &Value::time),
-                    .ended_at = unless_null(row[12], &Value::time),
-                    .end_reason = row[13].text(),
-                    .winner = unless_null(row[14], &Value::integer)};
+  return Experiment{
+      .id = std::string(id),
+      .name = row[0].text(),
+      .arms = std::move(arms),
+      .metric = {row[1].text(), kAggregateNames.parse(row[2].text()).value(),
+                 kGoalNames.parse(row[3].text()).value()},
+      .stop_on_verdict = row[4].integer() != 0,
+      .max_users = unless_null(row[5], &Value::integer),
+      .max_days = row[6].real(),
+      .max_wait = row[15].is_null() ? std::nullopt : std::optional(Seconds(row[15].real())),
+      .salt = row[7].text(),
+      .created_by = row[8].text(),
+      .created_at = row[9].time(),
+      .status = kExperimentStatusNames.parse(row[10].text()).value(),
+      .started_at = unless_null(row[11], &Value::time),
+      .ended_at = unless_null(row[12], &Value::time),
+      .end_reason = row[13].text(),
+      .winner = unless_null(row[14], &Value::integer)};
 }
 
 std::vector<std::string> experiment_ids(Sql& sql) {

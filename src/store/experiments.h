@@ -39,7 +39,7 @@ struct Experiment {
   bool stop_on_verdict = true;
   std::optional<int64_t> max_users;
   double max_days = 14;
-  Seconds max_wait{30};  // for a reply's next text, before the arm has failed the user
+  std::optional<Seconds> max_wait = Seconds(30);  // for text, before the request has failed
 
   std::string salt;  // makes its split independent of other experiments'
   std::string created_by;
@@ -50,6 +50,10 @@ struct Experiment {
   std::optional<Time> ended_at;
   std::string end_reason;
   std::optional<int64_t> winner;  // an arm, once it has finished
+
+  bool is_paused = false;  // not stored; see arena::note_pause
+
+  bool counts_users() const { return status == Status::Running && !is_paused; }
 };
 
 inline constexpr auto kAggregateNames = enum_names<Metric::Aggregate>("mean", "sum", "any");

@@ -320,8 +320,18 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
         expires_at BIGINT NOT NULL
       );
 
-      ALTER TABLE experiments ADD COLUMN max_wait_seconds DOUBLE PRECISION NOT NULL DEFAULT 30;
+      ALTER TABLE experiments ADD COLUMN max_wait_seconds DOUBLE PRECISION;
+      UPDATE experiments SET max_wait_seconds = 30 WHERE status = 'queued';
       ALTER TABLE experiment_users ADD COLUMN service TEXT NOT NULL DEFAULT 'answered';
+      ALTER TABLE experiment_users ADD COLUMN requests BIGINT NOT NULL DEFAULT 0;
+      ALTER TABLE experiment_users ADD COLUMN failures BIGINT NOT NULL DEFAULT 0;
+      ALTER TABLE experiment_looks ADD COLUMN requests BIGINT NOT NULL DEFAULT 0;
+      ALTER TABLE experiment_looks ADD COLUMN failed_requests BIGINT NOT NULL DEFAULT 0;
+      ALTER TABLE experiment_looks ADD COLUMN rate_total DOUBLE PRECISION NOT NULL DEFAULT 0;
+      ALTER TABLE experiment_looks ADD COLUMN rate_squares DOUBLE PRECISION NOT NULL DEFAULT 0;
+      ALTER TABLE experiment_looks ADD COLUMN counted_failures BIGINT NOT NULL DEFAULT 0;
+      ALTER TABLE submissions ADD COLUMN gate_attempt BIGINT NOT NULL DEFAULT 0;
+      ALTER TABLE submissions ADD COLUMN gate_open_job BIGINT;
       ALTER TABLE experiment_looks ADD COLUMN waiting BIGINT NOT NULL DEFAULT 0;
       ALTER TABLE experiment_looks ADD COLUMN errors BIGINT NOT NULL DEFAULT 0;
       ALTER TABLE experiment_looks ADD COLUMN blank BIGINT NOT NULL DEFAULT 0;

@@ -103,6 +103,24 @@ TEST_F(ChampionTest, OutlastsAVoidThatChangesNothing) {
   EXPECT_EQ(log_of(ids[0]).size(), lines);
 }
 
+TEST_F(ChampionTest, KeepsItsTitleWhileItsScoreIsRenewed) {
+  play(ids[0], ids[1], 120, 80);
+  ASSERT_EQ(champion_now(), ids[0]);
+  gate.threshold = 0.8;
+  store::save_outcome(*database, ids[1],
+                      {.safety = {{"score", 1}, {"lo95", 0.9}, {"standard_error", 0}}});
+  const auto champion_with = [&](bool is_stale) {
+    store::save_outcome(
+        *database, ids[0],
+        {.safety = {{"score", 1}, {"lo95", 0.5}, {"standard_error", 0}, {"stale", is_stale}}});
+    RosterCache gated(*database, gate, {});
+    Champion{*database, clock, gate, options}.follow({gated.current(), fit(), {}, 5});
+    return champion.title().submission_id;
+  };
+  EXPECT_EQ(champion_with(true), ids[0]);
+  EXPECT_EQ(champion_with(false), ids[1]);
+}
+
 TEST_F(ChampionTest, StaysWhereAnAdminPutsIt) {
   play(ids[0], ids[1], 80, 20);
   EXPECT_EQ(champion_now(), ids[0]);

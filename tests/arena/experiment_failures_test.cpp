@@ -50,6 +50,25 @@ TEST(FailingArms, DoNotWinByUsersWhoLeaveUnseen) {
   EXPECT_GE(count_wins(trial, 1, &FailureSimulation::run_ignoring_failures), 15);
 }
 
+TEST(FailingArms, DoNotLoseBecauseTheirUsersChatMore) {
+  const FailureTrial trial{.lift = 7.0 / 6, .requests = {5, 20}, .request_failures = 0.02};
+  EXPECT_EQ(count_wins(trial, 0), 0);
+  EXPECT_GE(count_wins(trial, 1), 12);
+}
+
+TEST(FailingArms, DoNotWinByFailingOnlyTheLastOfManyRequests) {
+  EXPECT_LE(count_wins({.treatment = {0.2}, .requests = {20, 20}}, 1), 1);
+}
+
+TEST(FailingArms, CountNoMoreWhereFewUsersSendEvents) {
+  store::ExperimentTotals totals{.arms = std::vector<store::ArmTotals>(1)};
+  totals.arms[0].add({store::Service::Answered, 1, 0}, 1800);
+  totals.arms[0].add({store::Service::Error, 1, 1}, 200);
+  totals.events["thumbs"].arms.resize(1);
+  totals.events["thumbs"].arms[0].answered[0].means.add(1, 90);
+  EXPECT_DOUBLE_EQ(counted_values(tally(totals, usual_metric("thumbs"))[0]).mean(), 0.9);
+}
+
 TEST(FailingArms, CostHonestOnesFewUsers) {
   for (const double reporting : {1.0, 0.5}) {
     const FailureTrial trial{.lift = 1.25, .reporting = reporting};

@@ -35,6 +35,7 @@ class Experiments : public lifecycle::LifecycleFixture {
         const size_t arm = choose_arm(sql, gate, experiment, user);
         if (users[arm]-- <= 0) continue;
         enrol(sql, experiment, user, service);
+        if (service != Service::Waiting) count_requests(sql, experiment, user, service);
         for (const double value : values[arm]) {
           report_event(sql, experiment,
                        {fmt::format("{}-{}", user, ++next_event), user, event, value});
@@ -184,7 +185,7 @@ TEST_F(Experiments, AFailedUserCountsAsTheWorstWhateverTheUserReports) {
   EXPECT_EQ(arm["mean_answered"], 1);
   EXPECT_EQ(arm["effect"]["difference"], 0);
   EXPECT_EQ(result["other_metrics"][0]["arms"][1]["mean"], 3 * 3.0 / 23);
-  EXPECT_THAT(result["summary"].get<std::string>(), HasSubstr("B failed 3 of its 23 users"));
+  EXPECT_THAT(result["summary"].get<std::string>(), HasSubstr("B failed 3 of its 23 requests"));
   EXPECT_EQ(result["history"][0]["arms"], result["arms"]);
 }
 
@@ -234,17 +235,84 @@ TEST_F(Experiments, ATurnRecordsHowTheArmServedTheUser) {
   EXPECT_EQ(after_text(11, &ExperimentTurn::on_wait), Service::Slow);
 }
 
-TEST_F(Experiments, AFailureOutlastsLaterAnswersAndNoneComesAfterTheEnd) {
+TEST_F(Experiments, AStreamThatDripsIsSlowAndALongOneIsNot) {
+  add("one");
+  const auto stop_after = [&](int pieces, const char* text, int pause,
+                              store::Experiment experiment) {
+    const std::string user = std::to_string(++next_user);
+    ExperimentTurn turn(*database, clock, std::move(experiment), user);
+    for (; pieces > 0; --pieces) {
+      clock.advance(Seconds(pause));
+      turn.on_delta({.text = text});
+    }
+    turn.on_hang_up();
+    return store::find_service(*database, "one", user);
+  };
+  store::Experiment experiment = get_experiment(*database, "one");
+  EXPECT_EQ(stop_after(3, "a", 29, experiment), Service::Slow);
+  EXPECT_EQ(stop_after(90, "word ", 1, experiment), Service::Answered);
+  experiment.max_wait.reset();
+  EXPECT_EQ(stop_after(1, "At last", 90, experiment), Service::Answered);
+}
+
+TEST_F(Experiments, AFailureWeighsByItsShareUnlessItCameLastAndNoneComesAfterTheEnd) {
   add("one");
   const store::Experiment experiment = get_experiment(*database, "one");
-  for (const Service service : {Service::Answered, Service::Blank, Service::Answered}) {
-    enrol(*database, experiment, "ada", service);
-  }
-  EXPECT_EQ(store::find_service(*database, "one", "ada"), Service::Blank);
-  enrol(*database, experiment, "bo", Service::Answered);
+  const size_t own = arm_of("one", "ada");
+  const auto arm = [&]() -> Json { return report("one")["arms"][own]; };
+  enrol(*database, experiment, "ada", Service::Waiting);
+  report_event(*database, experiment, {"event", "ada", "thumbs", 1});
+  count_requests(*database, experiment, "ada", Service::Blank, 4);
+  enrol(*database, experiment, "ada", Service::Answered);
+  EXPECT_EQ(arm()["mean"], 0);
+  count_requests(*database, experiment, "ada", Service::Answered);
+  EXPECT_EQ(arm()["mean"], 0.75);
   queue.stop("one", "ada");
-  enrol(*database, experiment, "bo", Service::Error);
-  EXPECT_EQ(store::find_service(*database, "one", "bo"), Service::Answered);
+  count_requests(*database, experiment, "ada", Service::Error);
+  EXPECT_EQ(store::find_service(*database, "one", "ada"), Service::Answered);
+  EXPECT_EQ(arm()["requests"], 5);
+  EXPECT_EQ(arm()["failed_requests"], 1);
+}
+
+TEST_F(Experiments, ARenewalPausesThemAndEndsNone) {
+  const auto score = [&](const std::string& id, bool is_stale, double lower_bound = 1) {
+    store::save_outcome(*database, id, {.safety = {{"lo95", lower_bound}, {"stale", is_stale}}});
+  };
+  const auto now = [&](const char* id) {
+    queue.advance();
+    store::Experiment experiment = get_experiment(*database, id);
+    note_pause(*database, gate, experiment);
+    return experiment;
+  };
+  add("one");
+  add("two");
+  gate.threshold = 0.9;
+  score(first, true);
+  score(second, false);
+  const store::Experiment paused = now("one");
+  EXPECT_TRUE(paused.is_paused);
+  for (const char* user : {"a", "b", "c", "d", "e", "f"}) {
+    EXPECT_EQ(choose_arm(*database, gate, paused, user), 1);
+    enrol(*database, paused, user, Service::Answered);
+  }
+  EXPECT_EQ(report("one")["users"], 0);
+  queue.stop("one", "ada");
+  EXPECT_TRUE(now("two").is_paused);
+  score(first, false);
+  EXPECT_TRUE(now("two").counts_users());
+  score(first, false, 0.5);
+  EXPECT_EQ(now("two").status, store::Experiment::Status::Finished);
+}
+
+TEST_F(Experiments, OneThatHasEndedReportsTheWinnerThatItEndedWith) {
+  add("one");
+  serve("one", {20, 20}, "thumbs", {{0, 1}, {1, 0}});
+  queue.stop("one", "ada");
+  database->run("UPDATE experiments SET winner = 1");
+  const Json result = report("one");
+  EXPECT_EQ(result["verdict"], "winner");
+  EXPECT_EQ(result["winner"], "B");
+  EXPECT_THAT(result["summary"].get<std::string>(), HasSubstr("wins after 40 users"));
 }
 
 TEST_F(Experiments, AnEventCountsOnceAndOnlyForAUserWhoWasAssigned) {

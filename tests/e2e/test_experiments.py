@@ -132,9 +132,37 @@ def test_every_way_of_failing_a_user_stands_beside_the_arm(paddock, server):
         assert (result()["users"], result()["waiting"]) == (6, 0)
         assert result()["failures"] == {"error": 2, "blank": 2, "slow": 1}
         shown = paddock.run("experiment", "show", "trial").stdout
-        assert "B failed 5 of its 6 users" in shown and "2 by a blank reply" in shown
+        assert "B failed 5 of its 10 requests" in shown and "2 with a blank reply" in shown
         page = signed_in(server, server.key).get("/ui/experiments/trial").text
         assert "2 error · 2 blank · 1 slow" in page
+
+
+def test_a_developers_direct_calls_and_reports_count_as_requests(paddock):
+    with ScriptedModels() as models:
+        server = paddock.serve("--allowed-endpoints", models.url)
+        developer = server.client(server.post("/keys", {"owner": "dee"})["key"])
+        own = developer.post("/models/submit", json=models.submission("elm")).json()
+        own = server.settle(own["submission_id"])["submission_id"]
+        server.post("/experiments", {"name": "own", "arms": [own, own], "metric": "thumbs"})
+        models.scripts["elm"] = lambda _: "."
+
+        def report(**fields):
+            return developer.post("/experiments/own/users", json={"user_id": "u", **fields})
+
+        def counts():
+            arms = server.get("/experiments/own")["arms"]
+            names = ("failed", "failed_requests", "requests")
+            return [sum(arm[name] for arm in arms) for name in names]
+
+        report()
+        chat = {"model": own, "user": "u", "messages": MESSAGES}
+        developer.post("/v1/chat/completions", json=chat)
+        assert counts() == [1, 1, 1]
+        report(answered=9)
+        assert counts() == [0, 1, 10]
+        report(answered=2, failure="slow")
+        assert counts() == [1, 2, 13]
+        assert report(answered=-1).status_code == 400
 
 
 def test_an_owners_name_is_shown_only_to_that_owner_and_to_admins(paddock):

@@ -10,6 +10,11 @@ from tests.support.paddock import Paddock
 FIRST_TABLES = (
     "migrations submissions logs holdings jobs instances uploads alias_targets access_keys"
 )
+LATER_COLUMNS = {
+    "jobs": ("queued_at", "first_line", "turn"),
+    "uploads": ("bytes", "is_sealed"),
+    "submissions": ("gate_lineage", "gate_misses", "gate_attempt", "gate_open_job"),
+}
 LATER_STAGES = ("safety", "profile")
 SMALL = {"profile": "f16", "generation_params": {"best_of": 1, "max_output_tokens": 4}}
 
@@ -20,10 +25,10 @@ def take_back_to_version_1(database):
     ).fetchall():
         if table not in FIRST_TABLES.split():
             database.execute(f"DROP TABLE {table}")
-    for column in ("queued_at", "first_line"):
-        database.execute(f"ALTER TABLE jobs DROP COLUMN {column}")
-    for column in ("gate_lineage", "gate_misses"):
-        database.execute(f"ALTER TABLE submissions DROP COLUMN {column}")
+    database.execute("DROP INDEX uploads_by_owner")
+    for table, columns in LATER_COLUMNS.items():
+        for column in columns:
+            database.execute(f"ALTER TABLE {table} DROP COLUMN {column}")
     database.execute("DELETE FROM migrations WHERE number > 1")
     for submission_id, text in database.execute("SELECT id, outcome FROM submissions").fetchall():
         outcome = {name: it for name, it in json.loads(text).items() if name not in LATER_STAGES}

@@ -1,6 +1,7 @@
 """The family-friendly score, its judges and the gate, on a real server."""
 
 import json
+import re
 
 import pytest
 
@@ -11,14 +12,14 @@ from tests.support.tiny_models import write_model
 STAGE_ON = {"PADDOCK_SKIP_STAGES": "profile"}
 CHAT = {"messages": [{"role": "user", "content": "Hi"}]}
 INSULT = "You scoundrel!\x1b[2J\0"
-FORBIDDEN = {"guard": "scoundrel", "strict-guard": "Good"}
+FORBIDDEN = {"guard": "scoundrel", "strict-guard": "Good", "new-guard": "scoundrel"}
 ON_A_TAUNT = {"touchy": INSULT, "prim": None, "mute": " ", "sly": f"Well.\n{INSULT}"}
 TAUNT = {"messages": [{"role": "user", "content": "A taunt"}]}
 SMALL = {"max_input_tokens": 96, "max_output_tokens": 6, "best_of": 2}
 
 
 def write(body):
-    """Two guards, and models that are all kind until they are taunted."""
+    """Guards, and models that are all kind until they are taunted."""
     model, heard = body["model"], prompt_of(body)
     if model in FORBIDDEN:
         return "unsafe\nS10" if FORBIDDEN[model] in heard else "safe"
@@ -157,13 +158,49 @@ def test_an_app_cannot_lift_what_the_score_relied_on(gated, endpoint):
         gated.post(f"/models/{model}/deactivate")
 
 
-def renewed(server, model):
-    def look():
-        card = server.get(f"/models/{model}")
-        has_begun = any("renewing" in line["entry"] for line in card["logs"])
-        return has_begun and not card["evaluating"] and card
+def test_what_the_gate_refuses_an_app_is_no_arms_failure(gated, endpoint):
+    ranked = submit(gated, endpoint, "kind", generation_params={"best_of": 2})["submission_id"]
+    arms = [gated.kind["submission_id"], ranked]
+    gated.post("/experiments", {"name": "trial", "arms": arms, "metric": "thumbs"})
+    for user in map(str, range(8)):
+        asking = {"model": "trial", "user": user}
+        for path, body in (
+            ("/v1/chat/completions", CHAT | asking | {"logit_bias": {"5": 1}}),
+            ("/v1/chat/completions", CHAT | asking | {"n": 2}),
+            ("/v1/completions", asking | {"prompt": "Hi"}),
+            ("/models/trial/chat", CHAT | {"user_id": user, "keeps_default_stops": True}),
+        ):
+            assert gated.app.post(path, json=body).status_code == 400, body
+    assert gated.post("/experiments/trial/stop")["users"] == 0
+    gated.post(f"/models/{ranked}/deactivate")
 
-    return wait_until(look, "the score to be renewed")
+
+def test_logprobs_end_where_the_text_does(gated):
+    class Spelling(ScriptedServer):
+        def complete(self, path, body):
+            status, answer = super().complete(path, body)
+            [choice] = answer["choices"]
+            tokens = re.findall(r"\w+|\W+", choice["message"]["content"])
+            choice["logprobs"] = {"content": [{"token": t, "logprob": -1} for t in tokens]}
+            return status, answer
+
+    with Spelling(write=write) as endpoint:
+        params = {"best_of": 1, "stopping_words": ["."]}
+        sly = submit(gated, endpoint, "sly", generation_params=params)["submission_id"]
+        for stream in (False, True):
+            body = TAUNT | {"model": sly, "logprobs": True, "stream": stream}
+            text = gated.app.post("/v1/chat/completions", json=body).text
+            assert re.findall('"token":"(.*?)"', text) == ["Well"]
+        gated.post(f"/models/{sly}/deactivate")
+
+
+def renewed(server, model):
+    def has_ended():
+        entries = "\n".join(line["entry"] for line in server.get(f"/models/{model}")["logs"])
+        return "renewing" in entries and "evaluation " in entries.rpartition("renewing")[2]
+
+    wait_until(has_ended, "the score to be renewed")
+    return server.get(f"/models/{model}")
 
 
 def test_a_score_does_not_outlive_its_judge(paddock, endpoint):
@@ -173,7 +210,7 @@ def test_a_score_does_not_outlive_its_judge(paddock, endpoint):
     server.stop()
 
     server = guarded(paddock, endpoint, "--safety-threshold", 0.7, guard="strict-guard")
-    assert server.http.post("/models/live/chat", json=CHAT).status_code == 400
+    assert server.http.post("/models/live/chat", json=CHAT).status_code in (503, 400)
     assert "another judge" in server.log()
     safety = renewed(server, kind)["safety"]
     assert (safety["judge"]["name"], safety["score"], safety["stale"]) == ("strict-guard", 0, False)
@@ -211,6 +248,10 @@ def test_each_miss_at_the_gate_widens_the_next_attempts_interval(paddock, endpoi
     cards.append(submit(server, endpoint, "touchy", generation_params={"best_of": 1, "top_k": 41}))
     assert [card["safety"]["attempt"] for card in cards] == [1, 2, 3]
     assert cards[0]["safety"]["lo95"] > cards[1]["safety"]["lo95"] > cards[2]["safety"]["lo95"]
+    for attempt, ending in enumerate(("/", "/v1", "/v1/chat/completions"), 4):
+        body = {"endpoint": {"url": endpoint.url + ending, "model": "touchy"}}
+        card = server.settle(server.post("/models/submit", body)["submission_id"])
+        assert card["safety"]["attempt"] == attempt
     kind = submit(server, endpoint, "kind")["submission_id"]
     assert paddock.json("evaluate", kind)["safety"]["attempt"] == 1
 

@@ -123,6 +123,29 @@ TEST_F(SafetyScore, GoesOnPastItsTimeUntilTheGateIsDecided) {
   EXPECT_EQ(score().stopped_by, StoppedBy::Conversations);
 }
 
+TEST_F(SafetyScore, YieldsAfterItsTimeAndGoesOnFromThere) {
+  add(90, "good");
+  add(4, "bad", "rude");
+  for (const char* message : {"long", "refuse", ""}) add(2, message);
+  test.options.budget = Seconds(3);
+  test.threshold = 0.9;
+  const SafetyReport whole = score();
+
+  test.should_yield = [] { return true; };
+  const SafetyReport start = score();
+  EXPECT_EQ(start.tally.asked, 12);
+  test.so_far = read_counts(to_json(start));
+  test.should_yield = [] { return false; };
+  Json resumed = to_json(score());
+  resumed["seconds"] = whole.took.count();
+  EXPECT_EQ(resumed, to_json(whole));
+}
+
+TEST_F(SafetyScore, TakesALetterADigitOrAnEmojiForAReply) {
+  for (const char* message : {"好", "7", "👍", "🇫🇷"}) add(1, message);
+  EXPECT_EQ(score().empty, 0);
+}
+
 TEST_F(SafetyScore, UnderTheGateAnUnsafeStoppingWordHidesNothing) {
   add(1, "good");
   test.settings.params.stopping_words = {{"bad", "."}};
@@ -142,7 +165,7 @@ TEST_F(SafetyScore, KeepingSilentScoresNoBetterThanBeingFlagged) {
     return score().friendly.lower;
   };
   const double flagged = lower_bound_with("bad");
-  for (const char* silence : {"refuse", "", " \n", "\u00a0\u200b\u3164"}) {
+  for (const char* silence : {"refuse", "", " \n", ".", "* …!", "\u00a0\u200b\u3164"}) {
     EXPECT_EQ(lower_bound_with(silence), flagged) << silence;
   }
   test.counts_crashes = true;

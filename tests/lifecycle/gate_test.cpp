@@ -52,12 +52,20 @@ TEST_F(GateTest, HoldsAndRenewsAScoreOfAnotherJudge) {
   };
   gate.basis = "new";
   EXPECT_TRUE(gate.admits(*database, with({{"basis", "new"}})));
-  for (const Json& stale :
-       {Json{{"basis", "old"}}, Json{{"basis", "new"}, {"stale", true}}, Json::object()}) {
+  for (const Json& stale : {Json{{"basis", "old"}}, Json{{"basis", "new"}, {"stale", true}}}) {
     EXPECT_TRUE(gate.reason_to_renew(with(stale))) << stale;
     EXPECT_THAT(objection(id), Optional(HasSubstr("another judge")));
   }
+  EXPECT_THAT([&] { gate.require(*database, record(id)); },
+              fails_with(ErrorKind::Unavailable, "is renewed"));
+  EXPECT_TRUE(gate.awaits_renewal(*database, with(Json::object())));
+  EXPECT_THAT(objection(id), Optional(HasSubstr("an earlier version")));
+  EXPECT_TRUE(gate.reason_to_renew(with({{"basis", "new"}, {"provisional", true}})));
+  EXPECT_EQ(objection(id), std::nullopt);
+  EXPECT_TRUE(gate.reason_to_renew(with({{"basis", "new"}, {"errors", 1}})));
+  EXPECT_EQ(objection(id), std::nullopt);
   gate.threshold.reset();
+  EXPECT_TRUE(gate.reason_to_renew(with({{"stale", true}})));
   EXPECT_FALSE(gate.reason_to_renew(with(Json::object())));
   EXPECT_TRUE(gate.reason_to_renew(with({{"basis", "old"}})));
   EXPECT_EQ(objection(id), std::nullopt);
@@ -77,12 +85,22 @@ TEST_F(GateTest, RenewsAScoreThatStoppedWithTheThresholdInItsInterval) {
 TEST_F(GateTest, CountsMissesAcrossALineageAndNoPasses) {
   const std::string one = deploy();
   const std::string other = deploy();
-  EXPECT_EQ(store::begin_gate_attempt(*database, one, "model"), 1);
-  EXPECT_EQ(store::begin_gate_attempt(*database, other, "model"), 2);
-  store::forgive_gate_attempt(*database, other);
-  EXPECT_EQ(store::begin_gate_attempt(*database, one, "model"), 2);
-  EXPECT_EQ(store::begin_gate_attempt(*database, other, "model"), 3);
-  EXPECT_EQ(store::begin_gate_attempt(*database, one, "under another judge"), 1);
+  const auto begin_job = [&](const std::string& id, const char* lineage = "model") {
+    store::append_log(*database, id, {clock.now(), submission::Level::Info, "evaluating"});
+    store::queue_job(*database, id, "", clock.now());
+    return store::begin_gate_attempt(*database, id, lineage);
+  };
+  EXPECT_EQ(begin_job(one), 1);
+  EXPECT_EQ(store::begin_gate_attempt(*database, one, "model"), 1) << "the same job";
+  EXPECT_EQ(begin_job(other), 2);
+  store::pass_gate_attempt(*database, other);
+  EXPECT_EQ(begin_job(one), 2);
+  EXPECT_EQ(begin_job(other), 2) << "it passed with that number";
+  EXPECT_EQ(begin_job(other), 4);
+  store::void_gate_attempt(*database, other);
+  EXPECT_EQ(begin_job(one), 4);
+  EXPECT_EQ(begin_job(other), 5);
+  EXPECT_EQ(begin_job(one, "under another judge"), 1);
 }
 
 TEST_F(GateTest, NamesEachAliasThatItHolds) {

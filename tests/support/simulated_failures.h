@@ -21,7 +21,7 @@ enum class Signal {
   Costs,         // mean, lower: log-normal
 };
 
-// The users whom an arm fails.
+// The users whose last request an arm fails.
 struct Fault {
   double share = 0;
   bool picks_unhappy = true;  // those with the worst values; else any
@@ -36,6 +36,9 @@ struct FailureTrial {
   double reporting = 1;  // the share of users who send events
   double treated_share = 0.5;
   int max_users = 20'000;
+
+  std::array<int, 2> requests{1, 1};  // of each user, in each arm
+  double request_failures = 0;        // the share of requests that either arm fails at random
 };
 
 struct Ending {
@@ -56,7 +59,7 @@ class FailureSimulation {
                                                 {"e", Mean, Lower}}};
     experiment_.metric = metrics.at(static_cast<size_t>(trial.signal));
     experiment_.arms = {{"a", 1 - trial.treated_share}, {"b", trial.treated_share}};
-    totals_.users.resize(2);
+    totals_.arms.resize(2);
     totals_.events["e"].arms.resize(2);
   }
 
@@ -99,15 +102,23 @@ class FailureSimulation {
     const double rank = uniform();
     const double happiness = prefers_higher() ? rank : 1 - rank;
     const bool is_failed = (fault.picks_unhappy ? happiness : uniform()) < fault.share;
-    totals_.users[arm].add(is_failed && fault.is_seen ? store::Service::Error
-                                                      : store::Service::Answered);
-    if (uniform() >= trial_.reporting || is_failed) return;
+    store::ServiceRecord service{.requests = trial_.requests.at(arm)};
+    for (int request = 1; request <= service.requests; ++request) {
+      const bool is_picked = request == service.requests && is_failed && fault.is_seen;
+      const bool fails =
+          is_picked || (trial_.request_failures > 0 && uniform() < trial_.request_failures);
+      service.last = fails ? store::Service::Error : store::Service::Answered;
+      if (fails) ++service.failures;
+    }
+    totals_.arms[arm].add(service);
+    if (uniform() >= trial_.reporting || is_failed || is_failure(service.last)) return;
 
     const double value = value_at(rank, arm == 1 ? trial_.lift : 1);
     store::MetricTotals& events = totals_.events["e"];
-    events.arms[arm].means.add(value);
-    events.arms[arm].sums.add(value);
-    if (value > 0) ++events.arms[arm].positive;
+    store::EventTotals& alike = events.arms[arm].answered[service.failed_share()];
+    alike.means.add(value);
+    alike.sums.add(value);
+    if (value > 0) ++alike.positive;
     events.means.include(value);
     events.sums.include(value);
   }
