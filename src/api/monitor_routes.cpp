@@ -31,7 +31,7 @@ http::Reply ready(Platform& platform, http::Call& call, const Caller& caller) {
   return alive(platform, call, caller);
 }
 
-// What a tenant has used is for it and for admins, and a model's figures for those who may use it.
+// A tenant's cache hits are for it and for admins, and a model's figures for those who may use it.
 std::string metrics_page(Platform& platform, const Caller& caller) {
   if (access::has_role_for(caller, Action::Administer)) return platform.metrics.render();
   std::map<std::string, bool> may_use;

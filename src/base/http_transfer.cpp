@@ -41,6 +41,8 @@ HeaderList list_headers(const Headers& headers) {
   return list;
 }
 
+constexpr milliseconds kLongestPoll(1000);
+
 class Transfer {
  public:
   Transfer(Line& line, const Request& request, const Receiver& receiver)
@@ -198,7 +200,6 @@ class Transfer {
   }
 
   CURLcode wait_for_end() {
-    constexpr milliseconds kLongestPoll(1000);
     const std::stop_callback wake(request_.stop, [this] { curl_multi_wakeup(multi_); });
     while (!request_.stop.stop_requested()) {
       int running = 0;
@@ -217,7 +218,12 @@ class Transfer {
     curl_easy_getinfo(easy_, CURLINFO_SIZE_UPLOAD_T, &sent);
     if (std::exchange(sent_, sent) != sent) last_heard_ = Steady::now();
 
-    const auto left = last_heard_ + request_.silence_timeout - Steady::now();
+    // Time in which we did not listen, as when the machine was paused, is not the other's silence.
+    const auto now = Steady::now();
+    const auto away = now - std::exchange(last_listened_, now) - kLongestPoll;
+    if (away > kLongestPoll) last_heard_ = std::min(now, last_heard_ + away);
+
+    const auto left = last_heard_ + request_.silence_timeout - now;
     if (left > Steady::duration::zero()) return std::chrono::ceil<milliseconds>(left);
     fail(ErrorKind::Unavailable, "{} was silent for {:g} s", target(),
          std::chrono::duration<double>(request_.silence_timeout).count());
@@ -267,6 +273,7 @@ class Transfer {
   uint64_t body_offset_ = 0;
   curl_off_t sent_ = 0;
   Steady::time_point last_heard_ = Steady::now();
+  Steady::time_point last_listened_ = Steady::now();
 };
 
 }  // namespace

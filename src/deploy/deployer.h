@@ -97,6 +97,9 @@ class Service {
   // Nothing while it runs; then how it ended, such as "was killed by signal 9". It waits for up to
   // `patience`, as a broken connection shows a moment before the exit does.
   virtual std::optional<std::string> ending(Seconds patience = Seconds(0)) = 0;
+
+  // Whether it is known to be well. Never so for a URL that may lead to any of several pods.
+  virtual bool answers_probes() const { return false; }
 };
 
 // What the machine can spare for one worker. Zero leaves it to the worker.

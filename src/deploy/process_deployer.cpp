@@ -35,20 +35,22 @@ class ChildService final : public Service {
     return status.transform(&ExitStatus::describe);
   }
 
+  bool answers_probes() const override { return misses_ == 0; }
+
  private:
   // As a kubelet does for a pod. Misses are counted, not timed, so that a pause of the whole
   // machine is held against nobody.
   void kill_if_frozen(const std::stop_token& stop) {
     constexpr std::chrono::seconds kPeriod{3};
     const http::Client http;
-    for (int misses = 0; misses * kPeriod < protocol::kStallTimeout;) {
+    while (misses_.load() * kPeriod < protocol::kStallTimeout) {
       const Stopwatch round;
       try {
         const http::Request probe{
             .url = info_.url + "/healthz", .total_timeout = kPeriod, .stop = stop};
-        misses = http.send(probe).ok() ? 0 : misses + 1;
+        misses_ = http.send(probe).ok() ? 0 : misses_ + 1;
       } catch (const Error&) {
-        ++misses;
+        ++misses_;
       }
       if (!sleep_for(kPeriod - round.elapsed(), stop) || ending(Seconds(0))) return;
     }
@@ -58,6 +60,7 @@ class ChildService final : public Service {
 
   ChildTask child_;
   ServiceInfo info_;
+  std::atomic<int> misses_ = 0;  // probes in a row
   std::atomic<bool> is_frozen_ = false;
   std::jthread reader_;  // a worker whose pipe filled up would hang
   std::jthread prober_;

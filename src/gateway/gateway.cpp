@@ -7,12 +7,12 @@
 
 #include "base/log.h"
 #include "base/rounding.h"
-#include "gateway/endpoint_users.h"
 #include "gateway/mesh.h"
 #include "gateway/reply_metrics.h"
 #include "gateway/routing.h"
 #include "protocol/fair_limit.h"
 #include "protocol/kv_budget.h"
+#include "store/endpoint_users.h"
 #include "store/submissions.h"
 
 namespace paddock::gateway {
@@ -124,7 +124,7 @@ class Gateway::State {
     if (auto place = requests_.try_take(tenant)) return place;
     fail(ErrorKind::Busy,
          "the server is full, with {} requests, and you have your share; try again shortly",
-         requests_.places());
+         requests_.held());
   }
 
   std::optional<Answer> ask_model(const Record& model, protocol::ReplyRequest request,
@@ -132,11 +132,7 @@ class Gateway::State {
     const Stopwatch watch;
     try {
       request.tenant = exchange.tenant;
-      // Whether a remote server heeds the tenant's salt cannot be seen. So once it has two tenants,
-      // it is also told to use no cache, which vLLM ignores, and its hits are not passed on.
-      const bool shares_endpoint =
-          model.spec.kind == submission::Kind::Endpoint &&
-          endpoint_users_.is_shared_after_use(model.spec.endpoint.url, request.tenant);
+      const bool shares_endpoint = may_share_endpoint(model, exchange);
       if (shares_endpoint) request.cache_prompt = false;
       std::optional<protocol::Reply> reply = ask_replicas(model, request, exchange);
       if (!reply) return std::nullopt;
@@ -175,6 +171,19 @@ class Gateway::State {
   }
 
  private:
+  // Whether a remote server heeds the tenant's salt cannot be seen. So once it has two tenants, it
+  // is also told to use no cache, which vLLM ignores, and its hits are not passed on. Paddock's own
+  // checks always do without the cache, and so need not count.
+  bool may_share_endpoint(const Record& model, const Exchange& exchange) try {
+    if (model.spec.kind != submission::Kind::Endpoint) return false;
+    return exchange.question.tenant.empty() ||
+           store::is_endpoint_shared_after_use(database_, model.spec.endpoint.url,
+                                               exchange.tenant.member);
+  } catch (const Error& error) {
+    log::warning("{}: cannot note who uses its endpoint: {}", model.id, error.what());
+    return true;
+  }
+
   // A seed fixes the member too, or the reply could not be had again.
   static std::vector<size_t> member_order(const Record& blend, const Question& question) {
     thread_local std::mt19937_64 random(std::random_device{}());
@@ -200,6 +209,7 @@ class Gateway::State {
                     .group = request.tenant.group,
                     .stop = exchange.question.stop};
     std::optional<Error> failure;
+    int attempts = 0;
     while (const std::unique_ptr<Mesh::Lease> lease = mesh_.acquire(want)) {
       if (failure) record_retry(metrics_, model.id);
       try {
@@ -209,10 +219,18 @@ class Gateway::State {
       } catch (const Error& error) {
         if (want.stop.stop_requested()) throw;
         if (lease->is_recalled()) continue;
+        if (lease->is_cut_off()) {
+          fail(ErrorKind::Busy,
+               "its reply was cut off, since another owner's model had waited too long for the "
+               "memory; ask for less, or raise the server's memory_budget");
+        }
+        // After a stall the worker has been replaced, or else only this call was at fault.
+        if (dynamic_cast<const client::Stalled*>(&error) == nullptr) {
+          want.avoid.push_back(lease->replica());
+        }
         failure = blames_worker(error.kind()) ? lease->fail(error) : error;
       }
-      want.avoid.push_back(lease->replica());
-      const bool attempts_left = std::ssize(want.avoid) < most_attempts_;
+      const bool attempts_left = ++attempts < most_attempts_;
       if (!is_retryable(failure->kind()) || !exchange.may_start_over() || !attempts_left) break;
     }
     throw Error(*failure);
@@ -241,7 +259,6 @@ class Gateway::State {
   const deploy::ServiceLimits limits_;
   const Path files_location_;
   protocol::FairLimit requests_;
-  EndpointUsers endpoint_users_;
   Mesh mesh_;
 };
 

@@ -90,12 +90,12 @@ Replica* Mesh::await_replica(Lock& lock, Pool& pool, const Want& want) {
     if (want.stop.stop_requested()) fail(ErrorKind::Unavailable, "the request was cancelled");
     if (pool.count(State::Starting) == 0) claim_room(pool, want.group, since);
 
-    ++pool.waiting;
+    const auto waiter = pool.waiting.insert(want.group);
     advance();
     changed_.wait_for(lock, want.stop, std::chrono::milliseconds(250), [&] {
       return pool.count(State::Ready) > 0 || pool.failed_starts != failed_starts;
     });
-    --pool.waiting;
+    pool.waiting.erase(waiter);
   }
 }
 
@@ -164,6 +164,11 @@ bool Mesh::Lease::is_recalled() const {
   return visit_->is_recalled;
 }
 
+bool Mesh::Lease::is_cut_off() const {
+  const Lock lock(mesh_.mutex_);
+  return visit_->is_cut_off;
+}
+
 bool Mesh::Lease::pin() {
   const Lock lock(mesh_.mutex_);
   visit_->is_pinned = !visit_->is_recalled;
@@ -184,8 +189,9 @@ Error Mesh::Lease::fail(const Error& error) {
   const Error cause = ending ? death_of_worker(*ending) : error;
   const Lock lock(mesh_.mutex_);
   breaker_.fail(mesh_.now(), cause);
+  const bool is_frozen = has_stalled && !replica_.service->answers_probes();
   // A new process may cure a worker that keeps failing, but not the endpoint behind one.
-  if (ending || has_stalled || (breaker_.is_open() && !pool_.needs.service.endpoint)) {
+  if (ending || is_frozen || (breaker_.is_open() && !pool_.needs.service.endpoint)) {
     pool_.bury(replica_, cause, mesh_.now());
   }
   return cause;

@@ -15,8 +15,8 @@
 namespace paddock::gateway {
 
 // Keeps workers running for the models in use, within a memory budget. A worker starts when it is
-// needed and stops when it is idle or its room is wanted, but never under a request. Any thread may
-// call.
+// needed and stops when it is idle or its room is wanted. It is stopped under a request only if
+// that keeps another tenant waiting for too long. Any thread may call.
 class Mesh {
  public:
   using Scale = std::function<Footprint(const Needs&)>;
@@ -45,14 +45,17 @@ class Mesh {
 
     // The mesh may recall a request from a worker that has to make way; it should then acquire
     // another. Once it is pinned it is not recalled; `pin` is false if it has been already.
-    std::stop_token stop() const { return visit_->stop.get_token(); }  // a recall, or the Want's
+    std::stop_token stop() const { return visit_->stop.get_token(); }  // the mesh's, or the Want's
     bool is_recalled() const;
     bool pin();
+
+    // It has kept another tenant waiting for too long, and is not to be tried again.
+    bool is_cut_off() const;
 
     void succeed();
 
     // For a fault of the worker's. Gives the deeper cause if it has died, else `error`. A worker
-    // that has stalled is replaced at once.
+    // that has stalled is replaced at once, unless it answers probes.
     Error fail(const Error& error);
 
    private:
@@ -99,6 +102,7 @@ class Mesh {
   void sweep(Pool& pool);
   void shed_surplus();
   bool grant(const Claim& claim);
+  void drain(Replica& replica);
   void start_spare(Pool& pool);
   void start(Pool& pool, Replicas evicted);
   std::unique_ptr<deploy::Service> start_worker(const Pool& pool, const std::stop_token& stop);

@@ -21,19 +21,13 @@ constexpr Seconds kCourtesy(1);
 // For how long after its last request a group of tenants has a claim on a worker's memory.
 constexpr Seconds kTenure(60);
 
-// Or a flood could keep a worker that is making way for as long as its whole queue takes. The
-// oldest request stays, so that each turn of a model answers at least one.
-void recall_queue(Replica& replica, const std::string& claimant) {
-  for (Visit& visit : replica.in_flight | std::views::drop(1)) {
-    if (visit.is_pinned || visit.group == claimant) continue;
-    visit.is_recalled = true;
-    visit.stop.request_stop();
-  }
-}
+// The part of `room_timeout` for which a worker that is making way may keep another tenant waiting.
+constexpr double kMaxDrain = 0.25;
 
 Resident::Use use_of(const Pool& pool, const Replica& replica) {
   if (replica.state == State::Leaving) return Resident::Use::Ending;
-  const bool idle = replica.state == State::Ready && replica.in_flight.empty() && pool.waiting == 0;
+  const bool idle =
+      replica.state == State::Ready && replica.in_flight.empty() && pool.waiting.empty();
   return idle ? Resident::Use::Idle : Resident::Use::Busy;
 }
 
@@ -42,19 +36,19 @@ Resident::Use use_of(const Pool& pool, const Replica& replica) {
 void Mesh::advance() {
   if (closing_) return;
   for (Pool& pool : pools_) sweep(pool);
-  std::erase_if(claims_, [](const Claim& claim) { return claim.pool->waiting == 0; });
+  std::erase_if(claims_, [](const Claim& claim) { return claim.pool->waiting.empty(); });
   while (!claims_.empty() && grant(claims_.front())) claims_.pop_front();
   for (Pool& pool : pools_) start_spare(pool);
   shed_surplus();
   pools_.remove_if([&](const Pool& pool) {
     const bool unwanted = pool.users.empty() || now() - pool.last_used > options_.idle_timeout;
-    return unwanted && pool.replicas.empty() && pool.waiting == 0;
+    return unwanted && pool.replicas.empty() && pool.waiting.empty();
   });
   if (!stopped_.empty()) changed_.notify_all();
 }
 
 void Mesh::sweep(Pool& pool) {
-  const bool is_released = pool.users.empty() && pool.waiting == 0;
+  const bool is_released = pool.users.empty() && pool.waiting.empty();
   if (is_released) pool.wants_spare = false;
   for (size_t i = pool.replicas.size(); i-- > 0;) {
     Replica& replica = *pool.replicas[i];
@@ -63,7 +57,7 @@ void Mesh::sweep(Pool& pool) {
       if (is_released && replica.state == State::Ready) replica.state = State::Leaving;
       continue;
     }
-    const bool idle = pool.waiting == 0 && now() - replica.last_used > options_.idle_timeout;
+    const bool idle = pool.waiting.empty() && now() - replica.last_used > options_.idle_timeout;
     const std::string_view reason = replica.death                     ? "failed"
                                     : is_released                     ? "retired"
                                     : replica.state == State::Leaving ? "memory"
@@ -111,10 +105,10 @@ std::vector<Mesh::Occupant> Mesh::occupants_to_evict(uint64_t wanted,
     });
     for (const auto& replica : pool.replicas) {
       occupants.push_back({&pool, replica.get()});
-      residents.push_back(
-          goes_last && replica->state != State::Leaving
-              ? Resident{replica->bytes, Resident::Use::Busy, now() + replica->last_used}
-              : Resident{replica->bytes, use_of(pool, *replica), replica->last_used});
+      const bool is_spared = goes_last && replica->state != State::Leaving;
+      residents.push_back({replica->bytes,
+                           is_spared ? Resident::Use::Spared : use_of(pool, *replica),
+                           replica->last_used});
     }
   }
   std::vector<Occupant> chosen;
@@ -138,17 +132,34 @@ bool Mesh::grant(const Claim& claim) {
     all_idle = false;
     // A model under steady load is never idle. One that has requests waiting for it to start
     // serves those first, or two models could evict each other for ever and answer nobody.
-    const bool may_drain = replica->state == State::Ready && pool->waiting == 0;
+    const bool may_drain = replica->state == State::Ready && pool->waiting.empty();
     if (may_drain && now() - claim.since > kCourtesy) replica->state = State::Leaving;
-    if (replica->state == State::Leaving && now() - claim.since > options_.drain_timeout) {
-      recall_queue(*replica, claim.group);
-    }
+    if (replica->state == State::Leaving) drain(*replica);
   }
   if (!all_idle) return false;
   Replicas evicted;
   for (const Occupant& occupant : occupants) evicted.push_back(stop_using(occupant, "memory"));
   start(*claim.pool, std::move(evicted));
   return true;
+}
+
+// A flood, or one long request, could otherwise keep a worker for as long as it likes. The oldest
+// request is not recalled, so that each turn of a model can answer one.
+void Mesh::drain(Replica& replica) {
+  if (!replica.draining_since) replica.draining_since = now();
+  const Seconds taken = now() - *replica.draining_since;
+  const bool is_overdue = taken > options_.room_timeout * kMaxDrain;
+  if (!is_overdue && taken < options_.drain_timeout) return;
+
+  std::set<std::string_view> waiting;
+  for (const Claim& claim : claims_) waiting.insert_range(claim.pool->waiting);
+  for (Visit& visit : replica.in_flight) {
+    const bool holds_up_others = waiting.size() > waiting.count(visit.group);
+    if (!holds_up_others || visit.stop.stop_requested()) continue;
+    visit.is_recalled = !visit.is_pinned && &visit != &replica.in_flight.front();
+    visit.is_cut_off = !visit.is_recalled && is_overdue;
+    if (visit.is_recalled || visit.is_cut_off) visit.stop.request_stop();
+  }
 }
 
 // After a crash, or under load. It never takes another model's room.

@@ -45,6 +45,7 @@ struct Visit {
   std::string group;  // of its tenant
   bool is_pinned = false;
   bool is_recalled = false;
+  bool is_cut_off = false;
   std::stop_source stop;
 };
 
@@ -61,6 +62,7 @@ struct Replica {
   State state = State::Starting;
   std::list<Visit> in_flight;  // oldest first
   Seconds last_used{0};
+  std::optional<Seconds> draining_since;  // for another model
   Time started;
   std::map<std::string, Breaker> breakers;  // see Pool::breaker_of
   std::optional<Error> death;
@@ -82,7 +84,7 @@ struct Pool {
   std::vector<std::unique_ptr<Replica>> replicas;
   Seconds last_used{0};
   std::map<std::string, Seconds> last_used_by;  // each group of tenants
-  int waiting = 0;                              // requests that have no replica yet
+  std::multiset<std::string> waiting;           // the group of each request that has no replica yet
   bool wants_spare = false;  // one more replica, if there is room for it as things are
   Seconds no_spare_before{0};
 

@@ -27,10 +27,10 @@ void record_reply(Metrics& metrics, const std::string& model, const protocol::Te
   metrics.observe_seconds(kLatency, took.count(), labels);
   metrics.observe_seconds(kFirstToken, outside_worker + reply.timings.first_token, labels);
   metrics.observe_seconds(kQueue, outside_worker + reply.timings.queued, labels);
-  const Metrics::Labels used_by{{"model", model}, {"tenant", tenant.group}};
-  metrics.count(kPromptTokens, static_cast<double>(reply.usage.prompt_tokens), used_by);
-  metrics.count(kCachedTokens, static_cast<double>(reply.usage.cached_tokens), used_by);
-  metrics.count(kCompletionTokens, static_cast<double>(reply.usage.completion_tokens), used_by);
+  metrics.count(kPromptTokens, static_cast<double>(reply.usage.prompt_tokens), labels);
+  metrics.count(kCompletionTokens, static_cast<double>(reply.usage.completion_tokens), labels);
+  metrics.count(kCachedTokens, static_cast<double>(reply.usage.cached_tokens),
+                {{"model", model}, {"tenant", tenant.group}});
 }
 
 void record_failure(Metrics& metrics, const std::string& model, ErrorKind kind) {

@@ -10,8 +10,8 @@
 
 namespace paddock::gateway {
 
-// `took` is the whole time in the gateway, with any wait for a worker to start. Tokens are counted
-// by the tenant's group, under the label `tenant`.
+// `took` is the whole time in the gateway, with any wait for a worker to start. Cache hits are
+// counted by the tenant's group, under the label `tenant`.
 void record_reply(Metrics& metrics, const std::string& model, const protocol::Tenant& tenant,
                   const protocol::Reply& reply, Seconds took);
 

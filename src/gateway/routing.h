@@ -23,7 +23,8 @@ std::vector<size_t> draw_order(std::span<const double> weights, uint64_t seed);
 
 // A worker, as the memory budget sees it.
 struct Resident {
-  enum class Use { Idle, Ending, Busy };  // in the order of giving way
+  // In the order of giving way. A spared one serves another tenant that is within its share.
+  enum class Use { Idle, Ending, Busy, Spared };
 
   uint64_t bytes = 0;
   Use use = Use::Idle;

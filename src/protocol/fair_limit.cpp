@@ -12,6 +12,11 @@ std::unique_ptr<FairLimit::Place> FairLimit::try_take(const Tenant& tenant) {
   return std::make_unique<Place>(*this, tenant);
 }
 
+size_t FairLimit::held() const {
+  const std::scoped_lock lock(mutex_);
+  return held_;
+}
+
 bool FairLimit::has_place_for(const Tenant& tenant) const {
   const auto found = groups_.find(tenant.group);
   if (held_ < places_ || found == groups_.end()) return true;

@@ -29,7 +29,7 @@ class FairLimit {
 
   explicit FairLimit(size_t places) : places_(places) {}
 
-  size_t places() const { return places_; }
+  size_t held() const;
 
   // Null if there is none for this tenant.
   std::unique_ptr<Place> try_take(const Tenant& tenant);
@@ -44,7 +44,7 @@ class FairLimit {
   void give_back(const Tenant& tenant);
 
   const size_t places_;
-  std::mutex mutex_;
+  mutable std::mutex mutex_;
   size_t held_ = 0;
   std::map<std::string, Group> groups_;  // those that hold any
 };

@@ -34,11 +34,17 @@ class Compute {
     turn_over_.notify_all();
   }
 
-  // For how long these calls have found one turn under way, and the pool at the same task. A turn
-  // that is merely long gives zero. Any thread may ask.
+  // For a turn of several steps, which may not need the pool.
+  void note_step() {
+    const std::lock_guard guard(mutex_);
+    ++steps_;
+  }
+
+  // For how long these calls have found one turn under way, at the same step and the same task of
+  // the pool. A turn that is merely long gives zero. Any thread may ask.
   Seconds stalled_for() {
     const std::lock_guard guard(mutex_);
-    const Progress now{serving_, issued_ != serving_, pool_.tasks_done()};
+    const Progress now{serving_, issued_ != serving_, steps_ + pool_.tasks_done()};
     if (std::exchange(last_seen_, now) == now && now.is_in_use) return unchanged_.elapsed();
     unchanged_.restart();
     return Seconds(0);
@@ -48,7 +54,7 @@ class Compute {
   struct Progress {
     uint64_t turn = 0;
     bool is_in_use = false;
-    uint64_t tasks = 0;
+    uint64_t work_done = 0;
 
     bool operator==(const Progress&) const = default;
   };
@@ -59,6 +65,7 @@ class Compute {
   std::condition_variable turn_over_;
   uint64_t issued_ = 0;
   uint64_t serving_ = 0;
+  uint64_t steps_ = 0;
   Progress last_seen_;
   Stopwatch unchanged_;
 };

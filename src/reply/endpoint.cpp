@@ -22,6 +22,14 @@ bool refuses_body(const http::Response& response) {
 
 }  // namespace
 
+// A field that keeps tenants' prompts apart in the server's cache: vLLM shares them only between
+// requests with the same `cache_salt`, and llama-server obeys `cache_prompt`.
+struct Endpoint::CacheField {
+  std::string name;
+  Json value;
+  std::atomic<Verdict>* verdict;
+};
+
 Endpoint::Endpoint(EndpointOptions options)
     : options_(std::move(options)),
       chat_url_(protocol::route_url(options_.url, "chat/completions")),
@@ -38,24 +46,26 @@ void Endpoint::ask(protocol::ReplyRequest request, bool would_like_logprobs,
                      .stop = stop};
   if (!options_.key.empty()) call.headers.emplace_back("Authorization", "Bearer " + options_.key);
 
+  std::vector<CacheField> fields;
+  if (!request.tenant.member.empty()) {
+    fields.push_back({"cache_salt", request.tenant.member, &on_salt_});
+  }
+  // Taken out of the request, so that it does not come and go with the dialect.
+  if (!std::exchange(request.cache_prompt, true)) {
+    fields.push_back({"cache_prompt", false, &on_cache_prompt_});
+  }
+
   const std::optional<int> asked_for = request.logprobs;
   std::optional<Error> refusal;  // the last one that cost a field
-  Dialect dialect = dialect_;
-  LimitName limit_name = limit_name_;
+  auto [dialect, limit_name] = wording_for(request.tenant.group);
   while (true) {
     // To llama-server, no alternatives means no log-probabilities at all.
     const bool wanted = asked_for || (would_like_logprobs && dialect < Dialect::Minimal);
     request.logprobs = wanted ? std::optional(std::max(asked_for.value_or(0), 1)) : std::nullopt;
-    const http::Response response =
-        exchange_salted(call, protocol::remote_body(request, options_.model, dialect, limit_name),
-                        request.tenant.member, on_piece);
-    if (response.ok()) {
-      if (refusal && dialect_.exchange(dialect) != dialect) {
-        log::warning("leaving out optional fields from now on, since {}", refusal->what());
-      }
-      if (limit_name != LimitName::MaxTokens) limit_name_ = limit_name;
-      return;
-    }
+    const http::Response response = exchange_with(
+        fields, call, protocol::remote_body(request, options_.model, dialect, limit_name),
+        on_piece);
+    if (response.ok()) return learn(request.tenant.group, {dialect, limit_name}, refusal);
     if (!refuses_body(response)) throw failure(call.url, response);
     // Only a server that uses the name is sent it: any other might write on with no limit.
     if (limit_name == LimitName::MaxTokens && response.body.contains("max_completion_tokens")) {
@@ -68,21 +78,39 @@ void Endpoint::ask(protocol::ReplyRequest request, bool would_like_logprobs,
   }
 }
 
-// vLLM shares cached prompts only between requests with the same `cache_salt`. It is given up only
-// where a request is refused with it and taken without, so that no bad request can turn it off.
-http::Response Endpoint::exchange_salted(const http::Request& request, Json body,
-                                         const std::string& salt, const OnPiece& on_piece) {
-  if (salt.empty() || salt_ == Salt::Refused) return exchange(request, body, on_piece);
-  body["cache_salt"] = salt;
-  http::Response response = exchange(request, body, on_piece);
-  if (response.ok()) salt_ = Salt::Taken;
-  if (!refuses_body(response) || salt_ == Salt::Taken) return response;
+Endpoint::Wording Endpoint::wording_for(const std::string& group) {
+  const std::scoped_lock lock(mutex_);
+  return wordings_[group];
+}
 
-  body.erase("cache_salt");
-  response = exchange(request, body, on_piece);
-  Salt untried = Salt::Untried;
-  if (response.ok() && salt_.compare_exchange_strong(untried, Salt::Refused)) {
-    log::info("leaving out cache_salt from now on, since the endpoint refuses it");
+void Endpoint::learn(const std::string& group, Wording taken, const std::optional<Error>& refusal) {
+  const std::scoped_lock lock(mutex_);
+  Wording& known = wordings_[group];
+  if (refusal && std::exchange(known.dialect, taken.dialect) != taken.dialect) {
+    log::warning("leaving out optional fields from now on, since {}", refusal->what());
+  }
+  if (taken.limit_name != LimitName::MaxTokens) known.limit_name = taken.limit_name;
+}
+
+// A field is given up only where a request is refused with it and taken without, so that no bad
+// request can turn it off.
+http::Response Endpoint::exchange_with(std::span<const CacheField> fields,
+                                       const http::Request& request, Json body,
+                                       const OnPiece& on_piece) {
+  if (fields.empty()) return exchange(request, body, on_piece);
+  const auto& [name, value, verdict] = fields.front();
+  const auto send = [&] { return exchange_with(fields.subspan(1), request, body, on_piece); };
+  if (*verdict == Verdict::Refused) return send();
+  body[name] = value;
+  http::Response response = send();
+  if (response.ok()) *verdict = Verdict::Taken;
+  if (!refuses_body(response) || *verdict == Verdict::Taken) return response;
+
+  body.erase(name);
+  response = send();
+  Verdict untried = Verdict::Untried;
+  if (response.ok() && verdict->compare_exchange_strong(untried, Verdict::Refused)) {
+    log::info("leaving out {} from now on, since the endpoint refuses it", name);
   }
   return response;
 }

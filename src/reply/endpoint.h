@@ -2,6 +2,9 @@
 
 #include <atomic>
 #include <functional>
+#include <map>
+#include <mutex>
+#include <span>
 #include <stop_token>
 #include <string>
 
@@ -19,7 +22,7 @@ struct EndpointOptions {
 };
 
 // A remote OpenAI-compatible server. It learns which fields the server refuses, and leaves them out
-// from then on. Any number of threads may share one.
+// from then on, for the group of tenants that met the refusal. Any number of threads may share one.
 class Endpoint {
  public:
   // Returns false to hang up.
@@ -35,10 +38,18 @@ class Endpoint {
            const OnPiece& on_piece);
 
  private:
-  enum class Salt { Untried, Taken, Refused };
+  enum class Verdict { Untried, Taken, Refused };
+  struct CacheField;
 
-  http::Response exchange_salted(const http::Request& request, Json body, const std::string& salt,
-                                 const OnPiece& on_piece);
+  struct Wording {
+    protocol::Dialect dialect = protocol::Dialect::Extended;
+    protocol::LimitName limit_name = protocol::LimitName::MaxTokens;
+  };
+
+  Wording wording_for(const std::string& group);
+  void learn(const std::string& group, Wording taken, const std::optional<Error>& refusal);
+  http::Response exchange_with(std::span<const CacheField> fields, const http::Request& request,
+                               Json body, const OnPiece& on_piece);
   http::Response exchange(http::Request request, const Json& body, const OnPiece& on_piece);
   Error failure(const std::string& url, const http::Response& response) const;
   Error blame(ErrorKind kind, const std::string& url, std::string_view complaint) const;
@@ -48,9 +59,10 @@ class Endpoint {
   std::string completions_url_;
   http::Client client_;
   SilenceWatch watch_;
-  std::atomic<Salt> salt_ = Salt::Untried;
-  std::atomic<protocol::Dialect> dialect_ = protocol::Dialect::Extended;
-  std::atomic<protocol::LimitName> limit_name_ = protocol::LimitName::MaxTokens;
+  std::atomic<Verdict> on_salt_ = Verdict::Untried;
+  std::atomic<Verdict> on_cache_prompt_ = Verdict::Untried;
+  std::mutex mutex_;
+  std::map<std::string, Wording> wordings_;  // by group: a value that one sends may be the cause
 };
 
 }  // namespace paddock::reply

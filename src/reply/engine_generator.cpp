@@ -146,6 +146,7 @@ Order EngineGenerator::make_order(const Task& task, std::vector<Token> prompt) c
          format_bytes(capacity_.total_pages * capacity_.page_bytes));
   }
   order.most_tokens = std::min(order.most_tokens, room);
+  if (request.params.repetition_penalty != 1) order.sampling.prompt_set = token_set(order.prompt);
   return order;
 }
 

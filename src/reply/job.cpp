@@ -46,15 +46,15 @@ size_t room_for_reply(const Order& order, const engine::Capacity& capacity) {
 }
 
 Job::Job(Order order, std::unique_ptr<Listener> listener)
-    : order_(std::move(order)), listener_(std::move(listener)) {
-  candidates_.reserve(order_.candidates);
-  for (size_t i = 0; i < order_.candidates; ++i) {
-    candidates_.push_back({Sampler(order_.sampling, order_.prompt, i)});
-  }
-}
+    : order_(std::move(order)), listener_(std::move(listener)) {}
 
 size_t Job::live_candidates() const {
+  if (candidates_.empty()) return order_.candidates;
   return std::ranges::count(candidates_, false, &Candidate::ended);
+}
+
+size_t Job::row_cost(const Candidate& candidate, size_t context_per_token) const {
+  return 1 + (order_.prompt.size() + candidate.tokens.size()) / context_per_token;
 }
 
 size_t Job::width() const { return std::min(live_candidates(), max_width_); }
@@ -63,15 +63,26 @@ size_t Job::unread_prompt_tokens() const {
   return is_reading_ ? order_.prompt.size() - trunk_->length() : 0;
 }
 
-size_t Job::wanted_tokens() const { return is_reading_ ? unread_prompt_tokens() : width(); }
+size_t Job::wanted_tokens(size_t context_per_token) const {
+  if (is_reading_) return unread_prompt_tokens();
+  size_t tokens = 0;
+  for (const Candidate& candidate : live(candidates_) | std::views::take(width())) {
+    tokens += row_cost(candidate, context_per_token);
+  }
+  return tokens;
+}
 
 size_t Job::expected_pages(const engine::Capacity& capacity, size_t max_width) const {
   const size_t page_tokens = capacity.page_tokens;
+  const auto own_pages = [&](size_t written) {
+    const size_t tokens = std::min(order_.most_tokens, written + kLookahead);
+    return pages_for(order_.prompt.size() % page_tokens + tokens, page_tokens);
+  };
   const size_t count = std::min(width(), max_width);
   size_t pages = pages_for(order_.prompt.size(), page_tokens);
+  if (candidates_.empty()) pages += count * own_pages(0);
   for (const Candidate& candidate : live(candidates_) | std::views::take(count)) {
-    const size_t tokens = std::min(order_.most_tokens, candidate.tokens.size() + kLookahead);
-    pages += pages_for(order_.prompt.size() % page_tokens + tokens, page_tokens);
+    pages += own_pages(candidate.tokens.size());
   }
   return std::max(pages, (count + 1) * capacity.total_pages / capacity.most_sequences);
 }
@@ -80,7 +91,12 @@ void Job::start(engine::Decoder& decoder, PrefixCache& cache) {
   if (order_.use_cache) trunk_ = cache.find(order_.tenant, order_.prompt);
   if (!trunk_) trunk_.emplace(decoder);
   is_reading_ = true;
-  if (!std::exchange(started_, true)) listener_->on_start(trunk_->length());
+  if (!candidates_.empty()) return;
+  candidates_.reserve(order_.candidates);
+  for (size_t i = 0; i < order_.candidates; ++i) {
+    candidates_.push_back({Sampler(order_.sampling, i)});
+  }
+  listener_->on_start(trunk_->length());
 }
 
 void Job::suspend() {
@@ -115,6 +131,7 @@ void Job::plan(Step& step) {
     if (allowance == 0 || step.left.total == 0) continue;
     if (!sequence) sequence = trunk_->fork();
     if (feed(step, allowance, *sequence, unread)) ask_for_logits(step, {&candidate, 1});
+    step.left.total -= std::min(step.left.total, row_cost(candidate, step.context_per_token) - 1);
   }
 }
 

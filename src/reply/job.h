@@ -58,7 +58,7 @@ class Job {
   struct Allowance {
     size_t rows = 0;     // of candidates that decode
     size_t prefill = 0;  // to be read
-    size_t total = 0;    // of both kinds
+    size_t total = 0;    // of both kinds, where a row with a long context counts as several
   };
 
   // One call of the decoder.
@@ -66,6 +66,7 @@ class Job {
     std::vector<engine::Extension> batch;
     std::vector<std::span<Candidate>> readers;  // for each row of logits, who draws from it
     Allowance left;                             // for the group that is being planned
+    size_t context_per_token = SIZE_MAX;        // see SchedulerOptions
   };
 
   // The scheduler's notes. A job that is larger than its share of memory starts once other groups
@@ -75,6 +76,7 @@ class Job {
     bool is_protected = false;
   };
 
+  // Cheap, whatever the order: a flood's jobs are all made between two steps.
   Job(Order order, std::unique_ptr<Listener> listener);
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
@@ -83,7 +85,7 @@ class Job {
   const protocol::Tenant& tenant() const { return order_.tenant; }
   size_t width() const;  // the candidates that it works on at once
   size_t unread_prompt_tokens() const;
-  size_t wanted_tokens() const;  // in the next step
+  size_t wanted_tokens(size_t context_per_token) const;  // of the next step's Allowance::total
 
   // The pages that it will soon need. A reply that may be long is seldom as long as it may be.
   // Where the decoder's sequences are the scarcer, it counts for that part of the pages.
@@ -97,6 +99,7 @@ class Job {
   // Halves its width, which frees the memory of the candidates that must now wait for others to
   // end. False if it is one already.
   bool narrow();
+  void widen() { max_width_ = SIZE_MAX; }
 
   // Throws Busy if the decoder has no sequence left.
   void plan(Step& step);
@@ -108,15 +111,15 @@ class Job {
 
  private:
   size_t live_candidates() const;
+  size_t row_cost(const Candidate& candidate, size_t context_per_token) const;
   void end(Candidate& candidate, PrefixCache& cache);
 
   Order order_;
   std::unique_ptr<Listener> listener_;
-  bool started_ = false;
   bool is_reading_ = false;  // the prompt
   size_t max_width_ = SIZE_MAX;
   std::optional<Sequence> trunk_;
-  std::vector<Candidate> candidates_;
+  std::vector<Candidate> candidates_;  // empty until it first starts
 };
 
 }  // namespace paddock::reply

@@ -28,7 +28,7 @@ Queue::Place Queue::take_place(const protocol::Tenant& tenant) {
   if (Place place = limit_.try_take(tenant)) return place;
   fail(ErrorKind::Busy,
        "the worker's queue is full, with {} requests, and you have your share; try again shortly",
-       limit_.places());
+       limit_.held());
 }
 
 std::unique_ptr<Generation> Queue::admit(

@@ -155,11 +155,13 @@ std::mt19937_64 random_source(uint64_t seed, size_t candidate) {
   return std::mt19937_64(mixed);
 }
 
-Sampler::Sampler(const Sampling& sampling, std::span<const Token> prompt, size_t candidate)
-    : sampling_(sampling), random_(random_source(sampling.seed, candidate)) {
-  if (sampling.params.repetition_penalty == 1) return;
-  for (const Token token : prompt) times_drawn_.try_emplace(token, 0);
+std::vector<Token> token_set(std::vector<Token> tokens) {
+  std::ranges::sort(tokens);
+  return {tokens.begin(), std::ranges::unique(tokens).begin()};
 }
+
+Sampler::Sampler(const Sampling& sampling, size_t candidate)
+    : sampling_(sampling), random_(random_source(sampling.seed, candidate)) {}
 
 Draw Sampler::draw(std::span<float> logits) {
   const std::vector<ScoredToken> originals = adjust(logits);
@@ -191,11 +193,15 @@ std::vector<ScoredToken> Sampler::adjust(std::span<float> logits) const {
   if (repetition == 1 && params.presence_penalty == 0 && params.frequency_penalty == 0) {
     return originals;
   }
-  for (const auto& [token, times] : times_drawn_) {
+  const auto penalize = [&](Token token, double penalty) {
     const double logit = logits[token];
-    const double penalty =
-        times > 0 ? params.presence_penalty + params.frequency_penalty * times : 0;
     set(token, (logit > 0 ? logit / repetition : logit * repetition) - penalty);
+  };
+  for (const Token token : sampling_.prompt_set) {
+    if (!times_drawn_.contains(token)) penalize(token, 0);
+  }
+  for (const auto& [token, times] : times_drawn_) {
+    penalize(token, params.presence_penalty + params.frequency_penalty * times);
   }
   return originals;
 }

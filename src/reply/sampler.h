@@ -18,7 +18,11 @@ struct Sampling {
   uint64_t seed = 0;
   bool wants_logprob = false;
   size_t top_logprobs = 0;
+  std::vector<Token> prompt_set;  // see `token_set`; only the repetition penalty needs it
 };
+
+// Each token once.
+std::vector<Token> token_set(std::vector<Token> tokens);
 
 // Log-probabilities are the model's own, and are there only if they were wanted.
 struct Draw {
@@ -34,8 +38,8 @@ std::mt19937_64 random_source(uint64_t seed, size_t candidate);
 // and min-p, in that order. The repetition penalty counts the prompt; the other two do not.
 class Sampler {
  public:
-  // `sampling` must outlive this. Its tokens and the prompt's must be within the logits.
-  Sampler(const Sampling& sampling, std::span<const Token> prompt, size_t candidate);
+  // `sampling` must outlive this. Its tokens must be within the logits.
+  Sampler(const Sampling& sampling, size_t candidate);
 
   // Changes the logits while it runs, and restores them. Throws Invalid if they are not numbers.
   Draw draw(std::span<float> logits);
@@ -45,7 +49,7 @@ class Sampler {
 
   const Sampling& sampling_;
   std::mt19937_64 random_;
-  std::unordered_map<Token, int> times_drawn_;  // zero for a token seen only in the prompt
+  std::unordered_map<Token, int> times_drawn_;
 };
 
 }  // namespace paddock::reply

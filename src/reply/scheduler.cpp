@@ -39,7 +39,8 @@ void rotate_by(std::vector<Item>& items, uint64_t count) {
 size_t share_of_step(const std::vector<Jobs>& groups, const SchedulerOptions& options) {
   if (groups.size() == 1) return SIZE_MAX;
   size_t share = options.most_rows / groups.size();
-  for (const Jobs& group : groups) share = std::min(share, sum_over(group, &Job::wanted_tokens));
+  const auto wanted = [&](const Job* job) { return job->wanted_tokens(options.context_per_token); };
+  for (const Jobs& group : groups) share = std::min(share, sum_over(group, wanted));
   return std::max(share, options.min_share);
 }
 
@@ -76,6 +77,7 @@ void Scheduler::step() {
   try {
     admit();
     if (running_.empty()) return;
+    widen_if_uncontested();
     run_batch();
     running_.remove_if([&](Job& job) { return job.advance(cache_); });
   } catch (const std::exception&) {
@@ -183,6 +185,18 @@ bool Scheduler::start(Job& job) {
   }
 }
 
+// Jobs are narrowed to make room for another group, or for a protected job.
+void Scheduler::widen_if_uncontested() {
+  const std::string& group = running_.front().tenant().group;
+  for (const Job& job : running_) {
+    if (job.tenant().group != group || (job.standing.is_protected && running_.size() > 1)) return;
+  }
+  for (const Line& line : lines_) {
+    if (line.front().tenant().group != group) return;
+  }
+  for (Job& job : running_) job.widen();
+}
+
 size_t Scheduler::chunk() const {
   const bool any_decoding = std::ranges::contains(running_, size_t{0}, &Job::unread_prompt_tokens);
   return any_decoding ? options_.chunk_shared : options_.chunk_alone;
@@ -191,7 +205,7 @@ size_t Scheduler::chunk() const {
 void Scheduler::run_batch() {
   while (true) {
     try {
-      Job::Step step;
+      Job::Step step{.context_per_token = options_.context_per_token};
       const std::vector<Jobs> groups = groups_of(running_);
       const Job::Allowance allowance{options_.most_rows, chunk(), share_of_step(groups, options_)};
       for (const Jobs& group : groups) {

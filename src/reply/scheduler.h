@@ -20,6 +20,10 @@ struct SchedulerOptions {
   // The tokens that a group may always put in a step, however few another wants: as many as add
   // little to a step's time. With fewer, one thin stream would waste most of the machine.
   size_t min_share = 8;
+
+  // A candidate's row reads all its keys and values, so it counts as one more token of a share for
+  // each of this many in its context.
+  size_t context_per_token = SIZE_MAX;
 };
 
 struct Load {
@@ -55,6 +59,7 @@ class Scheduler {
   Lines::iterator find_line(const protocol::Tenant& tenant);
   void drop_unwanted();
   void admit();
+  void widen_if_uncontested();
   bool admit_first_of(Lines::iterator line, std::set<std::string_view>& out_of_memory);
   Room room_for(const Job& job) const;
   bool start(Job& job);

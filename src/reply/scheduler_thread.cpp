@@ -50,6 +50,7 @@ void SchedulerThread::step() {
 
   for (auto& [order, listener] : arrivals) scheduler_.add(std::move(order), std::move(listener));
   scheduler_.step();
+  compute_.note_step();
   if (const Load load = scheduler_.load(); load != published_) publish(load);
 }
 

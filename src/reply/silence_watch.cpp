@@ -15,6 +15,7 @@ SilenceWatch::Call::Call(SilenceWatch& watch, const std::stop_token& stop)
 SilenceWatch::Call::~Call() {
   const std::scoped_lock lock(watch_.mutex_);
   watch_.calls_.erase(entry_);
+  ++watch_.events_;
 }
 
 SilenceWatch::SilenceWatch(std::string url, Seconds timeout)
@@ -25,9 +26,13 @@ SilenceWatch::SilenceWatch(std::string url, Seconds timeout)
 void SilenceWatch::note_heard() {
   const std::scoped_lock lock(mutex_);
   silence_.restart();
+  ++events_;
 }
 
 void SilenceWatch::run(const std::stop_token& stop) {
+  while (!answers_beside_a_call(stop)) {
+    if (stop.stop_requested()) return;
+  }
   const Seconds before_probe = timeout_ / 3;
   std::unique_lock lock(mutex_);
   while (opened_.wait(lock, stop, [&] { return !calls_.empty(); }) && !stop.stop_requested()) {
@@ -46,12 +51,30 @@ void SilenceWatch::run(const std::stop_token& stop) {
   }
 }
 
+// It takes two probes, and a pause after each: a server that blocks may answer one between two
+// calls, or just before we hear of a call's end.
+bool SilenceWatch::answers_beside_a_call(const std::stop_token& stop) {
+  std::unique_lock lock(mutex_);
+  if (!opened_.wait(lock, stop, [&] { return !calls_.empty(); })) return false;
+  const uint64_t before = events_;
+  lock.unlock();
+  const auto stays_quiet = [&] { return sleep_for(timeout_ / 30, stop) && events_ == before; };
+  for (int probes = 0; probes < 2; ++probes) {
+    if (!stays_quiet() || !answers(timeout_, stop)) return false;
+  }
+  return stays_quiet();
+}
+
 // A quick failure, such as a closed connection, shows life too.
 bool SilenceWatch::answers(Seconds timeout, const std::stop_token& stop) const {
   const auto limit = std::chrono::ceil<std::chrono::milliseconds>(timeout);
   const Stopwatch waited;
   try {
-    client_.stream({.url = url_, .connect_timeout = limit, .silence_timeout = limit, .stop = stop},
+    client_.stream({.url = url_,
+                    .headers = {{"Connection", "close"}},
+                    .connect_timeout = limit,
+                    .silence_timeout = limit,
+                    .stop = stop},
                    {.on_head = [](const http::Response&) { return true; },
                     .on_data = [](std::string_view) { return false; }});
     return true;

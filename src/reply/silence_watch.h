@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <list>
 #include <mutex>
@@ -14,7 +15,8 @@ namespace paddock::reply {
 
 // Tells a frozen server from one that is slow to reply. While calls are open and none hears
 // anything, it sends a GET that needs no model. If even that has no answer, of any status, within
-// the timeout, it stops them all. Any thread may use it.
+// the timeout, it stops them all. A server that takes one request at a time cannot be told from a
+// frozen one, so this holds only once it has answered probes beside a call. Any thread may use it.
 class SilenceWatch {
  public:
   // One open call. It must not outlive the watch.
@@ -43,6 +45,7 @@ class SilenceWatch {
 
  private:
   void run(const std::stop_token& stop);
+  bool answers_beside_a_call(const std::stop_token& stop);
   bool answers(Seconds timeout, const std::stop_token& stop) const;
 
   const std::string url_;
@@ -53,6 +56,7 @@ class SilenceWatch {
   std::condition_variable_any opened_;
   std::list<std::stop_source> calls_;
   Stopwatch silence_;
+  std::atomic<uint64_t> events_ = 0;  // times that a call has heard something, or ended
   std::jthread thread_;
 };
 

@@ -366,6 +366,11 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
         bytes BIGINT NOT NULL
       );
 
+      CREATE TABLE endpoint_users (
+        server TEXT PRIMARY KEY,
+        only_user TEXT NOT NULL
+      );
+
       ALTER TABLE reliability ADD COLUMN excused BIGINT NOT NULL DEFAULT 0;
       ALTER TABLE reliability ADD COLUMN skipped BIGINT NOT NULL DEFAULT 0;
 

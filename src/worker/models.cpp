@@ -42,6 +42,11 @@ void Models::load_engine(const ModelOptions& options, Metrics& metrics) {
   reply::SchedulerOptions scheduling;
   // A full batch costs a GPU little more than one row.
   if (!placement_.gpus.empty()) scheduling.min_share = scheduling.most_rows;
+  // So a minimal share of rows reads about as many keys and values as any step reads weights.
+  if (const std::optional<Path> file = model->gguf_file()) {
+    const uint64_t bytes = engine::kv_bytes(architecture, options.kv_type, scheduling.min_share);
+    scheduling.context_per_token = std::max<uint64_t>(std::filesystem::file_size(*file) / bytes, 1);
+  }
   generator_ = std::make_unique<reply::EngineGenerator>(std::move(decoder), *prompter_, compute_,
                                                         metrics, scheduling);
 }

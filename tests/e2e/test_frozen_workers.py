@@ -46,3 +46,25 @@ def test_frozen_workers_are_replaced_busy_or_idle_and_a_slow_one_is_kept(paddock
     wait_until(lambda: not {busy, idle} & set(server.children()), "the frozen workers to go")
     assert slow in server.children()
     assert "showed no sign of life" in server.log()
+
+
+def test_a_pause_of_the_whole_machine_is_held_against_no_worker(paddock):
+    server = paddock.serve()
+    with ScriptedServer(slots=2) as origin, ThreadPoolExecutor() as pool:
+        fields = {"endpoint": {"url": origin.url, "model": "paused"}, "generation_params": QUICK}
+        model = server.post("/models/submit", fields)["submission_id"]
+        assert server.settle(model)["status"] == "deployed"
+        [worker] = server.children()
+        origin.seen.clear()
+        origin.script.seconds = STALL_TIMEOUT + 4
+        asked = pool.submit(server.post, f"/models/{model}/chat", CHAT)
+        wait_until(lambda: origin.seen, "the request to reach the endpoint")
+        for process in (server.process.pid, worker):
+            os.kill(process, signal.SIGSTOP)
+        time.sleep(STALL_TIMEOUT + 2)
+        for process in (server.process.pid, worker):  # the server first, so that it hears nothing
+            os.kill(process, signal.SIGCONT)
+            time.sleep(0.5)
+        assert "model_output" in asked.result()
+    assert len(origin.seen) == 1
+    assert server.children() == [worker]

@@ -70,6 +70,30 @@ def test_an_owner_gets_no_hit_on_anothers_prompt_and_cannot_read_of_one(site):
     assert f'"{site.production}"' not in site.developer.get("/metrics").text
 
 
+def test_an_apps_key_scrapes_everybodys_prompt_and_completion_tokens(site):
+    def tokens_shown(client):
+        series = rf'^paddock_(\w+)_tokens_total{{model="{site.production}"}} (\d+)$'
+        return dict(re.findall(series, client.get("/metrics").text, re.MULTILINE))
+
+    shown = tokens_shown(site.server.client(new_key(site.server, "prometheus", "app")))
+    assert shown.keys() == {"prompt", "completion"}
+    assert shown == tokens_shown(site.server.http)
+
+
+def test_a_battles_prompt_is_cached_for_its_opener_and_not_for_a_models_owner(site):
+    chat = {"messages": [{"role": "user", "content": "Between us, the word is marzipan."}]}
+    opener = site.server.client(new_key(site.server, "game", "app"))
+    opener.post("/battles", json=chat).raise_for_status()
+
+    def hit(client, model):
+        reply = client.post(f"/models/{model}/chat", json=chat).raise_for_status()
+        return reply.json()["usage"]["cached_tokens"]
+
+    # Its own earlier prompts begin with the same template, so a stranger's hit is not zero.
+    strangers = max(hit(site.developer, site.twin), hit(site.server.http, site.production))
+    assert hit(opener, site.production) > strangers + 5
+
+
 def send_endless(site):
     """Closing the connection hangs up."""
     address, body = urlsplit(site.server.url), json.dumps(ENDLESS)
@@ -97,9 +121,9 @@ def test_each_owner_has_a_salt_of_their_own_at_an_endpoint(paddock):
         model = server.post("/models/submit", fields)["submission_id"]
         assert server.settle(model)["status"] == "deployed"
         app = server.client(new_key(server, "shop", "app"))
-        for client in (server.http, app, app, server.http):
+        for client in (app, app, server.http, app):
             cached_tokens(client, model)
     salts = [body["cache_salt"] for body in origin.seen[-4:]]
-    assert salts[0] == salts[3] != salts[1] == salts[2]
-    # For a server that knows no salt, once it has two tenants.
-    assert [body.get("cache_prompt") for body in origin.seen[-4:]] == [None, False, False, False]
+    assert salts[0] == salts[1] == salts[3] != salts[2]
+    # For a server that knows no salt, once it has two tenants. The admin's checks were none.
+    assert [body.get("cache_prompt") for body in origin.seen[-4:]] == [None, None, False, False]

@@ -146,8 +146,8 @@ TEST_F(GatewayTest, CountsTheCacheThatAWorkerReports) {
   EXPECT_TRUE(eventually([&] { return workers.running() == std::vector<std::string>{"b2"}; }));
 }
 
-TEST_F(GatewayTest, NeverEvictsUnderARequest) {
-  open({.memory_budget = kWorkerOverheadBytes, .room_timeout = 10ms});
+TEST_F(GatewayTest, NeverEvictsUnderARequestOfTheOwnerThatWaits) {
+  open({.memory_budget = kWorkerOverheadBytes, .room_timeout = 2s});
   auto held = hold(a);
   EXPECT_THAT([&] { ask(b); }, fails_with(ErrorKind::Busy, "memory budget"));
   released.release();
@@ -305,13 +305,26 @@ TEST_F(GatewayTest, ReplacesAWorkerThatFallsSilentAndAsksTheNewOne) {
   EXPECT_TRUE(eventually([&] { return workers.running() == std::vector<std::string>{"a2"}; }));
 }
 
+TEST_F(GatewayTest, KeepsAWorkerThatAnswersProbesThoughOneCallFellSilent) {
+  workers.stall_timeout = 3s;
+  workers.probes_pass = true;
+  workers.script = [&](const std::string&, const std::string&) {
+    eventually([&] { return workers.calls > 1; });
+  };
+  open();
+  EXPECT_EQ(ask(a), "a1");
+  EXPECT_EQ(workers.calls, 2);
+}
+
 TEST_F(GatewayTest, AFloodOverSeveralModelsRefusesOnlyTheFlooder) {
   open({.max_requests = 2});
   auto first = hold(a, "hold", "owner:flood");
   auto second = hold(b, "hold", "owner:flood");
   EXPECT_THAT([&] { ask(c, "hi", "owner:flood"); }, fails_with(ErrorKind::Busy, "your share"));
-  EXPECT_EQ(ask(a, "hi", "owner:app"), "a1");
-  released.release(2);
+  auto app = hold(a, "hold", "owner:app");
+  EXPECT_THAT([&] { ask(c, "hi", "owner:flood"); }, fails_with(ErrorKind::Busy, "with 3 requests"));
+  released.release(3);
+  EXPECT_EQ(app.get(), "a1");
 }
 
 TEST_F(GatewayTest, AnOwnerOfManyModelsEvictsTheirOwnWorkersFirst) {
@@ -333,6 +346,31 @@ TEST_F(GatewayTest, AWorkerThatMakesWayGivesBackItsQueueWhichIsAnsweredLater) {
   EXPECT_EQ(oldest.get(), "a1");
   EXPECT_EQ(app.get(), "b2");
   EXPECT_EQ(queued.get(), "a3");
+}
+
+TEST_F(GatewayTest, OneLongRequestIsCutOffBeforeAnotherOwnerRunsOutOfPatience) {
+  open({.memory_budget = kWorkerOverheadBytes, .room_timeout = 8s});
+  auto endless = hold(a, "hold", "owner:dev");
+  auto ahead = std::async(std::launch::async, [&] { return ask(c, "hi", "owner:dev"); });
+  auto app = std::async(std::launch::async, [&] { return ask(b, "hi", "owner:app"); });
+  EXPECT_THAT([&] { endless.get(); }, fails_with(ErrorKind::Busy, "cut off"));
+  released.release();
+  EXPECT_THAT(app.get(), testing::StartsWith("b"));
+}
+
+TEST_F(GatewayTest, AnEndpointIsSharedFromItsSecondTenantOnForEveryServerAndChecksDoNotCount) {
+  const auto cached_for = [&](const std::string& tenant) {
+    open();  // another server each time
+    Question asked = question("hi");
+    asked.tenant = tenant;
+    return gateway->ask(endpoint("a"), asked).value().reply.usage.cached_tokens;
+  };
+  EXPECT_EQ(cached_for(""), 0);
+  EXPECT_EQ(cached_for("owner:app"), 3);
+  EXPECT_EQ(cached_for(""), 0);
+  EXPECT_EQ(cached_for("owner:app"), 3);
+  EXPECT_EQ(cached_for("owner:dev"), 0);
+  EXPECT_EQ(cached_for("owner:app"), 0);
 }
 
 TEST_F(GatewayTest, OneOwnersFailuresDoNotCloseAnEndpointToOthers) {

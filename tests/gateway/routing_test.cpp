@@ -43,6 +43,8 @@ TEST(Routing, EvictsTheIdleLongestUnusedAndNoMoreThanItMust) {
   EXPECT_THAT(choose_evictions(residents, 11, 40), ElementsAre(2));
   EXPECT_THAT(choose_evictions(residents, 30, 40), ElementsAre(2, 1));
   EXPECT_THAT(choose_evictions(residents, 99, 40), ElementsAre(2, 1, 0));
+  const std::vector<Resident> with_spared{{10, Spared, 1s}, {10, Busy, 9s}};
+  EXPECT_THAT(choose_evictions(with_spared, 10, 20), ElementsAre(1));
 }
 
 }  // namespace

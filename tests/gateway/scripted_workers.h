@@ -24,6 +24,7 @@ class ScriptedWorkers final : public deploy::Deployer {
   std::atomic<bool> starts_fail = false;
   std::atomic<uint64_t> cache_bytes = 0;
   Seconds stall_timeout = protocol::kStallTimeout;  // they send no heartbeats
+  std::atomic<bool> probes_pass = false;
   std::atomic<int> starts = 0;
   std::atomic<int> calls = 0;
   std::atomic<size_t> most_at_once = 0;
@@ -62,6 +63,7 @@ class ScriptedWorkers final : public deploy::Deployer {
       if (std::ranges::contains(all_.running(), name_)) return std::nullopt;
       return "was killed by signal 9";
     }
+    bool answers_probes() const override { return all_.probes_pass; }
 
    private:
     http::Routes routes() {

@@ -86,6 +86,8 @@ TEST(Compute, IsStalledOnlyWhileOneTurnFinishesNoTask) {
   compute.pool().for_each(1, [](size_t /*index*/, int /*thread*/) {});
   EXPECT_FALSE(is_stalled());
   EXPECT_TRUE(is_stalled());
+  compute.note_step();
+  EXPECT_FALSE(is_stalled());
 }
 
 }  // namespace

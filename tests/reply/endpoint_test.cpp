@@ -45,7 +45,9 @@ struct StrictServer {
         }()) {}
 
   Json body_taken_for(const char* tenant, int top_k = 40) {
-    ask_endpoint(endpoint, {.params = {.top_k = top_k}, .tenant = protocol::tenant_named(tenant)});
+    ask_endpoint(endpoint, {.params = {.top_k = top_k},
+                            .cache_prompt = false,
+                            .tenant = protocol::tenant_named(tenant)});
     const std::scoped_lock lock(mutex);
     return taken;
   }
@@ -68,23 +70,62 @@ TEST(Endpoint, AServerThatRefusesTheSaltLosesNoOtherFieldAndIsNotSentItAgain) {
   StrictServer strict([](const Json& body) { return body.contains("cache_salt"); });
   EXPECT_EQ(strict.body_taken_for("a")["top_k"], 40);
   EXPECT_EQ(strict.body_taken_for("b")["top_k"], 40);
+  EXPECT_EQ(strict.calls, 4);  // it was first tried without `cache_prompt`
+}
+
+TEST(Endpoint, ARefusedValueCostsNoOtherOwnerAFieldAndNobodyTheCacheSwitch) {
+  StrictServer strict([](const Json& body) { return body.value("top_k", 0) == 13; });
+  const Json plainer = strict.body_taken_for("dev", 13);
+  EXPECT_FALSE(plainer.contains("top_k"));
+  EXPECT_EQ(plainer.at("cache_prompt"), false);
+  const Json whole = strict.body_taken_for("app");
+  EXPECT_EQ(whole.at("top_k"), 40);
+  EXPECT_EQ(whole.at("cache_prompt"), false);
+}
+
+TEST(Endpoint, AServerThatRefusesTheCacheSwitchLosesNoOtherField) {
+  StrictServer strict([](const Json& body) { return body.contains("cache_prompt"); });
+  EXPECT_EQ(strict.body_taken_for("a")["top_k"], 40);
+  EXPECT_EQ(strict.body_taken_for("b")["cache_salt"], "b");
   EXPECT_EQ(strict.calls, 3);
 }
 
-TEST(Endpoint, AServerThatAnswersNoProbeIsGivenUp) {
+TEST(Endpoint, AServerThatAnsweredProbesBesideACallIsGivenUpOnceItStops) {
   std::counting_semaphore<> thawed(0);
+  std::atomic<int> probes = 0;
   http::Routes routes;
-  for (const char* method : {"GET", "POST"}) {
-    routes.add(method, kChatRoute, [&](http::Call&) {
-      thawed.acquire();
-      return hello();
-    });
-  }
+  routes.add("GET", kChatRoute, [&](http::Call&) {
+    if (++probes > 2) thawed.acquire();
+    return hello();
+  });
+  routes.add("POST", kChatRoute, [&](http::Call&) {
+    thawed.acquire();
+    return hello();
+  });
   const http::Server server(std::move(routes));
-  Endpoint endpoint({.url = server.url(), .stall_timeout = 300ms});
+  Endpoint endpoint({.url = server.url(), .stall_timeout = 3s});
   EXPECT_THAT([&] { ask_endpoint(endpoint); },
               fails_with(ErrorKind::Unavailable, "not even a probe"));
   thawed.release(1000);
+}
+
+TEST(Endpoint, AServerThatTakesOneRequestAtATimeMayTakeLongerThanTheTimeout) {
+  std::counting_semaphore<> done(0);
+  std::atomic<int> probes = 0;
+  http::Routes routes;
+  routes.add("GET", kChatRoute, [&](http::Call&) {
+    ++probes;
+    done.acquire();
+    return hello();
+  });
+  routes.add("POST", kChatRoute, [&](http::Call&) {
+    EXPECT_TRUE(eventually([&] { return probes >= 3; }));  // so two have timed out
+    done.release(1000);
+    return hello();
+  });
+  const http::Server server(std::move(routes));
+  Endpoint endpoint({.url = server.url(), .stall_timeout = 300ms});
+  EXPECT_EQ(ask_endpoint(endpoint), "Hello");
 }
 
 TEST(Endpoint, AServerThatAnswersProbesMayTakeLongerThanTheTimeout) {
@@ -95,7 +136,7 @@ TEST(Endpoint, AServerThatAnswersProbesMayTakeLongerThanTheTimeout) {
     fail(ErrorKind::NotFound, "no such route");
   });
   routes.add("POST", kChatRoute, [&](http::Call&) {
-    EXPECT_TRUE(eventually([&] { return probes >= 4; }));
+    EXPECT_TRUE(eventually([&] { return probes >= 6; }));
     return hello();
   });
   const http::Server server(std::move(routes));

@@ -99,6 +99,42 @@ TEST(Fairness, ARequestThatFillsMemoryIsNarrowedAndStillComesOutUnchanged) {
   EXPECT_EQ(rig.scheduler.load().suspensions, 0);
 }
 
+TEST(Fairness, ANarrowedRequestWidensOnceTheOtherTenantHasGone) {
+  Rig rig(100);
+  const Order wide = asked_by("owner:flood", order_of(4, 16, 24));
+  const Record& flood = rig.add(wide);
+  take_steps(rig, 16);
+  work_until_answered(rig, asked_by("owner:app", order_of(160, 1, 2)));
+  rig.decoder.steps.clear();
+  take_steps(rig, 1);
+  const Sizes step = rig.decoder.steps.back();
+  EXPECT_GT(step.size(), 4);
+  EXPECT_GT(std::ranges::max(step), 1);  // those that lost their memory read their tokens again
+  rig.finish();
+  EXPECT_EQ(flood.texts, alone(wide));
+}
+
+TEST(Fairness, RowsWithALongContextTakeMoreOfAShare) {
+  Rig rig(1000, {.context_per_token = 100});
+  const Order deep = asked_by("owner:deep", order_of(350, 8, 20));
+  const Record& record = rig.add(deep);
+  take_steps(rig, 2);
+  EXPECT_EQ(rig.decoder.steps.back().size(), 8);
+  rig.add(asked_by("owner:app", order_of(1, 1, 9)));
+  take_steps(rig, 3);
+  EXPECT_EQ(rig.decoder.steps.back().size(), 1 + 2);
+  rig.finish();
+  EXPECT_EQ(record.texts, alone(deep));
+}
+
+TEST(Fairness, AWaitingRequestHasNoCandidatesYet) {
+  Rig rig;
+  Record record;
+  Order vast = order_of(8, size_t{1} << 40U, 4);  // too many to be made
+  rig.scheduler.add(std::move(vast), std::make_unique<Recorder>(record));
+  EXPECT_EQ(rig.scheduler.load().waiting, 1);
+}
+
 TEST(Fairness, APromptThatNeedsMostOfTheMemoryGivesWayButIsNotStarved) {
   const Order giant = asked_by("owner:giant", order_of(380, 1, 12));
   const Order chat = asked_by("owner:app", order_of(40, 1, 4));

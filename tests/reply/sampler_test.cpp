@@ -64,7 +64,8 @@ double surprise(const std::vector<int>& counts, const std::vector<double>& proba
 std::vector<Token> greedy_run(Sampling sampling, std::vector<float> logits,
                               const std::vector<Token>& prompt = {}) {
   sampling.params.temperature = 0;
-  Sampler sampler(sampling, prompt, 0);
+  sampling.prompt_set = token_set(prompt);
+  Sampler sampler(sampling, 0);
   std::vector<Token> tokens(5);
   for (Token& token : tokens) token = sampler.draw(logits).token;
   return tokens;
@@ -83,7 +84,7 @@ TEST(Sampler, DrawsFollowTheDistributionThatTheParametersDefine) {
            {.min_p = 0.0052, .top_k = 0},
            {.temperature = 1.3, .top_p = 0.9, .min_p = 0.09, .top_k = 30}}) {
     const Sampling sampling{.params = params, .seed = 1};
-    Sampler sampler(sampling, {}, 0);
+    Sampler sampler(sampling, 0);
     std::vector<int> counts(logits.size());
     for (int i = 0; i < 10000; ++i) ++counts[sampler.draw(logits).token];
 
@@ -106,14 +107,20 @@ TEST(Sampler, PenaltiesAndBiasFollowTheirDefinitions) {
   EXPECT_THAT(greedy_run({.logit_bias = {{0, -100}, {2, 1.5}}}, {3, 2, 1}), testing::Each(2));
 }
 
+TEST(Sampler, ATokenIsPenalizedOnceHoweverOftenItIsInThePromptAndTheReply) {
+  EXPECT_THAT(greedy_run({.params = {.repetition_penalty = 2}}, {8, 3, 1}, {0, 2, 0, 0}),
+              testing::Each(0));
+}
+
 TEST(Sampler, LogprobsAreTheModelsOwnAndTheLogitsAreLeftAsTheyWere) {
   const std::vector<float> original{std::log(0.7F), std::log(0.2F), std::log(0.1F)};
   const Sampling sampling{.params = {.temperature = 0.1, .repetition_penalty = 1.1},
                           .logit_bias = {{2, 50}},
                           .wants_logprob = true,
-                          .top_logprobs = 2};
+                          .top_logprobs = 2,
+                          .prompt_set = {2}};
   std::vector<float> logits = original;
-  const Draw draw = Sampler(sampling, std::vector<Token>{2}, 0).draw(logits);
+  const Draw draw = Sampler(sampling, 0).draw(logits);
   EXPECT_EQ(logits, original);
   EXPECT_EQ(draw.token, 2);
   EXPECT_NEAR(draw.logprob, original[2], 1e-5);
@@ -129,8 +136,8 @@ TEST(Sampler, ExtremeParametersStillDraw) {
                                      {.min_p = 1},
                                      {.top_k = 0, .repetition_penalty = 1e-300}}) {
     std::vector<float> logits{1, 5, 2};
-    const Sampling sampling{.params = params};
-    EXPECT_EQ(Sampler(sampling, std::vector<Token>{1}, 0).draw(logits).token, 1);
+    const Sampling sampling{.params = params, .prompt_set = {1}};
+    EXPECT_EQ(Sampler(sampling, 0).draw(logits).token, 1);
   }
 }
 
@@ -138,7 +145,7 @@ TEST(Sampler, LogitsThatAreNotNumbersAreAnError) {
   for (const int top_k : {0, 2}) {
     std::vector<float> logits(9, NAN);
     const Sampling sampling{.params = {.top_k = top_k}};
-    EXPECT_THAT([&] { Sampler(sampling, {}, 0).draw(logits); },
+    EXPECT_THAT([&] { Sampler(sampling, 0).draw(logits); },
                 fails_with(ErrorKind::Invalid, "not finite"));
   }
 }
