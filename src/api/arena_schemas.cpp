@@ -65,7 +65,9 @@ SchemaTexts arena_schemas() {
       {"Voter",
        "voter_id!:string user_id!:string? developer!:boolean voided!:boolean votes:integer"},
       {"VoterListing", "voters!:[Voter]"},
-      {"Forgotten", "was_known!:boolean conversations_deleted!:integer experiments!:integer"},
+      {"Forgotten",
+       "was_known!:boolean conversations_deleted!:integer experiments!:integer "
+       "erasure_deferred!:boolean"},
   };
 }
 

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "api/background_call.h"
-#include "api/request_body.h"
+#include "base/request_memory.h"
 #include "gateway/scored_settings.h"
 #include "protocol/errors.h"
 #include "protocol/event_stream.h"
@@ -17,16 +17,17 @@ using protocol::ReplyRequest;
 // A question to the gateway that is under way.
 class Asking {
  public:
-  Asking(Platform& platform, const http::Call& call, Addressee addressee, ChatDialect& dialect)
+  Asking(Platform& platform, http::Call& call, Addressee addressee, ChatDialect& dialect)
       : call_(call),
         addressee_(std::move(addressee)),
         read_(std::move(dialect.read)),
-        background_(call, [this, &platform, streams = dialect.streams, id = call.id()](
+        background_(call, [this, &platform, &call, streams = dialect.streams, id = call.id()](
                               const auto& emit, const auto& stop) {
           gateway::Question question{.make_request = std::bind_front(&Asking::make_request, this),
                                      .request_id = id,
                                      .stop = stop,
                                      .tenant = addressee_.tenant};
+          question.reserve_reply = std::bind_front(http::reserve_reply, std::ref(call));
           if (streams) {
             question.on_delta = [&](const protocol::Delta& delta) {
               emit(delta);
@@ -97,11 +98,6 @@ void pour(Asking& asking, ChatEvent event, const ChatDialect& dialect, const htt
 
 http::Reply converse(Platform& platform, http::Call& call, Addressee addressee,
                      ChatDialect dialect) {
-  dialect.read = [&call, read = std::move(dialect.read)](ReplyRequest defaults) {
-    ReplyRequest request = read(std::move(defaults));
-    reserve_for_logprobs(call, request);
-    return request;
-  };
   const auto asking = std::make_shared<Asking>(platform, call, std::move(addressee), dialect);
   ChatEvent first = asking->next();
   http::Reply reply;

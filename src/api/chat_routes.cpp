@@ -150,7 +150,7 @@ http::Reply chat(Platform& platform, http::Call& call, const Caller& caller) {
 template <protocol::OpenAiApi kApi>
 http::Reply complete_with(Platform& platform, http::Call& call, Json body, Addressee addressee) {
   const Record& target = addressee.target;
-  const protocol::OpenAiRequest parsed =
+  protocol::OpenAiRequest parsed =
       protocol::parse_openai_request(kApi, body, gateway::defaults_of(target));
   const auto writer = std::make_shared<protocol::OpenAiWriter>(parsed, target.id);
 
@@ -160,8 +160,10 @@ http::Reply complete_with(Platform& platform, http::Call& call, Json body, Addre
       return protocol::parse_openai_request(kApi, body, std::move(defaults)).request;
     };
   } else {
-    dialect.read = [request = parsed.request](const ReplyRequest&) { return request; };
+    dialect.read = [request = std::move(parsed.request)](const ReplyRequest&) { return request; };
   }
+  body = nullptr;  // neither is needed while the model works
+  parsed = {};
   dialect.whole = [writer](const gateway::Answer& answer) { return writer->whole(answer.reply); };
   dialect.events = [writer](const ChatEvent& event) {
     const auto* delta = std::get_if<protocol::Delta>(&event);

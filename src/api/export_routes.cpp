@@ -4,6 +4,7 @@
 #include "api/query.h"
 #include "api/routes.h"
 #include "arena/export.h"
+#include "store/battles.h"
 
 namespace paddock::api {
 namespace {
@@ -12,6 +13,10 @@ using access::Action;
 using access::Caller;
 
 constexpr const char* kJsonLines = "application/jsonl; charset=utf-8";
+
+// An export holds a page of battles and some lines, and one battle's texts in each of their forms.
+constexpr uint64_t kBytesPerExport = uint64_t{2} << 20U;
+constexpr uint64_t kExportedTextCopies = 10;
 
 http::Reply download(std::string_view name, std::string content_type,
                      std::function<void(const http::Send&)> stream) {
@@ -27,6 +32,7 @@ http::Reply export_votes(Platform& platform, http::Call& call, const Caller&) {
                                        .fit = platform.arena.snapshot(board)};
   const bool is_csv = query_choice(call, "format", {"csv", "jsonl"}) != "jsonl";
   const auto format = is_csv ? arena::ExportFormat::Csv : arena::ExportFormat::JsonLines;
+  call.reserve_memory(kBytesPerExport);
   return download(is_csv ? "votes.csv" : "votes.jsonl",
                   is_csv ? "text/csv; charset=utf-8" : kJsonLines,
                   [&platform, selection, format](const http::Send& send) {
@@ -36,6 +42,8 @@ http::Reply export_votes(Platform& platform, http::Call& call, const Caller&) {
 
 http::Reply export_pairs(Platform& platform, http::Call& call, const Caller&) {
   const bool by_models = query_board(call) == arena::Board::Auto;
+  call.reserve_memory(kBytesPerExport +
+                      kExportedTextCopies * store::longest_texts_bytes(*platform.database));
   return download("pairs.jsonl", kJsonLines, [&platform, by_models](const http::Send& send) {
     arena::export_pairs(*platform.database, by_models, send);
   });

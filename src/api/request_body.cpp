@@ -30,20 +30,4 @@ bool asks_for_dry_run(http::Call& call) {
   return is_dry_run;
 }
 
-void reserve_for_logprobs(http::Call& call, const protocol::ReplyRequest& request) {
-  constexpr int64_t kMaxLogprobs = 100'000;
-  constexpr int64_t kBytesPerLogprob = 1000;
-  if (!request.logprobs) return;
-  const chat::GenerationParams& params = request.params;
-  const int64_t count =
-      int64_t{params.best_of} * params.max_output_tokens * (1 + *request.logprobs);
-  if (count > kMaxLogprobs) {
-    fail(ErrorKind::Invalid,
-         "{} candidates of {} tokens with {} log-probabilities each are over the limit of {}; ask "
-         "for fewer of any",
-         params.best_of, params.max_output_tokens, 1 + *request.logprobs, kMaxLogprobs);
-  }
-  call.reserve_memory(count * kBytesPerLogprob);
-}
-
 }  // namespace paddock::api

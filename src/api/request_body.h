@@ -6,7 +6,6 @@
 
 #include "base/field_reader.h"
 #include "base/http_routes.h"
-#include "protocol/reply.h"
 
 // Readers of a request's JSON body.
 namespace paddock::api {
@@ -22,9 +21,5 @@ std::string read_submission_id(http::Call& call, std::string_view subject);
 // Reads a body whose one field is `dry_run`. Throws Invalid if the query has it instead, since
 // overlooking it there would do the real thing.
 bool asks_for_dry_run(http::Call& call);
-
-// Log-probabilities make a short request's reply long. Reserves memory for the most that it can
-// hold, and throws Invalid if that is more than a server builds.
-void reserve_for_logprobs(http::Call& call, const protocol::ReplyRequest& request);
 
 }  // namespace paddock::api

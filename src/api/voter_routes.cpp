@@ -5,6 +5,7 @@
 #include "api/routes.h"
 #include "arena/voters.h"
 #include "base/json_values.h"
+#include "store/sqlite.h"
 
 namespace paddock::api {
 namespace {
@@ -41,7 +42,8 @@ http::Reply forget(Platform& platform, http::Call& call, const Caller&) {
   const arena::Forgotten gone = arena::forget_user(*platform.database, call.parameter("user_id"));
   return http::json_reply({{"was_known", gone.had_battles || gone.experiments > 0},
                            {"conversations_deleted", gone.conversations},
-                           {"experiments", gone.experiments}});
+                           {"experiments", gone.experiments},
+                           {"erasure_deferred", store::is_erasure_deferred(*platform.database)}});
 }
 
 }  // namespace

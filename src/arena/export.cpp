@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/csv_writer.h"
 #include "store/battles.h"
@@ -17,6 +18,7 @@ using store::Ranking;
 using store::Winner;
 
 constexpr int kPageSize = 500;
+constexpr size_t kFlushBytes = size_t{256} << 10U;
 
 constexpr auto kVoteColumns =
     std::to_array<std::string_view>({"battle_id", "model_a", "model_b", "winner", "voter",
@@ -38,6 +40,7 @@ void export_battles(store::Sql& sql, bool by_models, const Describe& describe,
     for (const BattleRow& battle : page) {
       if (battle.vote_number > last || battle.judge.empty() == by_models) continue;
       lines += describe(battle, std::ranges::binary_search(voided, battle.voter_id));
+      if (lines.size() >= kFlushBytes && !sink(std::exchange(lines, {}))) return;
     }
     if (!lines.empty() && !sink(lines)) return;
   }

@@ -22,10 +22,16 @@ std::optional<int64_t> whole_number(const Json& value) {
   return static_cast<int64_t>(real);
 }
 
+// For a field that JsonOutline has discarded.
+[[noreturn]] void refuse_oversized(std::string_view path) {
+  fail(ErrorKind::Invalid, "{} holds too many values; send fewer", path);
+}
+
 }  // namespace
 
 FieldReader::FieldReader(const Json& object, Problems& problems, std::string path)
     : object_(object), problems_(problems), path_(std::move(path)) {
+  if (object.is_discarded() && !path_.empty()) refuse_oversized(path_);
   if (!object.is_object() && !object.is_null()) {
     problems_.add(path_, "expected an object, got " + excerpt(dump_json(object)));
   }
@@ -34,9 +40,7 @@ FieldReader::FieldReader(const Json& object, Problems& problems, std::string pat
 const Json* FieldReader::find(std::string_view name) {
   known_.emplace_back(name);
   const Json& found = member(object_, name);
-  if (found.is_discarded()) {  // by JsonOutline
-    fail(ErrorKind::Invalid, "{} holds too many values; send fewer", path_of(name));
-  }
+  if (found.is_discarded()) refuse_oversized(path_of(name));
   return found.is_null() ? nullptr : &found;
 }
 

@@ -52,7 +52,7 @@ std::optional<Parameters> fit(std::string_view pattern, std::string_view path) {
 
 Json Call::json() {
   // The most that a handler holds at once: a battle sends its conversation to two workers.
-  constexpr uint64_t kTextCopies = 12;
+  constexpr uint64_t kTextCopies = 11;
   constexpr uint64_t kTreeCopies = 3;
   constexpr uint64_t kSkippedCopies = 2;  // in the parser's buffer, while it is checked
   const JsonOutline outline(body());

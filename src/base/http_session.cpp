@@ -109,7 +109,7 @@ std::string choose_request_id(const std::string& offered) {
   return usable ? offered : random_hex(8);
 }
 
-class SessionCall final : public Call {
+class SessionCall final : public MeteredCall {
  public:
   SessionCall(const httplib::Request& request, const net::Connection& connection,
               const PacedStream& stream, RequestMemory& memory, uint64_t most_body_bytes)
@@ -137,6 +137,7 @@ class SessionCall final : public Call {
   const std::string& peer() const override { return connection_.peer(); }
   const std::string& id() const override { return id_; }
   bool client_gone() const override { return connection_.peer_gone(); }
+  RequestMemory& memory() override { return memory_; }
   void set_tenant(const std::string& tenant) override { memory_.set_tenant(tenant); }
   void reserve_memory(uint64_t bytes) override { memory_.reserve_work(bytes); }
   void reserve_for_listing() override { memory_.reserve_listing(); }

@@ -3,10 +3,11 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
+#include "base/http_routes.h"
 #include "base/memory_budget.h"
 
 // Bounds the memory that an HTTP server's requests take together.
@@ -17,7 +18,8 @@ namespace paddock::http {
 struct RequestBudgets {
   explicit RequestBudgets(uint64_t bytes);
 
-  MemoryBudget heads;
+  MemoryBudget heads;  // longer than usual
+  MemoryBudget longest_heads;
   MemoryBudget bodies;    // on their way in
   MemoryBudget work;      // parsed bodies, with all that handlers make of them
   MemoryBudget listings;  // replies to requests without a body
@@ -40,8 +42,12 @@ class RequestMemory {
   void reserve_body(uint64_t max_bytes);
   void end_body(uint64_t bytes);
 
-  // The first call takes the body's place.
+  // Adds to one reservation, which takes the place of the body's and the listing's.
   void reserve_work(uint64_t bytes);
+
+  // For a request that has been passed on to a worker. From the first call it holds only what it
+  // keeps meanwhile, and `bytes` for the reply. Throws Invalid if so much can never be had.
+  void reserve_reply(uint64_t bytes);
 
   void reserve_listing();
   void end_listing(uint64_t reply_bytes);
@@ -56,10 +62,21 @@ class RequestMemory {
   uint64_t head_bytes_ = 0;
   uint64_t body_bytes_ = 0;
   uint64_t work_bytes_ = 0;
+  std::optional<uint64_t> reply_bytes_;
   Reservation head_;
+  Reservation longest_head_;
   Reservation body_;
   Reservation listing_;
-  std::vector<Reservation> work_;
+  Reservation work_;
 };
+
+// A call that came over the network.
+class MeteredCall : public Call {
+ public:
+  virtual RequestMemory& memory() = 0;
+};
+
+// RequestMemory::reserve_reply, if the call is metered.
+void reserve_reply(Call& call, uint64_t bytes);
 
 }  // namespace paddock::http

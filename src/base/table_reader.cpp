@@ -96,6 +96,7 @@ void read_table(std::string_view bytes, std::string_view source,
   }
   if (trim(text).empty()) return;
   const std::optional<size_t> json = start_of_json(text, columns);
+  if (json && !decoded.empty()) refuse_damaged_json(bytes, source);  // also under a title
   json ? read_json_rows(text, *json, source, columns, on_row)
        : read_csv_rows(text, source, columns, on_row);
 }

@@ -116,16 +116,6 @@ bool is_valid_wide_text(std::string_view bytes, std::string_view text) {
   return bytes.size() % width == 0 && decoded == spelt_out;
 }
 
-size_t first_invalid_byte(std::string_view bytes) {
-  if (is_wide_text(bytes)) return bytes.find('\0');
-  size_t at = 0;
-  while (true) {
-    const Utf8Start start = scan_utf8(bytes.substr(at));
-    if (start.state != Utf8Start::State::Whole) return at;
-    at += start.length;
-  }
-}
-
 }  // namespace
 
 std::string decode_text(std::string_view bytes) {
@@ -147,7 +137,7 @@ std::string read_text_file(const Path& path, uint64_t most_bytes) {
   const std::string bytes = read_file(path, most_bytes);
   const bool is_wide = bytes.starts_with("\xFF\xFE") || bytes.starts_with("\xFE\xFF");
   if (!is_wide && !as_utf8(bytes)) {
-    const size_t at = first_invalid_byte(bytes);
+    const size_t at = is_wide_text(bytes) ? bytes.find('\0') : utf8_prefix_length(bytes);
     fail(ErrorKind::Invalid, "{} is damaged: byte 0x{:02X} at offset {} is not UTF-8 text; {}",
          path.string(), static_cast<unsigned char>(bytes[at]), at, kWayOut);
   }
@@ -157,6 +147,28 @@ std::string read_text_file(const Path& path, uint64_t most_bytes) {
          kWayOut);
   }
   return text;
+}
+
+std::string read_stored_text(const Path& path, uint64_t most_bytes) {
+  const std::string bytes = read_file(path, most_bytes);
+  if (is_wide_text(bytes) || is_utf8(bytes)) return decode_text(bytes);
+  std::string text;
+  for (std::string_view rest = bytes; !rest.empty();) {
+    const size_t valid = utf8_prefix_length(rest);
+    text.append(rest.substr(0, valid)).append(from_windows_1252(rest.substr(valid, 1)));
+    rest.remove_prefix(std::min(valid + 1, rest.size()));
+  }
+  return decode_text(text);
+}
+
+size_t utf8_prefix_length(std::string_view bytes) {
+  size_t at = 0;
+  while (at < bytes.size()) {
+    const Utf8Start start = scan_utf8(bytes.substr(at));
+    if (start.state != Utf8Start::State::Whole) break;
+    at += start.length;
+  }
+  return at;
 }
 
 }  // namespace paddock

@@ -24,4 +24,11 @@ std::optional<std::string_view> as_utf8(std::string_view bytes);
 // with its byte-order mark. Gives what decode_text does.
 std::string read_text_file(const Path& path, uint64_t most_bytes = uint64_t{256} << 20U);
 
+// For a file in an artifact, which was checked as far as its release did when it was stored. A
+// stray byte is read as Windows-1252, and nothing around it changes.
+std::string read_stored_text(const Path& path, uint64_t most_bytes = uint64_t{256} << 20U);
+
+// How many of the bytes are UTF-8 before the first that is not.
+size_t utf8_prefix_length(std::string_view bytes);
+
 }  // namespace paddock

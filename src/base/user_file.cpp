@@ -93,6 +93,13 @@ void check_guess(std::string_view bytes, std::string_view source) {
       first_guessed.value_or(1));
 }
 
+// Brackets may open YAML or a title too, but not with a quote after them.
+bool starts_as_json(std::string_view text) {
+  text = after_remarks(text);
+  const size_t first = text.find_first_not_of("[{ \t\r\n");
+  return text.find_first_of("[{") == 0 && first != std::string_view::npos && text[first] == '"';
+}
+
 }  // namespace
 
 std::string name_of_input(const Path& path) {
@@ -109,9 +116,20 @@ std::string_view user_text(std::string_view bytes, std::string_view source, std:
   if (!unchanged) storage = decode_text(bytes);
   std::string_view text = unchanged.value_or(storage);
   refuse_nul(text, source);
+  if (!unchanged && starts_as_json(text)) refuse_damaged_json(bytes, source);
   if (!unchanged && !is_wide_text(bytes)) check_guess(bytes, source);
   if (text.ends_with('\x1A')) text.remove_suffix(1);  // DOS's mark for the end of a file
   return text;
+}
+
+void refuse_damaged_json(std::string_view bytes, std::string_view source) {
+  const size_t at = utf8_prefix_length(bytes);
+  if (is_wide_text(bytes) || at == bytes.size()) return;
+  fail(ErrorKind::Invalid,
+       "{}, line {}: byte 0x{:02X} at offset {} is not UTF-8, which JSON must be; mend it, or save "
+       "the file as UTF-8",
+       source, 1 + std::ranges::count(bytes.substr(0, at), '\n'),
+       static_cast<unsigned char>(bytes[at]), at);
 }
 
 std::string read_user_text(const Path& path, uint64_t most_bytes) {

@@ -18,8 +18,11 @@ std::string read_input(const Path& path, uint64_t most_bytes);
 
 // UTF-8 with any line ends, which lies in `bytes` where it can and else in `storage`. Throws
 // Invalid for what is not text, such as a workbook, and says how to save it. Logs a warning when it
-// has to guess the encoding.
+// has to guess the encoding, which it never does for JSON.
 std::string_view user_text(std::string_view bytes, std::string_view source, std::string& storage);
+
+// Programs write JSON, so a stray byte is damage. Throws Invalid, naming its line.
+void refuse_damaged_json(std::string_view bytes, std::string_view source);
 
 // Both steps, and with "\n" line ends.
 std::string read_user_text(const Path& path, uint64_t most_bytes);

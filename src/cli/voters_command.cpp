@@ -51,6 +51,11 @@ void forget(Console& console, const std::string& user) {
                        ? fmt::format("{} is forgotten; conversations deleted: {}", user,
                                      text_at(gone, "conversations_deleted"))
                        : fmt::format("Nothing is stored about {}", user));
+  if (json_at(gone, "erasure_deferred") == true) {
+    console.out.line(
+        "A long read, such as a backup, keeps erased data in the database's files; the server "
+        "clears them when it ends");
+  }
 }
 
 }  // namespace

@@ -15,10 +15,15 @@ namespace paddock::client {
 // Takes the next piece of a streamed reply. Returns false to hang up.
 using DeltaSink = std::function<bool(const protocol::Delta&)>;
 
+// Is told how much memory a reply is about to take, first with 0 once the request is written out.
+// It may wait, and what it throws ends the call.
+using ReserveReply = std::function<void(uint64_t bytes)>;
+
 struct CallOptions {
   std::string request_id;  // for the worker's log
   std::stop_token stop;
   Seconds stall_timeout = protocol::kStallTimeout;
+  ReserveReply reserve_reply;
 };
 
 // The worker has sent nothing, not even a heartbeat, for the stall timeout.
@@ -40,10 +45,12 @@ class WorkerClient {
   WorkerClient(const http::Client& http, std::string url, std::string key);
 
   // Both ignore request.stream.
-  protocol::Reply reply(protocol::ReplyRequest request, const CallOptions& options = {}) const;
+  protocol::Reply reply(const protocol::ReplyRequest& request,
+                        const CallOptions& options = {}) const;
 
   // Gives nothing if `on_delta` hung up. What that throws comes out of here.
-  std::optional<protocol::Reply> stream(protocol::ReplyRequest request, const DeltaSink& on_delta,
+  std::optional<protocol::Reply> stream(const protocol::ReplyRequest& request,
+                                        const DeltaSink& on_delta,
                                         const CallOptions& options = {}) const;
 
   protocol::Judgement judge(const protocol::JudgeRequest& request,
@@ -53,9 +60,9 @@ class WorkerClient {
   // Takes the answer, or each event of a streamed one. Returns false to hang up.
   using OnAnswer = std::function<bool(std::string_view json)>;
 
-  void post(std::string_view route, const Json& body, const protocol::Tenant& tenant,
+  void post(std::string_view route, Json body, const protocol::Tenant& tenant,
             const CallOptions& options, const OnAnswer& on_answer) const;
-  std::optional<protocol::Reply> ask(const protocol::ReplyRequest& request,
+  std::optional<protocol::Reply> ask(const protocol::ReplyRequest& request, bool streams,
                                      const DeltaSink& on_delta, const CallOptions& options) const;
 
   const http::Client& http_;

@@ -26,7 +26,7 @@ text::Tokenizer install_tokenizer(ModelFiles& files, const Path& folder,
                                   const JobOptions& options) try {
   files.copy_tokenizer(folder);
   text::Tokenizer tokenizer(folder, {.fix_mistral_regex = options.fix_mistral_regex});
-  text::find_chat_template(folder);  // refuses a damaged one before any download
+  text::find_chat_template(folder);  // refuses a broken one before any download
   // The artifact carries the fix, so that whoever reads it needs no option.
   if (options.fix_mistral_regex) write_file(folder / "tokenizer.json", tokenizer.to_json());
   return tokenizer;

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/text_file.h"
 #include "convert/head_files.h"
 #include "convert/weight_files.h"
 #include "text/tokenizer.h"
@@ -151,6 +152,7 @@ void ModelFiles::copy_tokenizer(const Path& folder) {
     if (home->find(name) == nullptr) continue;
     const Path file = home->fetch(name);
     weights::refuse_lfs_pointer(file);
+    read_text_file(file);  // refuses a damaged one, which an artifact's reader would let by
     write_file(folder / name, read_file(file));
   }
 }

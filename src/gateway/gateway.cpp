@@ -242,7 +242,8 @@ class Gateway::State {
     const Question& question = exchange.question;
     const deploy::ServiceInfo& worker = lease.worker();
     const client::WorkerClient client(lease.http(), worker.url, worker.key);
-    const client::CallOptions options{question.request_id, lease.stop(), worker.stall_timeout};
+    const client::CallOptions options{question.request_id, lease.stop(), worker.stall_timeout,
+                                      question.reserve_reply};
     if (!question.on_delta) return client.reply(request, options);
     const auto pass_on = [&](const protocol::Delta& delta) {
       if (!exchange.begun && !lease.pin()) fail(ErrorKind::Unavailable, "it was recalled");

@@ -34,6 +34,8 @@ struct Question {
   // On whose behalf it is asked. Tenants share no cache, and take turns. Empty for Paddock's own
   // checks, which then count as the submission's owner's.
   std::string tenant;
+
+  client::ReserveReply reserve_reply;
 };
 
 struct Answer {

@@ -5,14 +5,14 @@
 #include "reply/artifact_folder.h"
 #include "reply/judge.h"
 #include "reply/unsafe_labels.h"
+#include "text/tokenizer_settings.h"
 
 namespace paddock::reply {
 namespace {
 
 bool has_independent_labels(const Path& folder) {
-  const Path config = folder / "config.json";
-  return exists(config) &&
-         member(read_json_file(config), "problem_type") == "multi_label_classification";
+  return member(text::read_optional_object(folder / "config.json"), "problem_type") ==
+         "multi_label_classification";
 }
 
 class ScoringJudge final : public Judge {

@@ -109,6 +109,12 @@ std::optional<BattleTexts> find_battle_texts(Sql& sql, std::string_view id) {
   return BattleTexts{protocol::read_conversation(fields), said.at("a"), said.at("b")};
 }
 
+int64_t longest_texts_bytes(Sql& sql) {
+  return sql
+      .run("SELECT CAST(COALESCE(MAX(octet_length(texts)), 0) AS BIGINT) FROM battle_texts")[0][0]
+      .integer();
+}
+
 int64_t take_vote_numbers(Sql& sql, int64_t count) {
   const auto rows = sql.run(
       "INSERT INTO vote_counter (id, last_number) VALUES (1, $1) ON CONFLICT (id)"

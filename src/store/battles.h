@@ -66,6 +66,7 @@ void limit_texts(Sql& sql, std::string_view opened_by, uint64_t max_bytes);
 
 std::optional<BattleRow> find_battle(Sql& sql, std::string_view id);
 std::optional<BattleTexts> find_battle_texts(Sql& sql, std::string_view id);
+int64_t longest_texts_bytes(Sql& sql);  // of any one battle
 
 // Gives the first of `count` new vote numbers. The transaction that took them must use them: it
 // holds the counter until it commits, so whoever has read up to a number has missed none before it.

@@ -24,6 +24,9 @@ class LogFlusher {
   // Within about a second, or after such a read.
   void flush_soon();
 
+  // Whether a `flush_now` has had to be put off, and is not done yet.
+  bool is_blocked() const { return is_blocked_; }
+
  private:
   void run(const std::stop_token& stop);
 

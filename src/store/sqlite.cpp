@@ -3,7 +3,6 @@
 #include <sqlite3.h>
 
 #include <algorithm>
-#include <array>
 #include <map>
 #include <mutex>
 
@@ -12,6 +11,7 @@
 #include "store/connection_pool.h"
 #include "store/log_flusher.h"
 #include "store/migrations.h"
+#include "store/private_columns.h"
 #include "store/sqlite_vfs.h"
 
 namespace paddock::store {
@@ -20,26 +20,6 @@ namespace {
 constexpr size_t kMostSqliteConnections = 8;
 constexpr int kPrimaryCode = 0xFF;  // of a result, whose higher bits add detail
 constexpr int kLockWaitMilliseconds = 30'000;
-
-// When what a change has erased must be gone from the files.
-enum class Erasure { None, Soon, Now };
-
-struct PrivateColumn {
-  std::string_view table;
-  std::string_view column;
-  Erasure erasure;
-};
-
-// Deleting a row of these tables, or changing the column, erases a secret or personal data.
-constexpr auto kPrivateColumns = std::to_array<PrivateColumn>({
-    {"battle_texts", "texts", Erasure::Soon},  // they expire all day long
-    {"experiment_events", "user_id", Erasure::Now},
-    {"experiment_users", "user_id", Erasure::Now},
-    {"flagged_replies", "", Erasure::Soon},
-    {"jobs", "hub_token", Erasure::Now},
-    {"voters", "user_id", Erasure::Now},
-    {"webhooks", "secret", Erasure::Now},
-});
 
 // SQLite's authorizer, which hears of all that a statement may do while it is prepared.
 int note_erasure(void* found, int action, const char* table, const char* column,
@@ -227,20 +207,29 @@ class Sqlite final : public Database {
     finish(std::move(connection));
   }
 
-  // A server that was killed may have left erased rows in the log. And a file that is not marked
-  // was written without clearing_vfs, so it may have stray copies of any row.
-  void clear_leftovers(bool is_new) try {
-    if (run("PRAGMA user_version")[0][0].integer() == 0) {
-      if (!is_new) run("VACUUM");
-      run("PRAGMA user_version = 1");
+  // A file that is not marked was written without clearing_vfs, so it may have stray copies of any
+  // row. And a server that was killed may have left erased rows in the log.
+  void clear_leftovers(bool is_new) {
+    try {
+      if (run("PRAGMA user_version")[0][0].integer() == 0) {
+        if (!is_new) rewrite();
+        run("PRAGMA user_version = 1");
+      }
+    } catch (const Error& error) {
+      log::warning("erased rows may stay in the database's file until the next start: {}",
+                   error.what());
     }
     if (!is_new) flusher_.flush_now();
-  } catch (const Error& error) {
-    log::warning("erased rows may stay in the database's file until the next start: {}",
-                 error.what());
   }
 
+  bool is_erasure_deferred() const { return flusher_.is_blocked(); }
+
  private:
+  void rewrite() {
+    log::info("rewriting {} once, to clear what an earlier release erased", file_.string());
+    run("VACUUM");
+  }
+
   void finish(ConnectionPool<Connection>::Borrowed connection) {
     const Erasure erasure = connection->take_erasure();
     connection.reset();
@@ -282,6 +271,11 @@ std::unique_ptr<Database> open_sqlite(const Path& file) {
 
 std::unique_ptr<Database> open_sqlite_as_it_is(const Path& file) {
   return std::make_unique<Sqlite>(file);
+}
+
+bool is_erasure_deferred(const Database& database) {
+  const auto* sqlite = dynamic_cast<const Sqlite*>(&database);
+  return sqlite != nullptr && sqlite->is_erasure_deferred();
 }
 
 void copy_sqlite(const Path& original, const Path& copy) {

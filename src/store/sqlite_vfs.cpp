@@ -21,25 +21,44 @@ size_t big_endian(Bytes bytes, size_t offset, size_t length) {
   return number;
 }
 
-// Whether a page's first byte tells that it is a b-tree's. Other pages start with a page number,
-// whose first byte is 0 or 1 in a file of under 2^25 pages, or are the maps of auto-vacuum.
+// Overflow and free-list pages start with a page number, whose first byte is 0 or 1 in a file of
+// under 2^25 pages, and so no b-tree's. The header may be older than the page, hence the margin.
 bool has_recognizable_pages(sqlite3_file* file, size_t page_size) {
   constexpr size_t kMaxPages = size_t{1} << 24U;
   std::array<uint8_t, 100> header{};
   if (file->pMethods->xRead(file, header.data(), header.size(), 0) != SQLITE_OK) return false;
-  const bool has_auto_vacuum = big_endian(header, 52, 4) != 0;
-  return big_endian(header, 16, 2) == page_size && big_endian(header, 28, 4) < kMaxPages &&
-         !has_auto_vacuum;
+  return big_endian(header, 16, 2) == page_size && big_endian(header, 28, 4) < kMaxPages;
 }
 
-// What lies between a b-tree page's cell pointers and its cells. Empty for any other page.
+// Auto-vacuum's pointer maps stand at fixed places, and each entry starts with a type of up to 5,
+// so one can start as an interior page does. The header cannot rule them out: another program may
+// have turned auto-vacuum on, and a partial checkpoint writes other pages before that one.
+bool may_be_pointer_map(Bytes page, size_t page_number) {
+  constexpr size_t kEntryBytes = 5;
+  constexpr uint8_t kMaxType = 5;
+  return (page_number - 2) % (page.size() / kEntryBytes + 1) == 0 && page[0] <= kMaxType &&
+         page[kEntryBytes] <= kMaxType;
+}
+
+// What lies between a b-tree page's cell pointers and its cells. Empty unless it proves to be one.
 std::span<uint8_t> unallocated_space(std::span<uint8_t> page) {
   const bool is_interior = page[0] == 2 || page[0] == 5;
   const bool is_leaf = page[0] == 10 || page[0] == 13;
-  if (!is_interior && !is_leaf) return {};
-  const size_t start = (is_leaf ? 8 : 12) + 2 * big_endian(page, 3, 2);
+  const size_t cells = big_endian(page, 3, 2);
+  if (!is_leaf && (!is_interior || cells == 0)) return {};
+  const size_t pointers = is_leaf ? 8 : 12;
+  const size_t start = pointers + 2 * cells;
   const size_t end = big_endian(page, 5, 2);
   if (start > end || end > page.size()) return {};
+  const auto points_to_content = [&](size_t at) {
+    const size_t target = big_endian(page, at, 2);
+    return target >= end && target < page.size();
+  };
+  const bool has_free_block = big_endian(page, 1, 2) != 0;
+  if (has_free_block && !points_to_content(1)) return {};
+  for (size_t at = pointers; at < start; at += 2) {
+    if (!points_to_content(at)) return {};
+  }
   return page.subspan(start, end - start);
 }
 
@@ -56,6 +75,7 @@ int write_cleared(sqlite3_file* file, const void* data, int size, sqlite3_int64 
     return write(file, data, size, offset);
   }
   const Bytes given(static_cast<const uint8_t*>(data), size);
+  if (may_be_pointer_map(given, offset / size + 1)) return write(file, data, size, offset);
   std::vector<uint8_t> page(given.begin(), given.end());
   std::ranges::fill(unallocated_space(page), 0);
   return write(file, page.data(), size, offset);

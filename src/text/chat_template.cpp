@@ -48,7 +48,7 @@ size_t format_now(const char* format, char* buffer, size_t size) noexcept {
 
 std::optional<std::string> find_chat_template(const Path& folder) {
   const Path file = folder / "chat_template.jinja";
-  if (std::filesystem::exists(file)) return read_text_file(file, kLongestSource);
+  if (std::filesystem::exists(file)) return read_stored_text(file, kLongestSource);
   return template_in(folder / "tokenizer_config.json").or_else([&] {
     return template_in(folder / "chat_template.json");
   });

@@ -12,7 +12,7 @@ constexpr std::string_view kQwenPattern =
     R"(\s*[\r\n]+|\s+(?!\S)|\s+)";
 
 std::vector<std::string> read_lines(const Path& path) {
-  const std::string text = read_text_file(path);
+  const std::string text = read_stored_text(path);
   const std::vector<std::string_view> lines = split(text, '\n');
   return {lines.begin(), lines.end() - (lines.back().empty() ? 1 : 0)};
 }

@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/json_values.h"
 #include "base/strings.h"
+#include "base/text_file.h"
 
 namespace paddock::text {
 namespace {
@@ -118,7 +119,7 @@ TokenizerSettings read_tokenizer_settings(const Path& folder) {
 
 Json read_optional_object(const Path& path) {
   if (!std::filesystem::exists(path)) return Json::object();
-  Json json = read_json_file(path);
+  Json json = parse_json(read_stored_text(path), path.string());
   if (!json.is_object()) fail(ErrorKind::Invalid, "{} must hold a JSON object", path.string());
   return json;
 }

@@ -19,7 +19,7 @@ constexpr std::string_view kTekkenPattern =
 std::string read_tokenizer_json(const Path& folder, const TokenizerSettings& settings) {
   const auto has = [&](std::string_view name) { return std::filesystem::exists(folder / name); };
   if (has("tokenizer.json")) {
-    std::string text = read_text_file(folder / "tokenizer.json");
+    std::string text = read_stored_text(folder / "tokenizer.json");
     if (!text.starts_with("version https://git-lfs")) return text;
     fail(ErrorKind::Invalid, "{} is a Git LFS pointer; run `git lfs pull` in its repository",
          (folder / "tokenizer.json").string());

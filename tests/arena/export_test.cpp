@@ -58,6 +58,20 @@ class Export : public testing::Test {
   std::vector<std::string> written;
 };
 
+TEST_F(Export, LongConversationsAreSentOneByOne) {
+  cast("user", Winner::A, {}, 3);
+  const Json conversation{{"memory", std::string(300'000, 'x')}};
+  const std::string texts = dump_json({{"conversation", conversation}, {"a", "A"}, {"b", "B"}});
+  database->run("UPDATE battle_texts SET texts = $1", {texts});
+  EXPECT_EQ(store::longest_texts_bytes(*database), texts.size());
+  std::vector<int64_t> lines_sent;
+  export_pairs(*database, false, [&](std::string_view lines) {
+    lines_sent.push_back(std::ranges::count(lines, '\n'));
+    return true;
+  });
+  EXPECT_THAT(lines_sent, testing::ElementsAre(1, 1, 1));
+}
+
 TEST_F(Export, VotesNameTheirVoterByHisRandomId) {
   const std::string voter = cast("user-7", Winner::BothBad, {.length_a = 4, .length_b = 9});
   export_votes(*database, {}, ExportFormat::Csv, collector());

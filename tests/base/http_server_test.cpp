@@ -11,6 +11,7 @@
 #include <list>
 #include <thread>
 
+#include "base/request_memory.h"
 #include "base/signals.h"
 #include "support/errors.h"
 #include "support/eventually.h"
@@ -188,6 +189,35 @@ TEST(HttpServer, TheLongestHeadAndALongBodyInChunksAreServed) {
   for (int i = 0; i < 90; ++i) head += fmt::format("X-{}: {}\r\n", i, std::string(8000, 'x'));
   const std::string body(0x10000, 'b');
   EXPECT_THAT(ask(server, head + "\r\n10000\r\n" + body + "\r\n0\r\n\r\n"), EndsWith("\n" + body));
+}
+
+TEST(RequestMemory, StalledHeadsLeaveRoomForALargeCookieFromTheSameAddress) {
+  RequestBudgets budgets(ServerOptions().request_memory);
+  std::list<RequestMemory> requests;
+  const auto begin_head = [&](size_t bytes) {
+    requests.emplace_back(budgets, "ingress", [] { return true; })
+        .count_head(std::string(bytes, 'x'));
+  };
+  begin_head(700'000);
+  for (int i = 0; i < 100; ++i) begin_head(7000);
+  EXPECT_NO_THROW(begin_head(16'000));
+}
+
+TEST(RequestMemory, AReplyIsCountedAsItComesAndOneThatCanNeverFitIsRefusedAtOnce) {
+  RequestBudgets budgets(100'000'000);
+  const auto never_waits = [] { return true; };
+  RequestMemory first(budgets, "a", never_waits);
+  RequestMemory second(budgets, "b", never_waits);
+  first.reserve_work(20'000'000);
+  first.reserve_work(20'000'000);
+  EXPECT_THAT([&] { second.reserve_work(40'000'000); }, fails_with(ErrorKind::Busy, "no memory"));
+  first.reserve_reply(0);
+  second.reserve_work(40'000'000);
+  second.reserve_reply(0);
+  EXPECT_THAT([&] { first.reserve_reply(43'000'000); },
+              fails_with(ErrorKind::Invalid, "ask for fewer"));
+  first.reserve_reply(30'000'000);
+  EXPECT_THAT([&] { second.reserve_reply(30'000'000); }, fails_with(ErrorKind::Busy, "no memory"));
 }
 
 TEST(HttpServer, ASenderThatStallsAnywhereGets408) {

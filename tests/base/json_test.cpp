@@ -79,6 +79,8 @@ TEST(JsonOutline, AnOversizedFieldIsNotBuiltAndOnlyItsReaderIsRefused) {
   Problems problems;
   EXPECT_THAT([&] { FieldReader(json, problems).find("pad"); },
               fails_with(ErrorKind::Invalid, "pad holds too many values"));
+  EXPECT_THAT([&] { FieldReader(json, problems).nested("pad"); },
+              fails_with(ErrorKind::Invalid, "pad holds too many values"));
 }
 
 TEST(JsonOutline, AnyOtherExcessAndAFaultInAnOversizedFieldAreRefused) {

@@ -49,12 +49,38 @@ TEST(MemoryBudget, RoomGoesToTheTenantThatHoldsTheLeast) {
     return held;
   };
   auto earlier = wait_for("a", 300, 1);
-  auto later = wait_for("b", 400, 2);
+  auto later = wait_for("b", 480, 2);
   second.reset();
   Held others = later.get();
   EXPECT_EQ(budget.waiting(), 1);
   others.reset();
   EXPECT_NE(earlier.get(), nullptr);
+}
+
+TEST(MemoryBudget, AReservationIsNeverInItsOwnWay) {
+  MemoryBudget budget({.bytes = 1000, .max_small_bytes = 10, .keeps_room = true});
+  Held held = budget.reserve("a", 5, leaves);
+  for (const uint64_t bytes : {10, 100, 550, 1'000'000}) held->grow_to(bytes, leaves);
+  EXPECT_EQ(flood(budget, "b", 100).size(), 2);
+  held.reset();
+  EXPECT_EQ(flood(budget, "a", 10).size(), 75);
+}
+
+TEST(MemoryBudget, ReservationsThatAllWaitToGrowTakeTurns) {
+  MemoryBudget budget({.bytes = 1000, .keeps_room = true, .timeout = Seconds(600)});
+  std::vector<Held> held = flood(budget, "a", 100);
+  ASSERT_EQ(held.size(), 3);
+  on_threads(3, [&](int thread) {
+    held[thread]->grow_to(500, stays);
+    held[thread].reset();
+  });
+}
+
+TEST(MemoryBudget, ATenantsLargeReservationsLeaveRoomForTheLargestOfAnother) {
+  MemoryBudget budget({.bytes = 1000, .keeps_room = true});
+  const auto held = flood(budget, "a", 50);
+  EXPECT_EQ(held.size(), 7);
+  EXPECT_EQ(flood(budget, "b", budget.max_reservation()).size(), 1);
 }
 
 TEST(MemoryBudget, AWaitEndsAtTheTimeout) {

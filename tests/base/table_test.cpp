@@ -27,6 +27,10 @@ void expect_refused(std::string_view bytes, const std::string& words) {
   EXPECT_THAT([&] { rows_of(bytes); }, fails_with(ErrorKind::Invalid, words)) << bytes;
 }
 
+TEST(Table, JsonUnderATitleMayNotHaveAStrayByte) {
+  expect_refused("Scores, May\n{\"name\": \"\xE9\", \"score\": 1}\n", "line 2: byte 0xE9");
+}
+
 TEST(Table, ReadsTheSameHoweverItWasSaved) {
   for (const std::string& bytes : {
            "name,score\né,1\n"s,

@@ -1,5 +1,6 @@
 #include "base/user_file.h"
 
+#include "base/text_file.h"
 #include "base/unicode.h"
 #include "support/errors.h"
 
@@ -27,6 +28,23 @@ TEST(UserText, ALineInAnotherEncodingDoesNotSpoilTheOthers) {
 
 TEST(UserText, Windows1252ThatHappensToBeUtf8StaysWindows1252) {
   EXPECT_EQ(text_of_bytes("\xE4\n\xE4\n\xE4\n\xE4\n\xE4\nSpa\xDF\x85"), "ä\nä\nä\nä\nä\nSpaß…");
+}
+
+TEST(UserText, NoEncodingIsGuessedForJson) {
+  for (const std::string_view bytes :
+       {"{\"a\": \"é\"}\n{\"a\": \"\xE9\"}"sv, "\uFEFF[ {\n\"a\": \"\xE9\"}]"sv}) {
+    EXPECT_THAT([&] { text_of_bytes(bytes); },
+                fails_with(ErrorKind::Invalid, "f, line 2: byte 0xE9"));
+  }
+  EXPECT_EQ(text_of_bytes("{name: caf\xE9}"), "{name: café}");
+  EXPECT_EQ(text_of_bytes("[Draft] caf\xE9"), "[Draft] café");
+  EXPECT_EQ(text_of_bytes("\xFF\xFE[\0\"\0\xE9\0"sv), "[\"é");
+}
+
+TEST(UserText, AStrayByteInAStoredFileChangesNothingAroundIt) {
+  const TemporaryFolder folder;
+  write_file(folder.path() / "f", "猫 caf\xE9 é \xE9");
+  EXPECT_EQ(read_stored_text(folder.path() / "f"), "猫 café é é");
 }
 
 TEST(UserText, WhatIsNotTextIsNamed) {

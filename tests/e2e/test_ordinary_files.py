@@ -194,5 +194,13 @@ def test_a_pipe_reads_as_a_file_does(desk, kind, pipe):
 
 
 def test_a_guessed_encoding_is_said(desk):
-    desk.save(json_lines(VOTES).encode("cp1252"))
+    desk.save(TABLE_WAYS["excel in german"](VOTES))
     assert "read as Windows-1252" in desk.paddock.run(*desk.words("votes")).stderr
+
+
+@pytest.mark.parametrize("write", [as_json, json_lines])
+def test_json_with_a_stray_byte_is_refused_by_its_line(desk, write):
+    before, _, after = write(VOTES).encode().rpartition(b"Oak")
+    desk.save(before + b"Oak\xe9" + after)
+    line = 1 + before.count(b"\n")
+    assert f"saved, line {line}: byte 0xE9" in desk.paddock.refusal(*desk.words("votes"))

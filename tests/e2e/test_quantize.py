@@ -221,6 +221,22 @@ def test_an_invalid_byte_in_a_models_file_is_refused_by_name(paddock, tmp_path, 
     assert f"{file} is damaged: byte 0xE9 at offset {at}" in refusal(paddock, model, *QUICK)
 
 
+def test_an_artifact_that_was_stored_with_a_stray_byte_opens(paddock, tiny_artifact, tmp_path):
+    stored = shutil.copytree(tiny_artifact, tmp_path / "stored")
+    file = stored / "tokenizer_config.json"
+    damaged = file.read_bytes().replace(b"{", b'{"note": "caf\xe9", ', 1)
+    file.unlink()
+    file.write_bytes(damaged)
+    manifest = json.loads((stored / "manifest.json").read_text())
+    listed = next(each for each in manifest["files"] if each["name"] == file.name)
+    listed |= {"bytes": len(damaged), "sha256": hashlib.sha256(damaged).hexdigest()}
+    (stored / "manifest.json").unlink()
+    (stored / "manifest.json").write_text(json.dumps(manifest))
+    prompt = {"prompt": "Zoé's café"}
+    clean, other = (paddock.worker(a).post("/tokenize", prompt) for a in (tiny_artifact, stored))
+    assert other == clean
+
+
 def test_the_wrong_kind_of_model_is_refused(paddock, model, tmp_path):
     assert "ForSequenceClassification" in refusal(paddock, model, "--expect", "classifier")
     assert "reward" in refusal(paddock, write_model(tmp_path / "bert", "bert"), "--expect", "chat")

@@ -5,6 +5,9 @@
 #include <random>
 
 #include "store/database.h"
+#include "store/private_columns.h"
+#include "store/sqlite.h"
+#include "store/sqlite_vfs.h"
 #include "support/errors.h"
 #include "support/eventually.h"
 
@@ -110,8 +113,50 @@ TEST_F(SqliteTest, AnErasureDuringALongReadIsFinishedAfterIt) {
   backup.run("BEGIN; SELECT * FROM voters");
   database->transact([](Sql& sql) { sql.run("UPDATE voters SET user_id = NULL"); });
   EXPECT_TRUE(stored_bytes().contains("private name"));
+  EXPECT_TRUE(is_erasure_deferred(*database));
   backup.run("COMMIT");
+  EXPECT_TRUE(eventually([&] { return !is_erasure_deferred(*database); }));
   EXPECT_TRUE(eventually([&] { return !stored_bytes().contains("private name"); }));
+}
+
+TEST_F(SqliteTest, ThePrivateColumnsAreThoseOfTheSchema) {
+  std::vector<std::string> listed;
+  listed.reserve(kPrivateColumns.size());
+  for (const PrivateColumn& each : kPrivateColumns) {
+    listed.push_back(fmt::format("{}.{}", each.table, each.column));
+  }
+  EXPECT_THAT(database->texts(R"sql(
+    SELECT t.name || '.' || c.name FROM sqlite_schema AS t, pragma_table_info(t.name) AS c
+    WHERE t.type = 'table' AND c.type = 'TEXT' AND (c.name IN ('developer', 'texts', 'reply')
+      OR c.name LIKE '%user_id' OR c.name LIKE '%secret' OR c.name LIKE '%token'))sql"),
+              testing::UnorderedElementsAreArray(listed));
+}
+
+// As a partial checkpoint writes it: the header in the file says nothing of auto-vacuum yet.
+TEST_F(SqliteTest, APointerMapIsWrittenAsItIs) {
+  constexpr int kPageSize = 4096;
+  database->run("PRAGMA wal_checkpoint(TRUNCATE)");
+  sqlite3* handle = nullptr;
+  sqlite3_open_v2(file.c_str(), &handle, SQLITE_OPEN_READWRITE, clearing_vfs());
+  const std::unique_ptr<sqlite3, int (*)(sqlite3*)> closing(handle, sqlite3_close);
+  sqlite3_file* opened = nullptr;
+  ASSERT_EQ(
+      sqlite3_file_control(handle, "main", SQLITE_FCNTL_FILE_POINTER, static_cast<void*>(&opened)),
+      SQLITE_OK);
+  const auto survives = [&](int64_t page_number, int first_parent, int other_parent) {
+    std::string page;
+    for (int parent = first_parent; page.size() < kPageSize; parent = other_parent) {
+      page += '\5';
+      for (const int shift : {24, 16, 8, 0}) page += static_cast<char>(parent >> shift);
+    }
+    page.resize(kPageSize);
+    opened->pMethods->xWrite(opened, page.data(), kPageSize, (page_number - 1) * kPageSize);
+    return read_file(file).substr((page_number - 1) * kPageSize) == page;
+  };
+  EXPECT_TRUE(survives(822, 30, 30));
+  EXPECT_TRUE(survives(822, 1, 0xF0000));   // whose entries also read as a b-tree page's header
+  EXPECT_TRUE(survives(823, 30, 30));       // where a file with reserved bytes may have a map
+  EXPECT_FALSE(survives(823, 1, 0xF0000));  // so it is the place that saved it above
 }
 
 TEST_F(SqliteTest, AFileThatWasGivenAutoVacuumStaysWhole) {
