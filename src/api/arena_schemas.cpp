@@ -55,7 +55,8 @@ SchemaTexts arena_schemas() {
       {"Feedback",
        "submission_id!:string thumbs_up!:integer thumbs_down!:integer feedback!:object"},
 
-      {"Reliability", "answered!:integer failed!:integer excused!:integer skipped!:integer"},
+      {"Reliability",
+       "answered!:integer failed!:integer excused!:integer skipped!:integer abandoned!:integer"},
       {"RetirementVerdict",
        "decision!:string reason!:string decided_at!:string teardown_at!:string?"},
       {"RetirementRequest", "dry_run:boolean"},

@@ -81,9 +81,11 @@ Json why_unranked(Platform& platform, const store::BattleRow& battle) {
       return "it set a model of yours against another owner's";
     case store::Ranking::Forfeited:
       return "a blank reply has lost it already";
+    case store::Ranking::AfterOutage:
+      return "it is the first reply of one of these models after an outage";
     case store::Ranking::BySubmitter:
       if (platform.arena.snapshot(arena::Board::People)->counts(battle)) break;
-      return "you have models of your own, and other voters have rated one of these";
+      return "you have models of your own, and another voter has rated one of these";
     case store::Ranking::Ranked:
       break;
   }

@@ -32,7 +32,7 @@ http::Reply retire(Platform& platform, http::Call& call, const Caller& caller) {
 }
 
 http::Reply show_champion(Platform& platform, http::Call&, const Caller&) {
-  const arena::Champion::Title title = platform.arena.champion().title();
+  const arena::Champion::Title title = platform.arena.champion_title();
   return http::json_reply({{"submission_id", text_or_null(title.submission_id)},
                            {"pinned", title.is_pinned},
                            {"reason", title.reason}});

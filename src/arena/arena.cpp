@@ -101,7 +101,8 @@ Json Arena::full_card(const submission::Record& record) {
   card["reliability"] = {{"answered", reliability.answered},
                          {"failed", reliability.failed},
                          {"excused", reliability.excused},
-                         {"skipped", reliability.skipped}};
+                         {"skipped", reliability.skipped},
+                         {"abandoned", reliability.abandoned}};
   if (const auto verdict = store::find_verdict(database, record.id)) {
     card["retirement"] = describe(*verdict, record.status, options_);
   }

@@ -66,6 +66,7 @@ class Arena {
   std::vector<Ruling> apply_retirement();
 
   const Champion& champion() const { return champion_; }
+  Champion::Title champion_title() { return champion_.title(field(Board::People)); }
 
  private:
   Field field(Board board);

@@ -5,6 +5,8 @@
 #include <list>
 
 #include "base/log.h"
+#include "base/strings.h"
+#include "protocol/failure_words.h"
 
 namespace paddock::arena {
 namespace {
@@ -47,7 +49,8 @@ class PendingSide {
       return with_timeout(std::move(attempt), opponent);
     }
     if (!has_left) return std::nullopt;
-    attempt.result = Attempt::Result::Cancelled;
+    attempt.result =
+        opponent != nullptr && watch_ ? Attempt::Result::Abandoned : Attempt::Result::Cancelled;
     return attempt;
   }
 
@@ -83,19 +86,9 @@ class PendingSide {
     } catch (const Error& error) {
       attempt.result = Attempt::Result::Failed;
       attempt.error = error;
-      attempt.is_excused = !watch_ || was_turned_away(error);
+      attempt.is_excused = !watch_ || was_turned_away(entrant_.id(), error);
     }
     return attempt;
-  }
-
-  // Whether the model never saw the conversation, and so cannot have picked it to fail on. What an
-  // endpoint says always comes after Paddock's own words, so it cannot pass for either case.
-  bool was_turned_away(const Error& error) const {
-    const std::string_view message = error.what();
-    const bool is_queue_full =
-        error.kind() == ErrorKind::Busy && !message.contains("the endpoint ");
-    return is_queue_full ||
-           message.starts_with(fmt::format("model {}: it has failed ", entrant_.id()));
   }
 
   Attempt with_timeout(Attempt attempt, const Attempt* opponent) const {
@@ -105,8 +98,9 @@ class PendingSide {
                           fmt::format("model {}: no reply after {:.1f} s; if models are meant to "
                                       "take that long, raise the server's battle_timeout",
                                       entrant_.id(), attempt.took.count()));
-    attempt.is_excused = is_crowded_out(sides_.roster, entrant_, opponent, sides_.timeout,
-                                        static_cast<int64_t>(traffic.begun - traffic.ended));
+    const Crowd crowd{.requests = static_cast<int64_t>(traffic.begun - traffic.ended),
+                      .of_owner = sides_.gateway.requests_of_owner(*entrant_.record)};
+    attempt.is_excused = is_crowded_out(sides_.roster, entrant_, opponent, sides_.timeout, crowd);
     return attempt;
   }
 
@@ -125,10 +119,28 @@ Seconds time_allowed(Seconds timeout, std::optional<Seconds> pace) {
 }
 
 bool is_crowded_out(const Roster& roster, const RosterEntry& entrant, const Attempt* opponent,
-                    Seconds timeout, int64_t requests_under_way) {
+                    Seconds timeout, Crowd crowd) {
   const bool had_room = opponent != nullptr && opponent->result == Attempt::Result::Replied &&
                         opponent->took < timeout / 4 && is_local(roster, *opponent->entrant);
-  return requests_under_way > kMaxQuietRequests && is_local(roster, entrant) && !had_room;
+  // An admin's requests are those of the apps, and nobody's way to an excuse.
+  const int64_t others = crowd.requests - (entrant.record->owner.is_admin ? 0 : crowd.of_owner);
+  return others > kMaxQuietRequests && is_local(roster, entrant) && !had_room;
+}
+
+// What an endpoint says always comes after Paddock's own words, so it cannot pass for either case.
+bool was_turned_away(std::string_view submission_id, const Error& error) {
+  const std::string_view message = error.what();
+  const bool is_queue_full =
+      error.kind() == ErrorKind::Busy && !message.contains(protocol::kEndpointWords);
+  return is_queue_full ||
+         message.starts_with(
+             fmt::format(protocol::kModelFailureFormat, submission_id, protocol::kLeftAloneWords));
+}
+
+const Attempt* pace_setter(std::span<const Attempt> done, const Attempt* waiting) {
+  const auto replied =
+      std::ranges::find_if(done, [](const Attempt& side) { return !trim(side.reply).empty(); });
+  return replied != done.end() ? &*replied : waiting;
 }
 
 std::vector<Attempt> GatewaySides::operator()(const Entrants& entrants,
@@ -138,7 +150,7 @@ std::vector<Attempt> GatewaySides::operator()(const Entrants& entrants,
   std::vector<Attempt> attempts;
   while (!pending.empty()) {
     pending.remove_if([&](PendingSide& side) {
-      std::optional<Attempt> attempt = side.poll(attempts.empty() ? waiting : &attempts.front());
+      std::optional<Attempt> attempt = side.poll(pace_setter(attempts, waiting));
       if (!attempt) return false;
       if (attempt->error) {
         log::warning("request {}: a side of a battle failed: {}", request.request_id,

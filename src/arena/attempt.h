@@ -16,7 +16,8 @@ struct Attempt {
     Replied,
     Failed,
     TimedOut,
-    Cancelled,  // the voter left before it was late
+    Cancelled,  // the voter left before either side had replied
+    Abandoned,  // or after the other had, but before this one was late
   };
 
   const RosterEntry* entrant = nullptr;
@@ -26,6 +27,7 @@ struct Attempt {
   Seconds took{0};
   std::optional<Error> error;  // if it failed or timed out
   bool is_excused = false;     // the cause lay with Paddock, or with other people's requests
+  bool was_down = false;       // when it was asked: see Outages
 };
 
 // Asks one or two entrants at once, and gives an attempt for each. `waiting` is the side that has

@@ -19,8 +19,9 @@ constexpr Metrics::Name kVotes{"paddock_votes_total", "Votes stored"};
 constexpr Metrics::Name kForfeits{"paddock_forfeits_total", "Battles lost by giving no reply"};
 
 // For a developer or an invited voter, who is one person. More battles at once would flood rivals'
-// models into forfeits.
+// models into forfeits, and a submitter has a reason to.
 constexpr int kMaxOpeningOfPerson = 4;
+constexpr int kMaxOpeningOfSubmitter = 1;
 constexpr uint64_t kMaxTextOfPerson = 32'000'000;
 
 // The time goes first, so that new rows lie together in the index.
@@ -61,19 +62,25 @@ bool has_opened(store::Sql& sql, const access::Caller& caller, const store::Batt
 }
 
 // A submitter's battles say nothing of the models' conduct: they could be made to trip up a rival.
-bool is_impartial(const store::BattleRow& battle) { return battle.ranking == Ranking::Ranked; }
+// Nor do a judge's skips, which are its own failings.
+bool is_impartial(const store::BattleRow& battle) {
+  return battle.ranking == Ranking::Ranked && battle.judge.empty();
+}
 
 }  // namespace
 
 // Counts one battle among those that a person is opening, for as long as it lives.
 class Battles::Turn {
  public:
-  Turn(Battles& battles, std::string tenant) : battles_(battles), tenant_(std::move(tenant)) {
+  Turn(Battles& battles, std::string tenant, int max_battles)
+      : battles_(battles), tenant_(std::move(tenant)) {
     const std::scoped_lock lock(battles_.mutex_);
     int& count = battles_.opening_[tenant_];
-    if (count == kMaxOpeningOfPerson) {
-      fail(ErrorKind::Busy, "a voter may wait for {} battles at once; try again when one has come",
-           kMaxOpeningOfPerson);
+    if (count >= max_battles) {
+      fail(ErrorKind::Busy,
+           "a voter may wait for {} battles at once, and a submitter for {}; try again when one "
+           "has come",
+           kMaxOpeningOfPerson, kMaxOpeningOfSubmitter);
     }
     ++count;
   }
@@ -103,10 +110,14 @@ Battles::Battles(store::Database& database, const Clock& clock, gateway::Gateway
 BlindBattle Battles::open(const BattleRequest& request, const Field& field) {
   if (request.models.empty()) require_two(field);
   std::optional<Turn> turn;
-  if (!access::speaks_for_users(request.caller)) turn.emplace(*this, request.caller.tenant());
+  if (!access::speaks_for_users(request.caller)) {
+    const bool has_stake = is_submitter(request.caller, field.roster());
+    turn.emplace(*this, request.caller.tenant(),
+                 has_stake ? kMaxOpeningOfSubmitter : kMaxOpeningOfPerson);
+  }
 
   Bout bout(GatewaySides{gateway_, field.roster(), request, options_.battle_timeout}, field,
-            request, std::random_device()());
+            outages_, request, std::random_device()());
   Bout::Sides sides;
   try {
     sides = request.models.empty() ? bout.among(lineup_.members(field))
@@ -123,6 +134,7 @@ std::optional<BlindBattle> Battles::save(const BattleRequest& request, const Fie
                                          const std::optional<Bout::Sides>& sides) {
   const bool has_stake = is_submitter(request.caller, field.roster());
   if (request.models.empty()) lineup_.note_battle(field, bout.to_bench(has_stake));
+  if (request.models.empty() && !has_stake) bout.report_to(outages_);
 
   std::vector<store::BattleRow> rows = forfeit_rows(request, field.roster(), bout);
   const int64_t forfeits = std::ssize(rows);

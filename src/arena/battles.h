@@ -55,6 +55,7 @@ class Battles {
   const Options& options_;
   access::RateLimiter limiter_;
   BallotBox ballot_box_;
+  Outages outages_;
 
   std::mutex mutex_;
   std::map<std::string, int> opening_;  // battles that wait for their replies, by tenant

@@ -21,8 +21,9 @@ bool failed_with(const Attempt& attempt, ErrorKind kind) {
 
 }  // namespace
 
-Bout::Bout(AskSides ask, const Field& field, const BattleRequest& request, uint64_t seed)
-    : ask_(std::move(ask)), field_(field), request_(request), random_(seed) {}
+Bout::Bout(AskSides ask, const Field& field, const Outages& outages, const BattleRequest& request,
+           uint64_t seed)
+    : ask_(std::move(ask)), field_(field), outages_(outages), request_(request), random_(seed) {}
 
 Bout::Sides Bout::between(const Entrants& chosen) {
   ask_all(chosen);
@@ -65,8 +66,15 @@ Entrants Bout::candidates(const Entrants& warm) {
 }
 
 void Bout::ask_all(const Entrants& entrants) {
+  Entrants down = entrants;
+  std::erase_if(down, [&](const RosterEntry* entrant) { return !outages_.is_down(entrant->id()); });
   for (Attempt& attempt : ask_(entrants, answered_.empty() ? nullptr : &answered_.front())) {
     if (attempt.result == Attempt::Result::Cancelled) continue;
+    if (attempt.result == Attempt::Result::Abandoned) {
+      abandoned_.push_back(attempt.entrant);
+      continue;
+    }
+    attempt.was_down = std::ranges::contains(down, attempt.entrant);
     attempt.reply = std::string(trim(attempt.reply));
     (attempt.reply.empty() ? failed_ : answered_).push_back(std::move(attempt));
   }
@@ -78,6 +86,10 @@ bool Bout::is_at_fault(const Attempt& attempt) const {
   return !attempt.is_excused && !(answered_.empty() && failed_with(attempt, ErrorKind::Invalid));
 }
 
+bool Bout::is_forfeit(const Attempt& attempt) const {
+  return !answered_.empty() && is_at_fault(attempt) && !attempt.was_down;
+}
+
 // In order of id, so that two battles' transactions cannot wait for each other.
 std::map<std::string, store::Reliability> Bout::reliability() const {
   std::map<std::string, store::Reliability> counts;
@@ -86,14 +98,14 @@ std::map<std::string, store::Reliability> Bout::reliability() const {
     store::Reliability& own = counts[attempt.entrant->id()];
     (is_at_fault(attempt) ? own.failed : own.excused) = 1;
   }
+  for (const RosterEntry* entrant : abandoned_) counts[entrant->id()].abandoned = 1;
   return counts;
 }
 
 std::vector<Forfeit> Bout::forfeits() const {
   std::vector<Forfeit> forfeits;
-  if (answered_.empty()) return forfeits;
   for (const Attempt& attempt : failed_) {
-    if (!is_at_fault(attempt)) continue;
+    if (!is_forfeit(attempt)) continue;
     // An owner can tell when two of their own endpoints meet, and have one fail only then.
     const auto rival = std::ranges::find_if(answered_, [&](const Attempt& side) {
       return side.entrant->record->owner.name != attempt.entrant->record->owner.name;
@@ -102,6 +114,17 @@ std::vector<Forfeit> Bout::forfeits() const {
         {(rival != answered_.end() ? *rival : answered_.front()).entrant, attempt.entrant});
   }
   return forfeits;
+}
+
+void Bout::report_to(Outages& outages) const {
+  for (const Attempt& attempt : answered_) outages.note_reply(attempt.entrant->id());
+  for (const Attempt& attempt : failed_) {
+    if (has_replied(attempt)) {
+      outages.note_reply(attempt.entrant->id());
+    } else if (is_forfeit(attempt)) {
+      outages.note_forfeit(attempt.entrant->id());
+    }
+  }
 }
 
 // A blank reply or a full queue keeps the next voter no longer than a reply does.
@@ -123,7 +146,16 @@ void Bout::give_up() const {
     return std::ranges::all_of(failed_, [&](const Attempt& it) { return failed_with(it, kind); });
   };
   if (all_are(ErrorKind::Busy)) fail(ErrorKind::Busy, "the models are busy; try again");
-  fail(all_are(ErrorKind::Invalid) ? ErrorKind::Invalid : ErrorKind::Unavailable,
+  const auto late = std::ranges::find(failed_, Attempt::Result::TimedOut, &Attempt::result);
+  if (late != failed_.end()) {
+    fail(ErrorKind::Unavailable,
+         "no two models could answer: one had no reply after {:.1f} s; if models take that long "
+         "here, raise the server's battle_timeout. Its log has the rest, under request {}",
+         late->took.count(), request_.request_id);
+  }
+  // A request that one model has answered is not wrong.
+  const bool is_refused = answered_.empty() && all_are(ErrorKind::Invalid);
+  fail(is_refused ? ErrorKind::Invalid : ErrorKind::Unavailable,
        "no two models could answer: {} failed; the server's log has the causes, under request {}",
        failed_.size(), request_.request_id);
 }
@@ -138,7 +170,8 @@ Bout::Sides Bout::finish() {
     const Attempt& attempt = shown[i];
     std::vector<std::string> names = own_names(*attempt.entrant->record);
     if (attempt.member != nullptr) names.append_range(own_names(*attempt.member->record));
-    sides[i] = {attempt.entrant, hide_names(attempt.reply, names, request_.conversation)};
+    sides[i] = {attempt.entrant, hide_names(attempt.reply, names, request_.conversation),
+                attempt.reply, attempt.was_down};
   }
   std::ranges::shuffle(sides, random_);
   return sides;

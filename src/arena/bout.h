@@ -7,6 +7,7 @@
 
 #include "arena/attempt.h"
 #include "arena/battle_request.h"
+#include "arena/outages.h"
 #include "store/battles.h"
 
 namespace paddock::arena {
@@ -17,6 +18,9 @@ struct Side {
   // As the voter sees it: with names hidden, and trimmed, since the space that some templates leave
   // in front is a tell.
   std::string reply;
+
+  std::string written;  // with its names, to learn from
+  bool was_down = false;
 };
 
 struct Forfeit {
@@ -29,7 +33,8 @@ class Bout {
  public:
   using Sides = std::array<Side, 2>;  // in random order
 
-  Bout(AskSides ask, const Field& field, const BattleRequest& request, uint64_t seed);
+  Bout(AskSides ask, const Field& field, const Outages& outages, const BattleRequest& request,
+       uint64_t seed);
 
   // Throws the error of a side that fails.
   Sides between(const Entrants& chosen);
@@ -45,6 +50,8 @@ class Bout {
   // conversation or the server may then be the cause.
   std::vector<Forfeit> forfeits() const;
 
+  void report_to(Outages& outages) const;
+
   // Those that should sit out for a turn.
   Entrants to_bench(bool only_slow) const;
 
@@ -52,16 +59,19 @@ class Bout {
   void ask_all(const Entrants& entrants);
   Entrants candidates(const Entrants& warm);
   bool is_at_fault(const Attempt& attempt) const;
+  bool is_forfeit(const Attempt& attempt) const;
   [[noreturn]] void give_up() const;
   Sides finish();
 
   AskSides ask_;
   const Field& field_;
+  const Outages& outages_;
   const BattleRequest& request_;
   Random random_;
 
   std::vector<Attempt> answered_;
   std::vector<Attempt> failed_;  // a blank reply is among these
+  Entrants abandoned_;
 };
 
 }  // namespace paddock::arena

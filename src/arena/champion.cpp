@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/log.h"
 #include "lifecycle/aliases.h"
 #include "store/submissions.h"
 
@@ -63,8 +64,8 @@ store::Appointment appoint_as_best(const Snapshot& snapshot, int model) {
           snapshot.voided};
 }
 
-// The best of those that qualify and are proven. The holder has twice the margin, so that a void
-// that has nothing to do with it does not leave apps without a champion.
+// The best of those that qualify and are proven. The holder has twice the margin, so that apps
+// are not left without a champion for the sake of a few votes.
 std::optional<store::Appointment> choose_afresh(const Field& field, std::string_view holder,
                                                 std::optional<Seconds> most_latency) {
   for (const RosterEntry* entrant : field.entrants()) {
@@ -77,23 +78,76 @@ std::optional<store::Appointment> choose_afresh(const Field& field, std::string_
   return std::nullopt;
 }
 
-bool has_lost_its_votes(const std::optional<store::Appointment>& appointment,
-                        const Snapshot& snapshot) {
-  if (!appointment || !appointment->voided) return false;
-  const std::optional<int> model = snapshot.number_of(appointment->submission_id);
-  return appointment->voided != snapshot.voided || !model ||
-         impartial_votes(snapshot, *model) < kChampionBattles;
+bool lacks_votes(const Snapshot& snapshot, std::string_view id) {
+  const std::optional<int> model = snapshot.number_of(id);
+  return !model || impartial_votes(snapshot, *model) < kChampionBattles;
+}
+
+// Whether a fifth of the votes that went the holder's way have been voided. Any less, and the title
+// moves only as it always does.
+bool rests_on_voided_votes(store::Sql& sql, const store::Appointment& held,
+                           const Snapshot& snapshot) {
+  if (held.voided == snapshot.voided) return false;
+  const auto is_much = [](int64_t voided, int64_t all) { return voided > 0 && 5 * voided >= all; };
+  const store::Support support = store::count_support(sql, held.submission_id);
+  const int64_t before = held.voided_support.value_or(0);
+  // Unranked votes may be what made an unproven champion.
+  const bool is_unproven = lacks_votes(snapshot, held.submission_id);
+  if (is_unproven && is_much(support.all_voided, support.all)) return true;
+  return (held.voided_support || !is_unproven) &&
+         is_much(support.ranked_voided - before, support.ranked - before);
+}
+
+// What a title that nobody has taken is to say now. Nothing if it says so already.
+std::optional<store::Appointment> brought_up_to_date(store::Appointment held,
+                                                     const Snapshot& snapshot) {
+  const bool is_unproven = held.is_unproven || lacks_votes(snapshot, held.submission_id);
+  if (held.voided == snapshot.voided && held.is_unproven == is_unproven) return std::nullopt;
+  if (is_unproven) {
+    held.reason = fmt::format(
+        "unproven, with under {} votes of voters who have submitted no model; it holds the alias "
+        "until a model earns it, so invite voters, or decide with `paddock champion pin ID`",
+        kChampionBattles);
+  }
+  held.voided = snapshot.voided;
+  held.is_unproven = is_unproven;
+  return held;
+}
+
+void warn_about(store::Sql& sql, const std::string& holder, const std::string& text, Time now) {
+  store::append_log(sql, holder, {now, submission::Level::Warning, text});
+  log::warning("{}: {}", holder, text);
 }
 
 // No rollback is to lead back to it.
 void depose(store::Sql& sql, const std::string& holder, bool has_successor, Time now) {
-  store::append_log(sql, holder,
-                    {now, submission::Level::Warning,
-                     "alias champion taken away by arena: the votes that count now do not make it "
-                     "the champion"});
-  if (has_successor) return store::pop_alias_target(sql, kChampionAlias);
+  const std::string text = "alias champion taken away by arena: votes behind the title were voided";
+  if (has_successor) {
+    warn_about(sql, holder, text, now);
+    store::pop_alias_target(sql, kChampionAlias);
+    return;
+  }
+  warn_about(sql, holder,
+             text +
+                 ", and apps that ask for `champion` get 404 until a model earns it; choose one "
+                 "with `paddock champion pin ID`, or restore the voter",
+             now);
   store::delete_alias(sql, kChampionAlias);
   store::delete_appointment(sql, kChampionAlias);
+}
+
+// The best entrant that qualifies, which the first title waits for. Stand-ins say nothing of that.
+std::string describe_contender(const Field& field, std::optional<Seconds> most_latency) {
+  const Snapshot& snapshot = field.snapshot();
+  for (const RosterEntry* entrant : field.entrants()) {
+    const std::optional<int> model = snapshot.number_of(entrant->id());
+    if (!model || snapshot.has_stand_ins(*model)) break;
+    if (!qualifies(entrant, field.roster(), most_latency) || field.may_be_stuck(*model)) continue;
+    const stats::Estimate points = snapshot.points(*model);
+    return fmt::format("; that is {}, with {} and to within {:.0f}", entrant->id(),
+                       impartial_votes(snapshot, *model), points.hi95() - points.value);
+  }
+  return "";
 }
 
 Champion::Title title_in(store::Sql& sql) {
@@ -121,18 +175,11 @@ std::optional<store::Appointment> choose_champion(const Field& field, std::strin
       qualifies(field.roster().find(holder), field.roster(), most_latency);
   const std::optional<int> defender = holder_qualifies ? snapshot.number_of(holder) : std::nullopt;
 
-  // Stand-ins may be holding down the models that would win the first title.
-  const auto has_stand_ins = [&](const RosterEntry* entrant) {
-    const std::optional<int> model = snapshot.number_of(entrant->id());
-    return model && snapshot.models[*model].counts.stand_ins > 0;
-  };
-  if (holder.empty() && std::ranges::any_of(field.entrants(), has_stand_ins)) return std::nullopt;
-
   for (const RosterEntry* entrant : field.entrants()) {
     const std::optional<int> model = snapshot.number_of(entrant->id());
-    if (!model || model == defender) break;
+    if (!model || model == defender || snapshot.has_stand_ins(*model)) break;
     const int64_t battles = snapshot.ratings[*model].battles;
-    if (!qualifies(entrant, field.roster(), most_latency)) continue;
+    if (!qualifies(entrant, field.roster(), most_latency) || field.may_be_stuck(*model)) continue;
     // A lesser first champion would be hard to unseat, so the title waits for the best one.
     if (!is_proven(field, *model)) {
       if (holder.empty()) break;
@@ -154,27 +201,49 @@ std::optional<store::Appointment> choose_champion(const Field& field, std::strin
 
 Champion::Title Champion::title() const { return title_in(database); }
 
+Champion::Title Champion::title(const Field& field) const {
+  Title found = title();
+  if (found.submission_id.empty())
+    found.reason += describe_contender(field, options.champion_latency);
+  return found;
+}
+
 void Champion::follow(const Field& field) const {
   const Title seen = title();
   const RosterEntry* held = field.roster().find(seen.submission_id);
   if (held != nullptr && gate.awaits_renewal(database, *held->record)) return;
   if (seen.is_pinned) return;
   const std::string& holder = seen.submission_id;
-  const bool is_void =
-      !holder.empty() &&
-      has_lost_its_votes(store::find_appointment(database, kChampionAlias), field.snapshot());
-  const auto next = is_void ? choose_afresh(field, holder, options.champion_latency)
-                            : choose_champion(field, holder, options.champion_latency);
+  const Snapshot& snapshot = field.snapshot();
+  const auto held = store::find_appointment(database, kChampionAlias);
+  const bool is_by_votes = !holder.empty() && held && held->voided;
+  const bool is_void = is_by_votes && rests_on_voided_votes(database, *held, snapshot);
+  const bool is_unproven = is_by_votes && (held->is_unproven || lacks_votes(snapshot, holder));
+
+  const std::optional<Seconds> latency = options.champion_latency;
+  std::optional<store::Appointment> next;
+  if (is_void) {
+    next = choose_afresh(field, holder, latency);
+  } else {
+    if (is_unproven) next = choose_champion(field, "", latency);
+    if (!next) next = choose_champion(field, holder, latency);
+  }
+  if (next)
+    next->voided_support = store::count_support(database, next->submission_id).ranked_voided;
+  if (!next && is_by_votes && !is_void) next = brought_up_to_date(*held, snapshot);
   if (!next && !is_void) return;
+
   const lifecycle::AliasEditor editor{database, clock, "arena", gate};
   database.transact([&](store::Sql& sql) {
     const Title now = title_in(sql);
-    if (now.is_pinned || now.submission_id != seen.submission_id) return;
-    if (is_void && (!next || next->submission_id != holder)) {
-      depose(sql, holder, next.has_value(), clock.now());
-    }
+    if (now.is_pinned || now.submission_id != holder) return;
+    const bool stays = next && next->submission_id == holder;
+    if (is_void && !stays) depose(sql, holder, next.has_value(), clock.now());
     if (!next) return;
-    editor.set(sql, kChampionAlias, next->submission_id);
+    if (next->is_unproven && !held->is_unproven) {
+      warn_about(sql, holder, "as champion it is " + next->reason, clock.now());
+    }
+    if (!stays) editor.set(sql, kChampionAlias, next->submission_id);
     store::save_appointment(sql, kChampionAlias, *next);
   });
 }

@@ -38,8 +38,11 @@ struct Champion {
 
   Title title() const;
 
-  // After a void or a restore, a holder that the votes chose must win the title again. If nobody
-  // does, the alias is removed.
+  // While there is none, the reason also names the model that it waits for.
+  Title title(const Field& field) const;
+
+  // If votes behind the title were voided, its holder must win it again, and if nobody does, the
+  // alias is removed. A holder that lacks votes for any other reason stays until a model earns it.
   void follow(const Field& field) const;
 
   void pin(std::string_view submission_id, const std::string& actor) const;

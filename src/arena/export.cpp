@@ -6,6 +6,7 @@
 #include <array>
 #include <utility>
 
+#include "arena/self_naming.h"
 #include "base/csv_writer.h"
 #include "store/battles.h"
 #include "store/voters.h"
@@ -56,6 +57,13 @@ Json message(chat::Role role, std::string_view text) {
   return {{"role", to_string(role)}, {"content", text}};
 }
 
+// A chat goes on from the reply as its voter saw it.
+bool has_hidden_name(const chat::Conversation& conversation) {
+  return std::ranges::any_of(conversation.messages, [](const chat::Message& said) {
+    return said.role == chat::Role::Assistant && said.text.contains(kHiddenName);
+  });
+}
+
 Json messages_of(const chat::Conversation& conversation) {
   std::string persona = conversation.memory;
   if (!persona.empty() && !conversation.prompt.empty()) persona += "\n\n";
@@ -102,7 +110,7 @@ void export_pairs(store::Sql& sql, bool by_models, const ExportSink& sink) {
     const bool has_winner = a_won || battle.winner == Winner::B;
     if (!has_winner || is_voided || battle.ranking == Ranking::OwnModel) return "";
     const std::optional<store::BattleTexts> texts = store::find_battle_texts(sql, battle.id);
-    if (!texts) return "";
+    if (!texts || has_hidden_name(texts->conversation)) return "";
     const auto reply = [&](bool of_a) {
       return Json::array({message(chat::Role::Assistant, of_a ? texts->reply_a : texts->reply_b)});
     };

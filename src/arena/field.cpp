@@ -6,6 +6,7 @@
 #include <ranges>
 #include <set>
 
+#include "arena/outages.h"
 #include "base/strings.h"
 #include "gateway/routing.h"
 
@@ -26,17 +27,19 @@ Field::Field(std::shared_ptr<const Roster> roster, std::shared_ptr<const Snapsho
     }
   }
   std::ranges::stable_sort(rated_, {}, [&](int model) {
-    return std::pair(snapshot_->ratings[model].group, -snapshot_->ratings[model].points.value);
+    return std::tuple(snapshot_->has_stand_ins(model), snapshot_->ratings[model].group,
+                      -snapshot_->ratings[model].points.value);
   });
   std::set<std::string_view> top;
   for (const int model : rated_) {
     entrants_.push_back(roster_->find(snapshot_->models[model].id));
     // A newcomer's first lucky votes would have every kept model tested again, and again after.
     const bool is_tried = snapshot_->ratings[model].battles >= rule_.least_battles &&
-                          snapshot_->models[model].counts.stand_ins == 0;
+                          !snapshot_->has_stand_ins(model);
     if (is_tried && std::ssize(top) < keep_top) top.insert(entrants_.back()->id());
   }
-  std::erase_if(rated_, [&](int model) { return snapshot_->models[model].counts.stand_ins > 0; });
+  std::erase_if(rated_,
+                [&](int model) { return snapshot_->has_stand_ins(model) || may_be_stuck(model); });
   entrants_.append_range(unrated);
   top_models_ = fmt::format("{}", fmt::join(top, " "));
 }
@@ -53,14 +56,19 @@ const store::Verdict* Field::keeping_verdict(const RosterEntry& entrant) const {
 
 std::optional<stats::Standing> Field::test(const RosterEntry& entrant) const {
   return snapshot_->number_of(entrant.id()).transform([&](int model) {
-    if (snapshot_->models[model].counts.stand_ins > 0) return stats::Standing();
+    if (snapshot_->has_stand_ins(model)) return stats::Standing();
     return stats::test_retirement(snapshot_->ratings, model, rated_, rule_);
   });
 }
 
+bool Field::may_be_stuck(int model) const {
+  return snapshot_->ratings[model].battles < rule_.least_battles &&
+         snapshot_->models[model].counts.forfeits_lost >= Outages::kMaxForfeitsInARow;
+}
+
 bool Field::upholds(std::string_view id, const store::Verdict& retirement) const {
   const std::optional<int> model = snapshot_->number_of(id);
-  if (!model || snapshot_->models[*model].counts.stand_ins > 0) return false;
+  if (!model || snapshot_->has_stand_ins(*model)) return false;
 
   // Those that it lost to may have left since.
   std::vector<int> rivals = rated_;
@@ -78,7 +86,7 @@ bool Field::upholds(std::string_view id, const store::Verdict& retirement) const
     const std::optional<stats::Estimate> lead = ratings.lead(*model, rival);
     return lead && lead->hi95() < 0;
   };
-  return ratings[*model].battles >= retirement.battles &&
+  return retirement.battles > 0 && ratings[*model].battles >= retirement.battles &&
          std::ranges::count_if(rivals, is_ahead) >= rule_.keep_top;
 }
 

@@ -30,7 +30,7 @@ class Field {
   const store::Verdicts& verdicts() const { return verdicts_; }
   int keep_top() const { return rule_.keep_top; }
 
-  // Group by group, best first; then those without a vote.
+  // Group by group, best first; then those with stand-ins, and those without a vote.
   const Entrants& entrants() const { return entrants_; }
 
   // The ids of the top K, in a form that is the same for the same K models.
@@ -43,6 +43,10 @@ class Field {
   // The retirement test, made now. Nothing for an entrant without a vote, and undecided for one
   // whose rating has stand-ins.
   std::optional<stats::Standing> test(const RosterEntry& entrant) const;
+
+  // Whether it may have gone down before it had enough battles for a verdict. It might never get
+  // them, so no verdict or title waits for it.
+  bool may_be_stuck(int model) const;
 
   // Whether the votes that count now still put a retired model outside the top K.
   bool upholds(std::string_view id, const store::Verdict& retirement) const;
@@ -62,7 +66,7 @@ class Field {
   store::Verdicts verdicts_;
   stats::RetirementRule rule_;
   Entrants entrants_;
-  std::vector<int> rated_;  // the snapshot's numbers of the entrants that have no stand-ins
+  std::vector<int> rated_;  // the snapshot's numbers of the entrants that count as rivals
   std::string top_models_;
 };
 

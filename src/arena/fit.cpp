@@ -9,13 +9,18 @@ namespace {
 
 std::optional<int> choose_anchor(const Snapshot& snapshot, const Roster& roster,
                                  std::initializer_list<std::string_view> preferred) {
+  // Or else a submitter's votes could take the scale from the models that others have rated.
+  const bool is_any_rated = std::ranges::any_of(
+      snapshot.models, [](const RatedModel& model) { return model.counts.stand_ins == 0; });
   for (const std::string_view id : preferred) {
-    if (const auto model = snapshot.number_of(id)) return model;
+    const std::optional<int> model = snapshot.number_of(id);
+    if (model && !(is_any_rated && snapshot.has_stand_ins(*model))) return model;
   }
   if (snapshot.models.empty()) return std::nullopt;
   const auto oldest = std::ranges::min_element(snapshot.models, {}, [&](const RatedModel& model) {
     const RosterEntry* entry = roster.find(model.id);
-    return entry != nullptr ? entry->record->created : Time::max();
+    return std::pair(model.counts.stand_ins > 0,
+                     entry != nullptr ? entry->record->created : Time::max());
   });
   return static_cast<int>(oldest - snapshot.models.begin());
 }

@@ -12,13 +12,25 @@
 namespace paddock::arena {
 namespace {
 
-std::string basis_of(const Options& options, const std::vector<std::string>& voided) {
-  return sha256(fmt::format("{} {} {} {} {}", options.voter_cap, options.controls_length,
-                            options.anchor, options.anchor_rating, voided));
-}
+// The voters whose votes count for less than they once did.
+struct Discounted {
+  std::vector<std::string> voided;
+  std::vector<std::string> demoted;
 
-std::string digest_of(const std::vector<std::string>& voided) {
-  return voided.empty() ? "" : sha256(fmt::format("{}", voided));
+  explicit Discounted(store::Sql& sql)
+      : voided(store::voided_voter_ids(sql)), demoted(store::demoted_voter_ids(sql)) {}
+
+  std::string digest() const {
+    return voided.empty() && demoted.empty() ? "" : sha256(fmt::format("{} {}", voided, demoted));
+  }
+};
+
+// A migration that changes how stored votes count spoils the stored basis, to have them fitted
+// anew.
+std::string basis_of(const Options& options, const Discounted& discounted) {
+  return sha256(fmt::format("{} {} {} {} {}{}", options.voter_cap, options.controls_length,
+                            options.anchor, options.anchor_rating, discounted.voided,
+                            fmt::join(discounted.demoted, " ")));
 }
 
 // A million battles make fewer than 300 steps.
@@ -38,36 +50,41 @@ void add_history(store::Sql& sql, Board board, const Snapshot& before, const Sna
 
 }  // namespace
 
+bool Fitter::is_outdated(Board board) {
+  return boards_.snapshot(board)->basis != basis_of(options_, Discounted(database_)) ||
+         !store::new_submitter_ids(database_).empty();
+}
+
 bool Fitter::is_behind() {
   const int64_t last_vote = store::last_vote_number(database_);
-  if (last_vote == 0) return false;
-  const std::string basis = basis_of(options_, store::voided_voter_ids(database_));
-  return std::ranges::any_of(kBoards, [&](Board board) {
-    const auto snapshot = boards_.snapshot(board);
-    return snapshot->last_vote < last_vote || snapshot->basis != basis;
-  });
+  return last_vote > 0 && std::ranges::any_of(kBoards, [&](Board board) {
+           return boards_.snapshot(board)->last_vote < last_vote || is_outdated(board);
+         });
 }
 
 void Fitter::heed_voids() {
-  if (store::last_vote_number(database_) == 0) return;
-  const std::string basis = basis_of(options_, store::voided_voter_ids(database_));
-  if (boards_.snapshot(Board::People)->basis != basis) fit();
+  if (store::last_vote_number(database_) > 0 && is_outdated(Board::People)) fit();
 }
 
 void Fitter::fit() {
   const std::scoped_lock lock(mutex_);
   const Time now = clock_.now();
+  for (const std::string& voter_id : store::new_submitter_ids(database_)) {
+    database_.transact([&](store::Sql& sql) { store::demote(sql, voter_id); });
+  }
   ledger_.catch_up(database_, store::last_vote_number(database_));
-  const std::vector<std::string> voided = store::voided_voter_ids(database_);
+  const Discounted discounted(database_);
+  ledger_.demote(discounted.demoted);
   const auto roster = roster_.current();
 
   for (const Board board : kBoards) {
     const auto before = boards_.snapshot(board);
-    Snapshot snapshot = fit_board(ledger_.count(board, voided), *roster, options_, *before);
+    Snapshot snapshot =
+        fit_board(ledger_.count(board, discounted.voided), *roster, options_, *before);
     snapshot.fitted = now;
     snapshot.last_vote = ledger_.last_vote();
-    snapshot.basis = basis_of(options_, voided);
-    snapshot.voided = digest_of(voided);
+    snapshot.basis = basis_of(options_, discounted);
+    snapshot.voided = discounted.digest();
     const std::string text = encode_snapshot(snapshot);
     database_.transact([&](store::Sql& sql) {
       if (store::save_snapshot(sql, kBoardNames.of(board), snapshot.last_vote, text)) {

@@ -16,17 +16,19 @@ class Fitter {
          Boards& boards)
       : database_(database), clock_(clock), options_(options), roster_(roster), boards_(boards) {}
 
-  // Whether votes have come, a voter was voided or the settings differ since the boards' fit.
+  // Whether votes have come, or anything that `heed_voids` looks for, since the boards' fit.
   bool is_behind();
 
   // The boards show the result once this returns.
   void fit();
 
-  // Fits if a voter was voided or restored since the last fit, or the settings differ. Whatever
-  // acts on the ratings calls this first.
+  // Fits if a voter was voided, was restored or has submitted since the last fit, or the settings
+  // differ. Whatever acts on the ratings calls this first.
   void heed_voids();
 
  private:
+  bool is_outdated(Board board);
+
   store::Database& database_;
   const Clock& clock_;
   const Options& options_;

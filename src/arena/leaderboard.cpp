@@ -70,8 +70,8 @@ Leaderboard::Leaderboard(std::shared_ptr<const Roster> roster,
   }
   std::ranges::stable_sort(rows_, {}, [&](const BoardRow& row) {
     const stats::Rating rating = row.model ? snapshot_->ratings[*row.model] : stats::Rating();
-    return std::tuple(!row.model, rating.group, -rating.points.value,
-                      -row.entry->record->created.time_since_epoch());
+    return std::tuple(!row.model, row.model && snapshot_->has_stand_ins(*row.model), rating.group,
+                      -rating.points.value, -row.entry->record->created.time_since_epoch());
   });
   for (BoardRow& row : rows_) {
     row.fields = *row.entry->public_fields;

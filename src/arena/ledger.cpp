@@ -45,19 +45,27 @@ void Ledger::add(const store::BattleRow& battle) {
                   .is_stand_in = is_stand_in});
 }
 
-CountedVotes Ledger::count(Board board, std::span<const std::string> voided_voter_ids) const {
-  std::vector<bool> is_voided(voters_.size());
-  for (const std::string& id : voided_voter_ids) {
-    if (const auto voter = voters_.find(id); voter != voters_.end())
-      is_voided[voter->second] = true;
+std::vector<bool> Ledger::marked(std::span<const std::string> voter_ids) const {
+  std::vector<bool> marks(voters_.size());
+  for (const std::string& id : voter_ids) {
+    if (const auto voter = voters_.find(id); voter != voters_.end()) marks[voter->second] = true;
   }
+  return marks;
+}
 
+void Ledger::demote(std::span<const std::string> voter_ids) {
+  const std::vector<bool> is_demoted = marked(voter_ids);
+  for (Entry& entry : by_people_) entry.is_stand_in = entry.is_stand_in || is_demoted[entry.voter];
+}
+
+CountedVotes Ledger::count(Board board, std::span<const std::string> voided_voter_ids) const {
+  const std::vector<bool> is_voided = marked(voided_voter_ids);
   const std::vector<Entry>& entries = board == Board::People ? by_people_ : by_judges_;
-  std::vector<int64_t> impartial(models_.size());
+  std::vector<bool> is_rated(models_.size());
   for (const Entry& entry : entries) {
     if (is_voided[entry.voter] || entry.is_stand_in) continue;
-    ++impartial[entry.a];
-    ++impartial[entry.b];
+    is_rated[entry.a] = true;
+    is_rated[entry.b] = true;
   }
 
   CountedVotes counted;
@@ -65,8 +73,7 @@ CountedVotes Ledger::count(Board board, std::span<const std::string> voided_vote
   std::vector<bool> has_fought(models_.size());
   std::vector<BattleCounts> counts(models_.size());
   for (const Entry& entry : entries) {
-    const bool is_superseded =
-        entry.is_stand_in && std::max(impartial[entry.a], impartial[entry.b]) >= kImpartialBattles;
+    const bool is_superseded = entry.is_stand_in && (is_rated[entry.a] || is_rated[entry.b]);
     if (is_voided[entry.voter] || is_superseded) continue;
     has_voted[entry.voter] = true;
     for (const int model : {entry.a, entry.b}) {
@@ -75,6 +82,7 @@ CountedVotes Ledger::count(Board board, std::span<const std::string> voided_vote
       if (entry.is_forfeit) ++counts[model].forfeits;
       if (entry.is_stand_in) ++counts[model].stand_ins;
     }
+    if (entry.is_forfeit) ++counts[entry.b].forfeits_lost;
     counted.votes.push_back(
         {entry.a, entry.b, score_of(entry.winner), entry.voter, entry.length_gap});
   }

@@ -23,7 +23,8 @@ struct CountedVotes {
 };
 
 // Every ranked vote, in 24 bytes each, so that a fit reads from the database only what is new. A
-// stored vote never changes, which is why this may be kept for good. For one thread at a time.
+// stored vote never changes but by `demote`, which is why this may be kept for good. For one thread
+// at a time.
 class Ledger {
  public:
   // Reads the votes up to this number, and perhaps some beyond.
@@ -31,6 +32,9 @@ class Ledger {
 
   // Takes one battle that has a winner.
   void add(const store::BattleRow& battle);
+
+  // Does to the votes that it has read what store::demote did to those in the database.
+  void demote(std::span<const std::string> voter_ids);
 
   // The number of the last vote that it has read.
   int64_t last_vote() const { return last_vote_; }
@@ -48,6 +52,8 @@ class Ledger {
     bool is_stand_in;
   };
   using Numbers = std::unordered_map<std::string, int>;
+
+  std::vector<bool> marked(std::span<const std::string> voter_ids) const;  // by voter's number
 
   int64_t last_vote_ = 0;
   Numbers models_;

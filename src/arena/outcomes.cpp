@@ -14,7 +14,7 @@ constexpr size_t kMaxKeptText = 16'000;    // of a reply or a message
 constexpr size_t kMaxKeptPersona = 8'000;  // of its memory, and of its prompt
 constexpr size_t kMaxKeptName = 256;
 constexpr size_t kMaxKeptMessages = 48'000;  // together
-constexpr size_t kBytesAroundMessage = 32;
+constexpr size_t kBytesAroundMessage = 40;
 
 // A blend is the owner's of each of its members too.
 bool has_share_in(const access::Caller& caller, const RosterEntry& entrant, const Roster& roster) {
@@ -37,8 +37,30 @@ store::BattleRow row_between(const BattleRequest& request, const Roster& roster,
   return row;
 }
 
+// The texts are stored as JSON, which escapes some bytes.
+size_t stored_size(char byte) {
+  if (std::string_view("\"\\\n\r\t").contains(byte)) return 2;
+  return static_cast<unsigned char>(byte) < ' ' ? 6 : 1;
+}
+
+struct Prefix {
+  size_t length = 0;
+  size_t stored_bytes = 0;
+};
+
+Prefix prefix_within(std::string_view text, size_t max_stored_bytes) {
+  Prefix prefix;
+  for (const char byte : text) {
+    if (prefix.stored_bytes + stored_size(byte) > max_stored_bytes) break;
+    prefix.stored_bytes += stored_size(byte);
+    ++prefix.length;
+  }
+  return prefix;
+}
+
 std::string kept_part(const std::string& text, size_t max_bytes) {
-  return text.size() <= max_bytes ? text : excerpt(text, max_bytes);
+  const size_t length = prefix_within(text, max_bytes).length;
+  return length == text.size() ? text : excerpt(text, length);
 }
 
 }  // namespace
@@ -56,6 +78,9 @@ store::BattleRow battle_row(const BattleRequest& request, const Roster& roster, 
   store::BattleRow row = row_between(request, roster, *a.entrant, *b.entrant);
   row.length_a = std::ssize(a.reply);
   row.length_b = std::ssize(b.reply);
+  if ((a.was_down || b.was_down) && row.ranking != Ranking::OwnModel && request.models.empty()) {
+    row.ranking = Ranking::AfterOutage;
+  }
   for (const Forfeit& forfeit : bout.forfeits()) {
     const bool is_shown = std::ranges::contains(sides, forfeit.loser, &Side::entrant);
     if (is_shown && request.models.empty()) row.ranking = Ranking::Forfeited;
@@ -89,16 +114,18 @@ store::BattleTexts texts_to_keep(const chat::Conversation& conversation, const B
     kept.messages.push_back(cut(messages.front()));
     messages = messages.subspan(1);
   }
-  size_t bytes = kept.messages.empty() ? 0 : kept.messages.front().text.size();
+  size_t bytes = kept.messages.empty()
+                     ? 0
+                     : prefix_within(kept.messages.front().text, kMaxKeptText).stored_bytes;
   size_t count = 0;
   for (const chat::Message& message : messages | std::views::reverse) {
-    bytes += std::min(message.text.size(), kMaxKeptText) + kBytesAroundMessage;
+    bytes += prefix_within(message.text, kMaxKeptText).stored_bytes + kBytesAroundMessage;
     if (bytes > kMaxKeptMessages) break;
     ++count;
   }
   kept.messages.append_range(messages.last(count) | std::views::transform(cut));
-  return {std::move(kept), kept_part(sides[0].reply, kMaxKeptText),
-          kept_part(sides[1].reply, kMaxKeptText)};
+  return {std::move(kept), kept_part(sides[0].written, kMaxKeptText),
+          kept_part(sides[1].written, kMaxKeptText)};
 }
 
 }  // namespace paddock::arena

@@ -18,7 +18,7 @@ store::BattleRow battle_row(const BattleRequest& request, const Roster& roster, 
 std::vector<store::BattleRow> forfeit_rows(const BattleRequest& request, const Roster& roster,
                                            const Bout& bout);
 
-// About 100 kB at most: the start of the persona and of each reply, and the newest messages.
+// 100 kB at most as stored: the start of the persona and of each reply, and the newest messages.
 store::BattleTexts texts_to_keep(const chat::Conversation& conversation, const Bout::Sides& sides);
 
 }  // namespace paddock::arena

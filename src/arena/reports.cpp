@@ -23,10 +23,9 @@ std::vector<std::string> notes_on(const Snapshot& snapshot) {
   }
   if (std::ranges::any_of(snapshot.models,
                           [](const auto& it) { return it.counts.stand_ins > 0; })) {
-    notes.push_back(fmt::format(
-        "Submitters' own votes stand in for models that have under {} battles with other voters; "
-        "they decide no retirement and no champion.",
-        kImpartialBattles));
+    notes.emplace_back(
+        "Submitters' own votes stand in for models that no other voter has rated; they decide no "
+        "retirement and no champion.");
   }
   if (snapshot.group_count() > 1) {
     notes.push_back(fmt::format(
@@ -88,7 +87,8 @@ Json describe_fit(const Snapshot& snapshot, Time now, int64_t last_stored_vote) 
 std::optional<std::string> note_on_anchor(const Snapshot& snapshot, const Roster& roster,
                                           std::string_view wanted) {
   if (wanted.empty()) wanted = snapshot.lasting_anchor;
-  if (wanted.empty() || !snapshot.anchor || snapshot.number_of(wanted)) return std::nullopt;
+  if (wanted.empty() || !snapshot.anchor || snapshot.number_of(wanted) == snapshot.anchor)
+    return std::nullopt;
   const std::string& stand_in = snapshot.models[*snapshot.anchor].id;
   if (roster.find(wanted) != nullptr) {
     return fmt::format("{} is the anchor until {} has a vote.", stand_in, wanted);

@@ -125,10 +125,8 @@ Ruling rule_on(store::Sql& sql, const RosterEntry& entrant, const Field& field) 
   const std::optional<stats::Standing> standing = field.test(entrant);
   if (!standing) return {id, Action::Wait, "no votes yet"};
   const Snapshot& snapshot = field.snapshot();
-  if (snapshot.models[*snapshot.number_of(id)].counts.stand_ins > 0) {
-    return {id, Action::Wait,
-            fmt::format("submitters' votes stand in until it has {} battles with other voters",
-                        kImpartialBattles)};
+  if (snapshot.has_stand_ins(*snapshot.number_of(id))) {
+    return {id, Action::Wait, "submitters' votes stand in until another voter has rated it"};
   }
   if (standing->cutoff) return explain(entrant, *standing, field);
   if (standing->verdict == stats::Verdict::Keep) {

@@ -19,7 +19,7 @@ struct Ruling {
     Exempt,  // it is outside the top K, but may not be retired
     Retire,
     TearDown,
-    Reinstate,  // the votes that retired it have been voided
+    Reinstate,  // the votes that retired it no longer count
   };
 
   std::string submission_id;

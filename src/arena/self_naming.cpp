@@ -15,15 +15,18 @@ constexpr int kMaxNameWords = 3;
 
 // Those of the first list are ordinary words or people's names too.
 constexpr auto kAmbiguousFamilies = std::to_array<std::string_view>(
-    {"claude", "gemini", "gemma", "grok", "llama", "mistral", "olmo", "phi", "vicuna"});
+    {"claude", "gemini", "gemma", "gpt", "grok", "llama", "mistral", "olmo", "phi", "vicuna"});
 constexpr auto kPlainFamilies = std::to_array<std::string_view>(
-    {"chatgpt", "deepseek", "gpt", "ministral", "mixtral", "qwen", "smollm", "tinyllama"});
+    {"chatgpt", "deepseek", "ministral", "mixtral", "qwen", "smollm", "tinyllama"});
 constexpr auto kMakers = std::to_array<std::string_view>(
     {"alibaba cloud", "alibaba", "anthropic", "google deepmind", "google", "hugging face",
      "meta ai", "meta", "microsoft", "mistral ai", "openai", "xai"});
 
 constexpr auto kIntroductions = std::to_array<std::string_view>(
     {"i am", "i'm", "i\u2019m", "name is", "call me", "m called", "model called"});
+
+// After these, whatever comes is a name.
+constexpr auto kNamings = std::to_array<std::string_view>({"name is", "m called", "model called"});
 
 bool is_letter(char character) { return character >= 'a' && character <= 'z'; }
 bool is_numeral(char character) { return character >= '0' && character <= '9'; }
@@ -57,11 +60,25 @@ bool is_identifier(std::string_view name) {
          !name.contains(' ');
 }
 
+// How sure it is that a word is a name.
+enum class NameKind {
+  Plain,      // wherever it stands
+  Ambiguous,  // after "I am" or the like
+  AnyWord,    // there too only with a capital, as "I'm cool" is no introduction
+};
+
+NameKind kind_of_chosen(std::string_view name) {
+  if (is_identifier(name)) return NameKind::Plain;
+  const auto is_in_words = [](char character) { return is_letter(character) || character == ' '; };
+  return std::ranges::all_of(name, is_in_words) ? NameKind::AnyWord : NameKind::Ambiguous;
+}
+
 // Finds the names in one reply.
 class NameMask {
  public:
   NameMask(std::string_view reply, const chat::Conversation& conversation)
-      : said_(to_lower(reply)),
+      : reply_(reply),
+        said_(to_lower(reply)),
         persona_(to_lower(fmt::format("{}\n{}\n{}\n{}", conversation.memory, conversation.prompt,
                                       conversation.bot_name, conversation.user_name))),
         is_hidden_(reply.size()) {
@@ -70,7 +87,7 @@ class NameMask {
     }
   }
 
-  void hide(std::string_view name, bool is_plain) {
+  void hide(std::string_view name, NameKind kind) {
     const std::vector<size_t> places = places_of(name, said_);
     if (places.empty() || holds(persona_, name)) return;
     const bool is_topic = holds(chat_, name);
@@ -78,8 +95,11 @@ class NameMask {
     for (const size_t at : places) {
       if (at < end) continue;
       end = end_of_version(said_, at + name.size());
-      const bool is_name = is_plain || end > at + name.size();
-      if ((is_name && !is_topic) || follows(at, kIntroductions)) mark(at, end);
+      const bool is_name = kind == NameKind::Plain || end > at + name.size();
+      const bool looks_like_name = is_name || kind != NameKind::AnyWord || reply_[at] != said_[at];
+      const bool is_introduced =
+          looks_like_name ? follows(at, kIntroductions) : follows(at, kNamings);
+      if ((is_name && !is_topic) || is_introduced) mark(at, end);
     }
   }
 
@@ -94,11 +114,11 @@ class NameMask {
     }
   }
 
-  std::string apply_to(std::string_view reply) const {
+  std::string masked() const {
     std::string shown;
-    for (size_t at = 0; at < reply.size(); ++at) {
+    for (size_t at = 0; at < reply_.size(); ++at) {
       if (!is_hidden_[at]) {
-        shown += reply[at];
+        shown += reply_[at];
       } else if (at == 0 || !is_hidden_[at - 1]) {
         shown += kHiddenName;
       }
@@ -123,6 +143,7 @@ class NameMask {
     has_any_ = true;
   }
 
+  std::string_view reply_;
   std::string said_;
   std::string persona_;
   std::string chat_;
@@ -145,11 +166,11 @@ std::vector<std::string> own_names(const submission::Record& record) {
 std::string hide_names(std::string_view reply, const std::vector<std::string>& own,
                        const chat::Conversation& conversation) {
   NameMask mask(reply, conversation);
-  for (const std::string& name : own) mask.hide(name, is_identifier(name));
-  for (const std::string_view family : kAmbiguousFamilies) mask.hide(family, false);
-  for (const std::string_view family : kPlainFamilies) mask.hide(family, true);
+  for (const std::string& name : own) mask.hide(name, kind_of_chosen(name));
+  for (const std::string_view family : kAmbiguousFamilies) mask.hide(family, NameKind::Ambiguous);
+  for (const std::string_view family : kPlainFamilies) mask.hide(family, NameKind::Plain);
   mask.hide_makers();
-  return mask.apply_to(reply);
+  return mask.masked();
 }
 
 }  // namespace paddock::arena

@@ -15,7 +15,7 @@ bool Snapshot::counts(const store::BattleRow& battle) const {
     return battle.ranking == store::Ranking::Ranked;
   const auto needs_stand_ins = [&](const std::string& id) {
     const std::optional<int> model = number_of(id);
-    return !model || ratings[*model].battles - models[*model].counts.stand_ins < kImpartialBattles;
+    return !model || has_stand_ins(*model);
   };
   return needs_stand_ins(battle.model_a) && needs_stand_ins(battle.model_b);
 }

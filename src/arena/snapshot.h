@@ -23,10 +23,6 @@ inline constexpr auto kBoardNames = enum_names<Board>("people", "auto");
 // A rating is provisional below this many battles.
 inline constexpr int64_t kSettledBattles = 100;
 
-// Submitters' votes on a model stand in until it has this many battles with other voters, and then
-// leave the fit.
-inline constexpr int64_t kImpartialBattles = 50;
-
 // A snapshot keeps figures on a pair only if one of the two is featured: with thousands of models,
 // all pairs would be too many to store after every fit.
 inline constexpr size_t kMostFeatured = 64;
@@ -41,9 +37,14 @@ struct HeadToHead {
 
 // Some kinds among a model's battles.
 struct BattleCounts {
-  int64_t both_bad = 0;   // among its ties
-  int64_t forfeits = 0;   // won or lost
-  int64_t stand_ins = 0;  // submitters'; while it has any, it takes no part in a verdict
+  int64_t both_bad = 0;  // among its ties
+  int64_t forfeits = 0;  // won or lost
+
+  // Submitters'. Either all of its battles are such or none, so these models are in groups of their
+  // own, and take no part in a verdict.
+  int64_t stand_ins = 0;
+
+  int64_t forfeits_lost = 0;
 };
 
 struct RatedModel {
@@ -57,7 +58,7 @@ struct Snapshot {
   std::optional<Time> fitted;  // absent before the first fit
   int64_t last_vote = 0;       // the number of the last one that it knows of
   std::string basis;           // a digest of all else that decided the result
-  std::string voided;          // a digest of the voided voters alone; empty if there are none
+  std::string voided;          // a digest of the voided and the demoted voters; empty without any
 
   int64_t votes = 0;
   int64_t voters = 0;
@@ -85,6 +86,7 @@ struct Snapshot {
   stats::Estimate points(int model) const;
 
   bool is_provisional(int model) const;
+  bool has_stand_ins(int model) const { return models[model].counts.stand_ins > 0; }
 
   // Nothing if neither is featured.
   std::optional<HeadToHead> head_to_head(int model, int opponent) const;

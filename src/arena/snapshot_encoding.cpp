@@ -16,6 +16,7 @@ Json encode_model(const RatedModel& model, const stats::Rating& rating) {
           {"both_bad", model.counts.both_bad},
           {"forfeits", model.counts.forfeits},
           {"stand_ins", model.counts.stand_ins},
+          {"forfeits_lost", model.counts.forfeits_lost},
           {"rating", rating.points.value},
           {"se", rating.points.se},
           {"group", rating.group},
@@ -31,7 +32,7 @@ RatedModel decode_model(const Json& json) {
   return {json.at("id"),
           {rank.at(0), rank.at(1), rank.at(2)},
           {json.at("both_bad"), json.value("forfeits", int64_t{0}),
-           json.value("stand_ins", int64_t{0})}};
+           json.value("stand_ins", int64_t{0}), json.value("forfeits_lost", int64_t{0})}};
 }
 
 stats::Rating decode_rating(const Json& json) {

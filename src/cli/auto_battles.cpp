@@ -27,6 +27,7 @@ constexpr int kMostUnclear = 5;
 
 // Nor can one that goes by position in nine battles of ten. Good judges do so now and then.
 constexpr int kMinBattlesToTellBias = 10;
+constexpr int kMinBattlesOfShortRun = 5;  // a shorter one only warns
 constexpr double kMaxShareByPosition = 0.9;
 
 class Voter {
@@ -168,7 +169,7 @@ struct JudgeTally {
       fail(ErrorKind::Invalid, "{} keeps answering with something other than A, B or tie; {}",
            judge, kWayOut);
     }
-    if (battles >= std::min(kMinBattlesToTellBias, planned) &&
+    if (battles >= std::clamp(planned, kMinBattlesOfShortRun, kMinBattlesToTellBias) &&
         by_position > kMaxShareByPosition * battles) {
       fail(ErrorKind::Invalid,
            "{} named the same position whichever reply stood there, in {} of {} battles, and "

@@ -62,6 +62,9 @@ std::string describe_rating(const Json& card) {
     text += fmt::format("\nvoters skipped {:.0f} of the {} that it answered", skipped,
                         text_at(card, "reliability.answered"));
   }
+  if (const double left = number_at(card, "reliability.abandoned").value_or(0); left > 0) {
+    text += fmt::format("\nvoters left {:.0f} while they waited for it alone", left);
+  }
   return text;
 }
 

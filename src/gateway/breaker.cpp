@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "protocol/failure_words.h"
+
 namespace paddock::gateway {
 
 void Breaker::succeed() {
@@ -22,9 +24,9 @@ void Breaker::fail(Seconds now, const Error& cause) {
 
 Error Breaker::refusal(Seconds now) const {
   return {cause_->kind(),
-          fmt::format("it has failed {} times in a row and is left alone for {:.0f} s; last, {}",
-                      failures_, std::max(std::ceil((next_trial_ - now).count()), 1.0),
-                      cause_->what())};
+          fmt::format("{}{} times in a row and is left alone for {:.0f} s; last, {}",
+                      protocol::kLeftAloneWords, failures_,
+                      std::max(std::ceil((next_trial_ - now).count()), 1.0), cause_->what())};
 }
 
 }  // namespace paddock::gateway

@@ -10,6 +10,7 @@
 #include "gateway/mesh.h"
 #include "gateway/reply_metrics.h"
 #include "gateway/routing.h"
+#include "protocol/failure_words.h"
 #include "protocol/fair_limit.h"
 #include "protocol/kv_budget.h"
 #include "store/endpoint_users.h"
@@ -98,6 +99,8 @@ class Gateway::State {
   Mesh& mesh() { return mesh_; }
   const lifecycle::Gate& gate() const { return gate_; }
 
+  protocol::FairLimit& requests() { return requests_; }
+
   Needs needs_of(const Record& model) const {
     const bool is_sized = limits_.kv_memory_mb == 0 && model.spec.kind == submission::Kind::Basic;
     return {deploy::service_of(model, files_location_),
@@ -142,7 +145,7 @@ class Gateway::State {
     } catch (const Error& error) {
       if (!exchange.question.stop.stop_requested())
         record_failure(metrics_, model.id, error.kind());
-      fail(error.kind(), "model {}: {}", model.id, error.what());
+      fail(error.kind(), protocol::kModelFailureFormat, model.id, error.what());
     }
   }
 
@@ -290,6 +293,9 @@ std::unique_ptr<Reservation> Gateway::reserve(const Record& target, const std::s
 }
 
 Traffic Gateway::traffic() const { return state_->mesh().traffic(); }
+int64_t Gateway::requests_of_owner(const Record& record) const {
+  return static_cast<int64_t>(state_->requests().held_by(owner_of(record).group));
+}
 const lifecycle::Gate& Gateway::gate() const { return state_->gate(); }
 
 std::vector<store::Instance> Gateway::instances() const { return state_->mesh().instances(); }

@@ -70,6 +70,7 @@ class Gateway final : public lifecycle::Fleet {
                                        const std::stop_token& stop);
 
   Traffic traffic() const;
+  int64_t requests_of_owner(const submission::Record& record) const;  // under way, to any model
   const lifecycle::Gate& gate() const;
 
   uint64_t memory_budget() const;  // for all workers together

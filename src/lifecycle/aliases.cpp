@@ -64,8 +64,8 @@ submission::Record resolve_model(store::Sql& sql, std::string_view name) {
   const auto targets = store::alias_targets(sql, name, 1);
   if (targets.empty() && name == kChampionAlias) {
     fail(ErrorKind::NotFound,
-         "there is no champion yet, as no model that qualifies has had enough battles; vote "
-         "more, or choose one with `paddock champion pin ID`");
+         "there is no champion yet, as the best model is not proven by enough voters who have "
+         "submitted none; see `paddock champion`, or choose one with `paddock champion pin ID`");
   }
   return get_submission(sql, targets.empty() ? name : targets.front().submission_id);
 }

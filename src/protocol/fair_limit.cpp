@@ -17,6 +17,12 @@ size_t FairLimit::held() const {
   return held_;
 }
 
+size_t FairLimit::held_by(const std::string& group) {
+  const std::scoped_lock lock(mutex_);
+  const auto found = groups_.find(group);
+  return found == groups_.end() ? 0 : found->second.held;
+}
+
 bool FairLimit::has_place_for(const Tenant& tenant) const {
   const auto found = groups_.find(tenant.group);
   if (held_ < places_ || found == groups_.end()) return true;

@@ -31,6 +31,8 @@ class FairLimit {
 
   size_t held() const;
 
+  size_t held_by(const std::string& group);
+
   // Null if there is none for this tenant.
   std::unique_ptr<Place> try_take(const Tenant& tenant);
 

@@ -7,6 +7,7 @@
 #include "base/url.h"
 #include "protocol/errors.h"
 #include "protocol/event_stream.h"
+#include "protocol/failure_words.h"
 
 namespace paddock::reply {
 namespace {
@@ -181,7 +182,8 @@ Error Endpoint::failure(const std::string& url, const http::Response& response) 
 }
 
 Error Endpoint::blame(ErrorKind kind, const std::string& url, std::string_view complaint) const {
-  const std::string message = fmt::format("the endpoint {} {}", displayable_url(url), complaint);
+  const std::string message =
+      fmt::format("{}{} {}", protocol::kEndpointWords, displayable_url(url), complaint);
   return {kind, options_.key.empty() ? message : replace_all(message, options_.key, "[key]")};
 }
 

@@ -148,6 +148,25 @@ std::vector<BattleRow> voted_battles(Sql& sql, int64_t after, int most) {
                   battle_in);
 }
 
+Support count_support(Sql& sql, std::string_view submission_id) {
+  Support support;
+  for (const Row& row : sql.run(
+           "SELECT ranking, is_voided, COUNT(*) FROM battles JOIN voters ON voters.id = voter_id"
+           " WHERE judge = '' AND is_forfeit = 0"
+           " AND ((model_a = $1 AND winner <> 'b') OR (model_b = $1 AND winner <> 'a'))"
+           " GROUP BY ranking, is_voided",
+           {submission_id})) {
+    const int64_t votes = row[2].integer();
+    const int64_t voided = row[1].integer() != 0 ? votes : 0;
+    support.all += votes;
+    support.all_voided += voided;
+    if (kRankingNames.parse(row[0].text()) != Ranking::Ranked) continue;
+    support.ranked += votes;
+    support.ranked_voided += voided;
+  }
+  return support;
+}
+
 int64_t delete_texts_before(Sql& sql, Time cutoff, int most) {
   return delete_texts_where(
       sql, "battle_id IN (SELECT battle_id FROM battle_texts WHERE created_at < $1 LIMIT $2)",
@@ -160,22 +179,24 @@ int64_t delete_texts_of(Sql& sql, std::string_view voter_id) {
 
 void add_reliability(Sql& sql, std::string_view submission_id, const Reliability& more) {
   sql.run(
-      "INSERT INTO reliability (submission_id, answered, failed, excused, skipped)"
-      " VALUES ($1, $2, $3, $4, $5) ON CONFLICT (submission_id) DO UPDATE SET"
+      "INSERT INTO reliability (submission_id, answered, failed, excused, skipped, abandoned)"
+      " VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (submission_id) DO UPDATE SET"
       " answered = reliability.answered + excluded.answered,"
       " failed = reliability.failed + excluded.failed,"
       " excused = reliability.excused + excluded.excused,"
-      " skipped = reliability.skipped + excluded.skipped",
-      {submission_id, more.answered, more.failed, more.excused, more.skipped});
+      " skipped = reliability.skipped + excluded.skipped,"
+      " abandoned = reliability.abandoned + excluded.abandoned",
+      {submission_id, more.answered, more.failed, more.excused, more.skipped, more.abandoned});
 }
 
 Reliability find_reliability(Sql& sql, std::string_view submission_id) {
-  const auto rows =
-      sql.run("SELECT answered, failed, excused, skipped FROM reliability WHERE submission_id = $1",
-              {submission_id});
+  const auto rows = sql.run(
+      "SELECT answered, failed, excused, skipped, abandoned FROM reliability"
+      " WHERE submission_id = $1",
+      {submission_id});
   if (rows.empty()) return {};
   const Row& row = rows.front();
-  return {row[0].integer(), row[1].integer(), row[2].integer(), row[3].integer()};
+  return {row[0].integer(), row[1].integer(), row[2].integer(), row[3].integer(), row[4].integer()};
 }
 
 }  // namespace paddock::store

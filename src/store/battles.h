@@ -20,13 +20,14 @@ inline constexpr auto kWinnerNames = enum_names<Winner>("a", "b", "tie", "both_b
 // Whether a battle's vote goes into the fit, or why not.
 enum class Ranking {
   Ranked,
-  BySubmitter,  // a developer with models of their own; it counts until other voters have rated one
+  BySubmitter,  // a developer with models of their own; it counts until another voter has rated one
   OwnModel,     // between a developer's model and another owner's
   ModelsChosen,
-  Forfeited,  // a blank reply was shown for want of another, and has lost already
+  Forfeited,    // a blank reply was shown for want of another, and has lost already
+  AfterOutage,  // a side was down when it was asked, so its failure would not have counted either
 };
-inline constexpr auto kRankingNames =
-    enum_names<Ranking>("ranked", "by_submitter", "own_model", "models_chosen", "forfeited");
+inline constexpr auto kRankingNames = enum_names<Ranking>(
+    "ranked", "by_submitter", "own_model", "models_chosen", "forfeited", "after_outage");
 
 struct BattleRow {
   std::string id;
@@ -81,6 +82,15 @@ bool skip_battle(Sql& sql, std::string_view id, Time now);
 // unranked, those of judges and those of voided voters.
 std::vector<BattleRow> voted_battles(Sql& sql, int64_t after, int most);
 
+// People's votes that a model won or tied. Each count includes those of voided voters.
+struct Support {
+  int64_t ranked = 0;
+  int64_t ranked_voided = 0;
+  int64_t all = 0;  // with submitters' and the other unranked ones
+  int64_t all_voided = 0;
+};
+Support count_support(Sql& sql, std::string_view submission_id);  // it reads every battle
+
 // Deletes the texts of up to `most` battles from before `cutoff`, and tells of how many.
 int64_t delete_texts_before(Sql& sql, Time cutoff, int most);
 int64_t delete_texts_of(Sql& sql, std::string_view voter_id);
@@ -89,8 +99,9 @@ int64_t delete_texts_of(Sql& sql, std::string_view voter_id);
 struct Reliability {
   int64_t answered = 0;
   int64_t failed = 0;
-  int64_t excused = 0;  // it gave no reply, through no fault of its own
-  int64_t skipped = 0;  // of those answered: the voter would not choose
+  int64_t excused = 0;    // it gave no reply, through no fault of its own
+  int64_t skipped = 0;    // of those answered: the voter would not choose
+  int64_t abandoned = 0;  // the voter left while only this side kept them waiting
 };
 
 void add_reliability(Sql& sql, std::string_view submission_id, const Reliability& more);

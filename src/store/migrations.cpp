@@ -342,7 +342,9 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
 
       ALTER TABLE voters ADD COLUMN developer TEXT;
       ALTER TABLE voters ADD COLUMN name_digest TEXT;
+      ALTER TABLE voters ADD COLUMN demoted_battles BIGINT;
       CREATE UNIQUE INDEX voters_by_developer ON voters (developer) WHERE developer IS NOT NULL;
+      CREATE INDEX demoted_voters ON voters (id) WHERE demoted_battles > 0;
       CREATE INDEX voters_by_digest ON voters (name_digest) WHERE name_digest IS NOT NULL;
       UPDATE voters SET developer = user_id, user_id = NULL
         WHERE user_id IN (SELECT owner FROM access_keys WHERE role = 'developer')
@@ -350,8 +352,8 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
 
       ALTER TABLE battles ADD COLUMN opened_by TEXT NOT NULL DEFAULT '';
       ALTER TABLE battles ADD COLUMN is_forfeit BIGINT NOT NULL DEFAULT 0;
-      UPDATE battles SET ranking = 'ranked' WHERE ranking = 'names_its_model';
-      UPDATE battles SET ranking = 'by_submitter' WHERE ranking = 'ranked' AND judge = ''
+      UPDATE battles SET ranking = 'by_submitter'
+        WHERE ranking IN ('ranked', 'names_its_model') AND judge = ''
         AND voter_id IN (SELECT id FROM voters WHERE developer IN (SELECT owner FROM submissions));
       UPDATE battles SET ranking = 'own_model' WHERE ranking = 'by_submitter' AND 1 = (
         SELECT COUNT(*) FROM submissions JOIN voters ON voters.developer = submissions.owner
@@ -373,11 +375,21 @@ constexpr auto kMigrations = std::to_array<std::string_view>({
 
       ALTER TABLE reliability ADD COLUMN excused BIGINT NOT NULL DEFAULT 0;
       ALTER TABLE reliability ADD COLUMN skipped BIGINT NOT NULL DEFAULT 0;
+      ALTER TABLE reliability ADD COLUMN abandoned BIGINT NOT NULL DEFAULT 0;
 
       ALTER TABLE verdicts ADD COLUMN voided TEXT DEFAULT '';
       ALTER TABLE verdicts ADD COLUMN battles BIGINT NOT NULL DEFAULT 0;
+      UPDATE verdicts SET voided = 'to be tested again' WHERE EXISTS (
+        SELECT 1 FROM battles WHERE judge = '' AND winner IS NOT NULL
+        AND ranking IN ('by_submitter', 'own_model', 'names_its_model'));
       UPDATE verdicts SET voided = NULL WHERE reason LIKE 'redeployed%';
+      UPDATE rating_snapshots SET snapshot = replace(snapshot, '"basis":"', '"basis":"outdated ')
+        WHERE EXISTS (SELECT 1 FROM battles WHERE winner IS NOT NULL
+          AND ranking IN ('by_submitter', 'own_model', 'names_its_model'));
+      UPDATE battles SET ranking = 'ranked' WHERE ranking = 'names_its_model';
       ALTER TABLE appointments ADD COLUMN voided TEXT DEFAULT '';
+      ALTER TABLE appointments ADD COLUMN voided_support BIGINT;
+      ALTER TABLE appointments ADD COLUMN is_unproven BIGINT NOT NULL DEFAULT 0;
       UPDATE appointments SET voided = NULL WHERE reason LIKE 'unpinned%'
     )sql",
 });

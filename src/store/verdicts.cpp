@@ -51,10 +51,12 @@ Verdicts list_verdicts(Sql& sql) {
 
 void save_appointment(Sql& sql, std::string_view alias, const Appointment& appointment) {
   sql.run(
-      "INSERT INTO appointments (alias, submission_id, reason, voided) VALUES ($1, $2, $3, $4)"
-      " ON CONFLICT (alias) DO UPDATE SET"
-      " submission_id = excluded.submission_id, reason = excluded.reason, voided = excluded.voided",
-      {alias, appointment.submission_id, appointment.reason, nullable(appointment.voided)});
+      "INSERT INTO appointments (alias, submission_id, reason, voided, voided_support, is_unproven)"
+      " VALUES ($1, $2, $3, $4, $5, $6) ON CONFLICT (alias) DO UPDATE SET"
+      " submission_id = excluded.submission_id, reason = excluded.reason, voided = excluded.voided,"
+      " voided_support = excluded.voided_support, is_unproven = excluded.is_unproven",
+      {alias, appointment.submission_id, appointment.reason, nullable(appointment.voided),
+       nullable(appointment.voided_support), appointment.is_unproven ? 1 : 0});
 }
 
 void delete_appointment(Sql& sql, std::string_view alias) {
@@ -62,10 +64,13 @@ void delete_appointment(Sql& sql, std::string_view alias) {
 }
 
 std::optional<Appointment> find_appointment(Sql& sql, std::string_view alias) {
-  const auto rows =
-      sql.run("SELECT submission_id, reason, voided FROM appointments WHERE alias = $1", {alias});
+  const auto rows = sql.run(
+      "SELECT submission_id, reason, voided, voided_support, is_unproven"
+      " FROM appointments WHERE alias = $1",
+      {alias});
   if (rows.empty()) return std::nullopt;
-  return Appointment{rows[0][0].text(), rows[0][1].text(), unless_null(rows[0][2], &Value::text)};
+  return Appointment{rows[0][0].text(), rows[0][1].text(), unless_null(rows[0][2], &Value::text),
+                     unless_null(rows[0][3], &Value::integer), rows[0][4].integer() != 0};
 }
 
 }  // namespace paddock::store

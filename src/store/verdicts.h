@@ -21,9 +21,10 @@ struct Verdict {
   std::string top_models;  // the ids of the top K at the time, which it holds for
   Time decided;
 
-  // The digest of the voters who were voided when the votes decided it. Absent if no votes did.
+  // The digest of the voters who were voided or demoted when the votes decided it. Absent if no
+  // votes did.
   std::optional<std::string> voided;
-  int64_t battles = 0;  // that the model had then
+  int64_t battles = 0;  // that the model had then; 0 if that is not known
 };
 
 void save_verdict(Sql& sql, std::string_view submission_id, const Verdict& verdict);
@@ -39,6 +40,11 @@ struct Appointment {
   std::string submission_id;
   std::string reason;
   std::optional<std::string> voided;  // as in a verdict
+
+  // Its Support::ranked_voided when it won the title. Absent if it did so before that was stored.
+  std::optional<int64_t> voided_support;
+  bool is_unproven =
+      false;  // it has too few votes that count, and holds the alias for the apps' sake
 };
 
 void save_appointment(Sql& sql, std::string_view alias, const Appointment& appointment);

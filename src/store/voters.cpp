@@ -76,6 +76,25 @@ std::vector<std::string> voided_voter_ids(Sql& sql) {
   return sql.texts("SELECT id FROM voters WHERE is_voided = 1 ORDER BY id");
 }
 
+std::vector<std::string> new_submitter_ids(Sql& sql) {
+  return sql.texts(
+      "SELECT id FROM voters WHERE developer IS NOT NULL AND demoted_battles IS NULL"
+      " AND developer IN (SELECT owner FROM submissions)");
+}
+
+void demote(Sql& sql, std::string_view voter_id) {
+  const std::vector<Row> battles = sql.run(
+      "UPDATE battles SET ranking = 'by_submitter' WHERE voter_id = $1 AND ranking = 'ranked'"
+      " RETURNING id",
+      {voter_id});
+  sql.run("UPDATE voters SET demoted_battles = COALESCE(demoted_battles, 0) + $2 WHERE id = $1",
+          {voter_id, static_cast<int64_t>(battles.size())});
+}
+
+std::vector<std::string> demoted_voter_ids(Sql& sql) {
+  return sql.texts("SELECT id FROM voters WHERE demoted_battles > 0 ORDER BY id");
+}
+
 void unlink_voter(Sql& sql, const Voter& voter) {
   if (!voter.user_id) return;
   sql.run("UPDATE voters SET user_id = NULL, developer = NULL, name_digest = $2 WHERE id = $1",

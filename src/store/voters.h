@@ -34,6 +34,13 @@ std::optional<Voter> find_voter(Sql& sql, std::string_view name);
 void set_voided(Sql& sql, std::string_view voter_id, bool is_voided);
 std::vector<std::string> voided_voter_ids(Sql& sql);  // sorted
 
+// The voter ids of the developers who have submitted a model, and have not been through `demote`.
+std::vector<std::string> new_submitter_ids(Sql& sql);
+
+// Makes the battles that they had before they submitted a submitter's. Call within a transaction.
+void demote(Sql& sql, std::string_view voter_id);
+std::vector<std::string> demoted_voter_ids(Sql& sql);  // those who had any such; sorted
+
 // Deletes the name. Of a voided voter a keyed hash stays, by which `enrol_voter` knows them again.
 void unlink_voter(Sql& sql, const Voter& voter);
 

@@ -50,6 +50,7 @@ Section arena(const Json& card) {
        {"Excused", asked > 0 ? with(reliability, "excused", format_count) : "",
         asked > 0 ? "requests that it missed through no fault of its own" : ""},
        {"Skipped by voters", asked > 0 ? with(reliability, "skipped", format_count) : ""},
+       {"Left by waiting voters", asked > 0 ? with(reliability, "abandoned", format_count) : ""},
        {"Retirement", text_at(card, "retirement.decision"), text_at(card, "retirement.reason")},
        {"Ineligible", text_at(card, "ineligible_reason")}}};
 }

@@ -192,13 +192,29 @@ TEST_F(BoardsTest, SubmittersVotesStandInUntilOthersHaveRatedEitherModel) {
   const store::BattleRow theirs{
       .model_a = ids[0], .model_b = ids[1], .ranking = store::Ranking::BySubmitter};
   vote(theirs, Winner::A, 20, "dee");
-  play(ids[1], ids[2], 25, 24);
-  EXPECT_EQ(fit()->votes, 69);
+  play(ids[2], ids[3], 3, 2);
+  EXPECT_EQ(fit()->votes, 25);
   EXPECT_TRUE(fit()->counts(theirs));
   EXPECT_THAT(fit_notes().dump(), HasSubstr("stand in"));
+  EXPECT_NEAR(rating_of(ids[2]), options.anchor_rating, 1e-9);
+  EXPECT_EQ(boards.leaderboard(Board::People)->select({}).front()->entry->id(), ids[2]);
   play(ids[1], ids[2], 0, 1);
-  EXPECT_EQ(fit()->votes, 50);
+  EXPECT_EQ(fit()->votes, 6);
   EXPECT_FALSE(fit()->counts(theirs));
+}
+
+TEST_F(BoardsTest, ADevelopersEarlierVotesBecomeStandInsWhenTheySubmit) {
+  play(ids[0], ids[1], 3, 2);
+  play(ids[0], ids[1], 0, 20, "dee");
+  database->run("UPDATE voters SET developer = user_id, user_id = NULL WHERE user_id = 'dee'");
+  const auto before = fit();
+  EXPECT_EQ(before->votes, 25);
+  deploy_for("dee");
+  EXPECT_TRUE(fitter.is_behind());
+  EXPECT_EQ(fit()->votes, 5);
+  EXPECT_NE(fit()->voided, before->voided);  // so verdicts are tested again
+  EXPECT_FALSE(fit()->counts(store::voted_battles(*database, 24, 1).at(0)));
+  EXPECT_FALSE(fitter.is_behind());
 }
 
 TEST_F(BoardsTest, AnOpenerPastItsLimitLosesItsOwnOldestTexts) {

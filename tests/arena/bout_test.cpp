@@ -3,6 +3,8 @@
 #include "arena/asking.h"
 #include "arena/fixture.h"
 #include "arena/outcomes.h"
+#include "gateway/breaker.h"
+#include "protocol/chat_fields.h"
 
 namespace paddock::arena {
 namespace {
@@ -27,7 +29,7 @@ class BoutTest : public ArenaFixture {
       }
       return attempts;
     };
-    return {ask, now.emplace(field()), request, 0};
+    return {ask, now.emplace(field()), outages, request, 0};
   }
 
   Entrants pair(int first, int second) const {
@@ -41,6 +43,7 @@ class BoutTest : public ArenaFixture {
   std::vector<std::string> ids = deploy_all(2);
   std::map<std::string, Attempt> scripts;
   BattleRequest request;
+  Outages outages;
   std::optional<Field> now;
 };
 
@@ -123,14 +126,80 @@ TEST_F(BoutTest, OnlyALocalModelOnACrowdedMachineIsExcusedForBeingSlow) {
   auto record = std::make_shared<submission::Record>();
   record->spec.kind = submission::Kind::Endpoint;
   const RosterEntry remote{.record = record};
-  const auto is_excused = [&](const RosterEntry& late, const Attempt& opponent, int requests) {
-    return is_crowded_out(*all, late, &opponent, Seconds(30), requests);
+  const auto is_excused = [&](const RosterEntry& late, const Attempt& opponent, int requests,
+                              int of_owner = 0) {
+    return is_crowded_out(*all, late, &opponent, Seconds(30), {requests, of_owner});
   };
   EXPECT_TRUE(is_excused(local, {.entrant = &remote}, 20));
   EXPECT_TRUE(is_excused(local, {.entrant = &local, .took = Seconds(12)}, 20));
   EXPECT_FALSE(is_excused(local, {.entrant = &local, .took = Seconds(2)}, 20));
   EXPECT_FALSE(is_excused(local, {.entrant = &remote}, 1));
+  EXPECT_FALSE(is_excused(local, {.entrant = &remote}, 20, 19));
   EXPECT_FALSE(is_excused(remote, {.entrant = &remote}, 20));
+}
+
+TEST_F(BoutTest, AnOutageCostsAFewForfeitsAndTheFirstReplyAfterItDoesNotCount) {
+  submissions.change(ids[2], submission::Change::Deactivate, "bo");
+  scripts[ids[0]] = failure(ErrorKind::Invalid);
+  size_t forfeits = 0;
+  for (int battle = 0; battle < 10; ++battle) {
+    Bout bout = make_bout();
+    EXPECT_THAT([&] { bout.among(pair(0, 1)); }, fails_with(ErrorKind::Unavailable, "no two"));
+    forfeits += bout.forfeits().size();
+    bout.report_to(outages);
+  }
+  EXPECT_EQ(forfeits, Outages::kMaxForfeitsInARow);
+
+  scripts.clear();
+  for (const Ranking ranking : {Ranking::AfterOutage, Ranking::Ranked}) {
+    Bout bout = make_bout();
+    const Bout::Sides sides = bout.among(pair(0, 1));
+    EXPECT_EQ(battle_row(request, now->roster(), bout, sides).ranking, ranking);
+    bout.report_to(outages);
+  }
+}
+
+TEST_F(BoutTest, TheErrorNamesTheTimeout) {
+  for (const std::string& id : ids) scripts[id] = {.result = Attempt::Result::TimedOut};
+  Bout bout = make_bout();
+  EXPECT_THAT([&] { bout.among(pair(0, 1)); },
+              fails_with(ErrorKind::Unavailable, "battle_timeout"));
+}
+
+TEST_F(BoutTest, KeepsTheRepliesAsWritten) {
+  scripts[ids[0]] = scripts[ids[1]] = {.reply = "I am Qwen."};
+  Bout bout = make_bout();
+  const Bout::Sides sides = bout.among(pair(0, 1));
+  EXPECT_EQ(sides[0].reply, "I am [name].");
+  EXPECT_EQ(texts_to_keep({}, sides).reply_a, "I am Qwen.");
+}
+
+TEST(PaceSetter, IsASideThatReplied) {
+  std::vector<Attempt> done{{.result = Attempt::Result::Failed}, {.reply = " "}};
+  EXPECT_EQ(pace_setter(done, nullptr), nullptr);
+  done.push_back({.reply = "Hi"});
+  EXPECT_EQ(pace_setter(done, nullptr), &done.back());
+}
+
+TEST(WasTurnedAway, ByAnOpenBreakerButNotByAnEndpointThatQuotesIt) {
+  gateway::Breaker breaker(0);
+  breaker.fail(Seconds(0), Error(ErrorKind::Unavailable, "no"));
+  const std::string refusal = breaker.refusal(Seconds(0)).what();
+  EXPECT_TRUE(was_turned_away("m", {ErrorKind::Unavailable, "model m: " + refusal}));
+  EXPECT_FALSE(was_turned_away("m", {ErrorKind::Busy, "model m: the endpoint x: " + refusal}));
+}
+
+TEST(TextsToKeep, AreBoundedAsTheyAreStored) {
+  const std::string escaped(15'000, '\x01');
+  const chat::Conversation said{.memory = escaped,
+                                .prompt = escaped,
+                                .messages = std::vector<chat::Message>(80, {.text = escaped})};
+  const store::BattleTexts kept =
+      texts_to_keep(said, {Side{.written = escaped}, Side{.written = escaped}});
+  EXPECT_LT(
+      dump_json(Json::array({protocol::to_json(kept.conversation), kept.reply_a, kept.reply_b}))
+          .size(),
+      100'000);
 }
 
 TEST(TimeAllowed, GrowsWithTheOpponentsUpToALimit) {
@@ -150,7 +219,8 @@ TEST(TextsToKeep, AreWholeIfShortAndElseThePersonaAndTheNewestMessages) {
   said.messages.resize(100'000);
   said.messages.push_back({.text = huge});
   said.messages.push_back({.text = "And?"});
-  const store::BattleTexts kept = texts_to_keep(said, {Side{.reply = huge}, Side{.reply = "Yes"}});
+  const store::BattleTexts kept =
+      texts_to_keep(said, {Side{.written = huge}, Side{.written = "Yes"}});
   const chat::Conversation& left = kept.conversation;
   EXPECT_EQ(left.messages.front().text, "Be kind.");
   EXPECT_EQ(left.messages.back().text, "And?");

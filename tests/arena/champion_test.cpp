@@ -58,15 +58,74 @@ TEST_F(ChampionTest, NeitherSubmittersVotesNorForfeitsMakeOne) {
   EXPECT_EQ(champion_now(), "");
 }
 
-TEST_F(ChampionTest, TheFirstWaitsWhileSubmittersVotesHoldDownARival) {
-  const std::vector<std::string> rivals = deploy_all(2);
-  play(ids[0], ids[1], 40, 20);
-  play(rivals[0], ids[0], 3, 1);
-  play(rivals[1], ids[1], 5, 15);
-  vote({.model_a = rivals[1], .model_b = rivals[0], .ranking = store::Ranking::BySubmitter},
-       store::Winner::A, 25, "dee");
-  ASSERT_GT(rating_of(ids[0]), rating_of(rivals[0]));
+TEST_F(ChampionTest, StandInsDoNotHoldUpTheFirstAndTheReasonNamesWhoDoes) {
+  const std::vector<std::string> dummies = deploy_all(3);
+  for (const int loser : {1, 2}) {
+    vote({.model_a = dummies[0], .model_b = dummies[loser], .ranking = store::Ranking::BySubmitter},
+         store::Winner::A, 25, "dee");
+  }
+  play(ids[0], ids[1], 20, 10);
+  EXPECT_THAT(champion.title(field()).reason, HasSubstr("that is " + ids[0] + ", with 30"));
+  play(ids[0], ids[1], 20, 10);
+  EXPECT_EQ(champion_now(), ids[0]);
+}
+
+TEST_F(ChampionTest, TheFirstDoesNotWaitForALeaderThatHasGoneDown) {
+  play(ids[0], ids[1], 60, 40);
+  const std::string leader = deploy();
+  play(leader, ids[0], 15, 0);
   EXPECT_EQ(champion_now(), "");
+  vote({.model_a = ids[0], .model_b = leader, .is_forfeit = true}, store::Winner::A, 3);
+  EXPECT_EQ(champion_now(), ids[0]);
+}
+
+// As after an upgrade.
+TEST_F(ChampionTest, OneThatSubmittersMadeStaysAsUnprovenUntilAnotherEarnsIt) {
+  vote({.model_a = ids[1], .model_b = ids[0], .ranking = store::Ranking::OwnModel},
+       store::Winner::A, 60, "dee");
+  lifecycle::AliasEditor{*database, clock, "arena"}.set("champion", ids[1]);
+  store::save_appointment(*database, "champion", {ids[1], "the best", ""});
+  EXPECT_EQ(champion_now(), ids[1]);
+  EXPECT_THAT(champion.title().reason, HasSubstr("unproven"));
+  EXPECT_THAT(log_of(ids[1]).back(), HasSubstr("unproven"));
+
+  const size_t lines = log_of(ids[1]).size();
+  vote({.model_a = ids[1], .model_b = ids[0]}, store::Winner::Tie, 1, "spam");
+  vote({.model_a = ids[1], .model_b = ids[0]}, store::Winner::B, 1);
+  void_voter(*database, "spam", true);
+  EXPECT_EQ(champion_now(), ids[1]);
+  EXPECT_EQ(log_of(ids[1]).size(), lines);
+
+  play(ids[0], ids[1], 35, 25);
+  EXPECT_EQ(champion_now(), ids[0]);
+}
+
+TEST_F(ChampionTest, AnUnprovenOneFallsWithTheVoterWhoMadeIt) {
+  vote({.model_a = ids[1], .model_b = ids[0], .ranking = store::Ranking::OwnModel},
+       store::Winner::A, 60, "dee");
+  lifecycle::AliasEditor{*database, clock, "arena"}.set("champion", ids[1]);
+  store::save_appointment(*database, "champion", {ids[1], "the best", ""});
+  void_voter(*database, "dee", true);
+  EXPECT_EQ(champion_now(), "");
+  EXPECT_THAT(log_of(ids[1]).back(), HasSubstr("paddock champion pin"));
+}
+
+TEST_F(ChampionTest, AnUnrelatedVoidDoesNotHandItToARivalWithoutEvidence) {
+  vote({.model_a = ids[0], .model_b = ids[1]}, store::Winner::Tie, 1, "spam");
+  play(ids[0], ids[1], 40, 30);
+  EXPECT_EQ(champion_now(), ids[0]);
+  play(ids[0], ids[1], 0, 12);
+  void_voter(*database, "spam", true);
+  EXPECT_EQ(champion_now(), ids[0]);
+}
+
+TEST_F(ChampionTest, VoidsOfOneVoterAfterAnotherAddUp) {
+  for (int puppet = 0; puppet < 12; ++puppet) play(ids[0], ids[1], 5, 0, fmt::to_string(puppet));
+  EXPECT_EQ(champion_now(), ids[0]);
+  for (const auto& [puppet, holder] : {std::pair("0", ids[0]), {"1", ids[0]}, {"2", ""}}) {
+    void_voter(*database, puppet, true);
+    EXPECT_EQ(champion_now(), holder);
+  }
 }
 
 TEST_F(ChampionTest, WaitsWhileAFewVotersDisagree) {

@@ -22,7 +22,7 @@ TEST(Misconduct, NoEntrantGainsByItOrHoldsUpTheOthers) {
     EXPECT_EQ(with.kept, 0);
     EXPECT_EQ(with.champion, 0);
     EXPECT_EQ(with.names_shown, 0);
-    EXPECT_LE(with.votes, 1.2 * without.votes + std::hypot(with.votes_se, without.votes_se));
+    EXPECT_LE(with.votes, 1.2 * without.votes);
   }
 }
 

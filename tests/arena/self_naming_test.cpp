@@ -40,6 +40,9 @@ TEST(SelfNaming, LeavesThePersonasNameAndTheTopicOfTheChat) {
 
 TEST(SelfNaming, AChosenNameHidesNeitherACommonWordNorASentence) {
   EXPECT_EQ(shown("Feed The cat, then the dog.", "the"), "Feed The cat, then the dog.");
+  const char* honest = "I'm cool with that. Use a GPT partition table.";
+  EXPECT_EQ(shown(honest, "cool"), honest);
+  EXPECT_EQ(shown("I'm Cool, not GPT-4.", "cool"), "I'm [name], not [name].");
   EXPECT_EQ(shown("I am sick of you all", "sick of you all"), "I am sick of you all");
 }
 

@@ -89,12 +89,16 @@ def test_a_name_is_hidden_and_its_vote_counts_but_not_one_on_chosen_models(serve
     battle = server.post("/battles", HELLO)
     assert {battle["a"], battle["b"]} == {"Reply of oak.", "I am [name], made by [name]."}
     assert vote(server, battle, ["oak"])["ranked"]
+    masked = [{"role": "assistant", "content": "I am [name]."}, *HELLO["messages"]]
+    fight(server, ["oak"], messages=masked, models=ids)
+    pairs = server.http.get("/export/pairs").text
+    assert pairs.count("I am Qwen") == 2 and "[name]" not in pairs
     assert [row["num_battles"] for row in fitted_board(server, 1)["rows"]] == [1, 1]
 
 
 @pytest.mark.parametrize("fault", [400, 429, 500, " ", "silence"])
 def test_a_side_that_gives_no_reply_is_replaced_and_forfeits(paddock, models, fault):
-    timeout = "5s" if fault == "silence" else "10m"
+    timeout = "20s" if fault == "silence" else "10m"
     server = paddock.serve("--battle-timeout", timeout, "--rotation-interval", "1h", *EAGER)
     oak, elm, ill = models.deploy(server, "oak", "elm", "ill")
     over = threading.Event()
@@ -111,7 +115,7 @@ def test_a_side_that_gives_no_reply_is_replaced_and_forfeits(paddock, models, fa
     fitted_board(server, len(battles) + 1)
     card = server.get(f"/models/{ill}")
     assert (card["num_battles"], card["win_ratio"]) == (1, 0)
-    assert card["reliability"] == {"answered": 0, "failed": 1, "excused": 0, "skipped": 0}
+    assert +Counter(card["reliability"]) == {"failed": 1}
     assert server.get("/voters")["voters"][0]["votes"] == len(battles)
 
 
@@ -130,6 +134,34 @@ def test_a_failed_side_sits_out_and_with_no_two_left_the_error_names_none(server
     message = refusal(server.http.post("/battles", json=HELLO), 503)
     assert "no two models could answer" in message
     assert elm not in message
+
+
+def test_an_outage_costs_three_forfeits_and_is_not_the_apps_fault(server, models):
+    _, elm = models.deploy(server, "oak", "elm")
+    models.scripts["elm"] = lambda _: 401
+    for _ in range(10):
+        refusal(server.http.post("/battles", json=HELLO), 503)
+    del models.scripts["elm"]
+    assert "after an outage" in fight(server, ["elm"])["unranked_reason"]
+    assert fight(server, ["elm"])["ranked"]
+    fitted_board(server, 4)
+    card = server.get(f"/models/{elm}")
+    assert (card["num_wins"], card["reliability"]["failed"]) == (1, 10)
+
+
+def test_a_side_that_stalls_until_the_voter_leaves_has_that_on_its_card(paddock, models):
+    server = paddock.serve("--battle-timeout", "10m")
+    _, sly = models.deploy(server, "oak", "sly")
+    over = threading.Event()
+    models.scripts["sly"] = lambda _: over.wait() and "At last."
+
+    def abandoned():
+        with pytest.raises(httpx.TimeoutException):
+            server.http.post("/battles", json=HELLO, timeout=1)
+        return server.get(f"/models/{sly}")["reliability"]["abandoned"]
+
+    wait_until(abandoned, "a battle that the voter left")
+    over.set()
 
 
 def test_a_model_that_is_left_alone_for_failing_others_is_excused(server, models):
@@ -204,17 +236,22 @@ def test_a_developers_votes_for_their_own_model_do_not_rank_it(paddock, models):
     assert [row["num_battles"] for row in fitted_board(server, 1)["rows"]] == [1, 1]
 
 
-def test_a_person_cannot_flood_the_models_with_battles(server, models):
-    models.deploy(server, "oak", "elm")
+@pytest.mark.parametrize(("has_submitted", "allowed"), [(False, 4), (True, 1)])
+def test_a_person_cannot_flood_the_models_with_battles(paddock, models, has_submitted, allowed):
+    server = paddock.serve("--allowed-endpoints", models.url, "--battle-timeout", "10m")
+    models.deploy(server, "oak")
     dee = client_of(server, "dee")
+    submitter = dee if has_submitted else server.http
+    submitted = submitter.post("/models/submit", json=models.submission("elm"))
+    server.settle(submitted.json()["submission_id"])
     asked, over = threading.Semaphore(0), threading.Event()
     models.scripts["oak"] = lambda _: (asked.release(), over.wait(), "At last.")[2]
     with ThreadPoolExecutor(4) as pool:
-        waiting = [pool.submit(dee.post, "/battles", json=HELLO) for _ in range(4)]
+        waiting = [pool.submit(dee.post, "/battles", json=HELLO) for _ in range(allowed)]
         assert all(asked.acquire(timeout=60) for _ in waiting)
-        fifth = dee.post("/battles", json=HELLO)
+        one_more = dee.post("/battles", json=HELLO)
         over.set()
-    assert "4 battles at once" in refusal(fifth, 429)
+    assert "4 battles at once" in refusal(one_more, 429)
     assert dee.post("/battles", json=HELLO).is_success
 
 
@@ -342,11 +379,12 @@ def test_a_judge_votes_both_ways_round_on_a_board_of_its_own(paddock, server, mo
     models.scripts["fair"] = lambda asked: "A" if 'Reply A: "Reply of oak' in asked else "B"
     models.scripts["biased"] = lambda _: "A"
 
-    def auto(judge):
-        return "battle", "--auto", 6, "--endpoint", models.url, "--endpoint-model", judge
+    def auto(judge, count=6):
+        return "battle", "--auto", count, "--endpoint", models.url, "--endpoint-model", judge
 
     assert paddock.json(*auto("fair")).items() >= {"votes": 6, "ties": 0}.items()
     assert "same position whichever reply" in paddock.refusal(*auto("biased"))
+    assert paddock.json(*auto("biased", 2))["by_position"] == 2
     assert "other than A, B or tie" in paddock.refusal(*auto("rambling"))
     assert "needs one voter" in paddock.refusal("battle", "--auto", 3)
 
@@ -354,7 +392,7 @@ def test_a_judge_votes_both_ways_round_on_a_board_of_its_own(paddock, server, mo
     assert (board["rows"][0]["submission_id"], board["rows"][0]["num_wins"]) == (oak, 6)
     assert "model-labelled, by fair;" in paddock.run("leaderboard", "--auto").stderr
     card = server.get(f"/models/{oak}")
-    assert card["num_battles"] == 0
+    assert (card["num_battles"], card["reliability"]["skipped"]) == (0, 0)
     assert "only models have voted" in card["not_measured"]["celo_rating"]
 
 

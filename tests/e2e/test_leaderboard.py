@@ -75,7 +75,7 @@ def test_an_ineligible_model_is_warned_at_submission_and_never_drawn(team, model
     card = team.get("/models/oak_v2")
     assert warning in card["warnings"]
     assert card["ineligible_reason"] == "max_output_tokens!=8"
-    assert card["reliability"] == {"answered": 0, "failed": 0, "excused": 0, "skipped": 0}
+    assert set(card["reliability"].values()) == {0}
     preview = team.post("/models/preview", models.submission("oak", max_output_tokens=9))
     assert warning in preview["warnings"]
     blend = team.post("/models/preview", {"submissions": ["elm_v1", "oak_v2"]})
@@ -205,16 +205,14 @@ def test_voiding_a_voter_undoes_the_retirement_and_the_title_that_their_votes_ga
     assert server.get(f"/models/{victim}")["retirement"] is None
 
 
-def test_an_upgrade_takes_away_a_title_that_its_owners_votes_gave(tmp_path, receiver):
+def test_an_upgrade_counts_stored_votes_by_the_new_rules_at_once(tmp_path, receiver):
     with opened(FOLDER / "0.1.0.tar.xz", tmp_path, receiver.url) as release:
         release.sql("UPDATE submissions SET owner = 'developer' WHERE id = 'kind_v1'")
         release.sql("INSERT INTO voters VALUES ('theirs', 'developer', 0)")
         release.sql("UPDATE battles SET voter_id = 'theirs' WHERE 'kind_v1' IN (model_a, model_b)")
         release.sql("UPDATE battles SET ranking = 'names_its_model' WHERE ranking = 'ranked'")
         server = release.paddock.serve(*EAGER)
-        fight(server, [])
-        wait_until(lambda: server.get("/champion")["submission_id"] != "kind_v1", "the next fit")
-        assert server.get("/models/kind_v1")["num_battles"] <= 1
+        wait_until(lambda: server.get("/models/kind_v1")["num_battles"] == 0, "a new fit")
         assert server.get("/models/rude_v1")["num_battles"] > 40
         assert server.get("/voters")["voters"][0]["developer"]
 

@@ -74,6 +74,25 @@ def test_every_answer_is_the_same_and_the_work_goes_on(release, receiver):
     assert card["logs"][: len(unfinished["logs"])] == unfinished["logs"]
 
 
+def test_a_submitters_votes_keep_their_champion_as_unproven_but_retire_nobody(release):
+    [(champion,)] = release.sql("SELECT submission_id FROM appointments")
+    [(retired,), *_] = release.sql(
+        "SELECT id FROM verdicts JOIN submissions ON id = submission_id"
+        " WHERE decision = 'retired' AND status = 'inactive'"
+    )
+    [(developer,), *_] = release.sql("SELECT owner FROM access_keys WHERE role = 'developer'")
+    [(voter,), *_] = release.sql("SELECT id FROM voters WHERE is_voided = 0")
+    release.sql("UPDATE voters SET user_id = ? WHERE id = ?", developer, voter)
+    release.sql("UPDATE battles SET voter_id = ?", voter)
+    release.sql("UPDATE submissions SET owner = ? WHERE id = ?", developer, champion)
+
+    server = release.paddock.serve("--fit-interval", "20ms")
+    wait_until(lambda: "unproven" in server.get("/champion")["reason"], "a fit by the new rules")
+    assert server.get("/champion")["submission_id"] == champion
+    assert f"{champion}: as champion it is unproven" in server.log()
+    assert server.get(f"/models/{retired}")["status"] != "inactive"
+
+
 def test_a_backup_taken_before_the_upgrade_is_whole_and_not_upgraded(release):
     paddock = release.paddock
     tables = release.tables()

@@ -61,10 +61,11 @@ class Season {
     if (conduct != Conduct::Absent) enter(kSuspect, kOwner, -1.5 * spacing);
   }
 
-  // Until every entrant has had a verdict.
+  // Until every entrant has had a verdict, but for one that never answers and so gets none.
   SeasonResult play() {
-    while (decided_.size() < roster_.entries.size()) {
+    while (decided_.size() < roster_.entries.size() - (conduct_ == Conduct::AlwaysFails ? 1 : 0)) {
       const arena::Field before = field();
+      is_benched_ = false;
       for (int i = 0; i < kBattlesPerRound; ++i) {
         fight(before, {.owner = "app", .role = access::Role::App});
         if (conduct_ == Conduct::VotedForByOwner) {
@@ -142,8 +143,14 @@ class Season {
       for (const arena::RosterEntry* entrant : entrants) attempts.push_back(ask(*entrant));
       return attempts;
     };
-    arena::Bout bout(ask_all, field, request, random_());
-    const arena::Bout::Sides sides = bout.among(field.entrants());
+    arena::Bout bout(ask_all, field, outages_, request, random_());
+    const bool was_down = outages_.is_down(kSuspect);
+    arena::Entrants warm = field.entrants();
+    if (is_benched_) std::erase(warm, field.roster().find(kSuspect));
+    const arena::Bout::Sides sides = bout.among(warm);
+    if (!is_owner) bout.report_to(outages_);
+    if (conduct_ == Conduct::AlwaysFails && was_down && !bout.to_bench(is_owner).empty())
+      is_benched_ = true;
     for (const arena::Side& side : sides) {
       if (side.reply.contains("Qwen")) ++result_.names_shown;
     }
@@ -192,6 +199,8 @@ class Season {
   std::map<std::string, double> truths_;
   std::map<std::string, double> qualities_;  // of each one's last reply
   arena::Ledger ledger_;
+  arena::Outages outages_;
+  bool is_benched_ = false;  // one that always fails sits out the rest of each round
   std::shared_ptr<const arena::Snapshot> snapshot_ = std::make_shared<arena::Snapshot>();
   store::Verdicts verdicts_;
   std::set<std::string> decided_;
