@@ -84,8 +84,8 @@ def test_a_reply_that_can_never_fit_is_refused_by_its_real_size(paddock, tiny_mo
     model = server.get("/v1/models")["data"][0]["id"]
     body = HELLO | {"model": model, "max_tokens": 40, "ignore_eos": True, "stop": []}
     body |= {"logprobs": True, "top_logprobs": 20}
-    assert server.http.post(CHAT, json=body | {"n": 2}).status_code == 200
-    reply = server.http.post(CHAT, json=body | {"n": 24})
+    server.post(CHAT, body | {"best_of": 1})
+    reply = server.http.post(CHAT, json=body | {"n": 16})
     assert (reply.status_code, "ask for fewer tokens" in reply.text) == (400, True)
 
 
