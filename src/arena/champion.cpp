@@ -210,8 +210,8 @@ Champion::Title Champion::title(const Field& field) const {
 
 void Champion::follow(const Field& field) const {
   const Title seen = title();
-  const RosterEntry* held = field.roster().find(seen.submission_id);
-  if (held != nullptr && gate.awaits_renewal(database, *held->record)) return;
+  const RosterEntry* entry = field.roster().find(seen.submission_id);
+  if (entry != nullptr && gate.awaits_renewal(database, *entry->record)) return;
   if (seen.is_pinned) return;
   const std::string& holder = seen.submission_id;
   const Snapshot& snapshot = field.snapshot();
