@@ -130,6 +130,6 @@ async def measure_all(options: Options) -> list[Measure]:
 
 
 def run(options: Options) -> Iterator[Measure]:
-    _, most_files = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (min(most_files, 16384), most_files))
+    _, max_files = resource.getrlimit(resource.RLIMIT_NOFILE)
+    resource.setrlimit(resource.RLIMIT_NOFILE, (min(max_files, 16384), max_files))
     yield from asyncio.run(measure_all(options))

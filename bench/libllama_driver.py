@@ -11,8 +11,8 @@ from typing import Any
 
 import llama_cpp as llama
 
-MOST_TOKENS = 2048
-MOST_CANDIDATES = 8
+MAX_TOKENS = 2048
+MAX_CANDIDATES = 8
 
 Entry = tuple[int, int, int, bool]  # token, position, sequence, whether its logits are wanted
 
@@ -20,13 +20,13 @@ Entry = tuple[int, int, int, bool]  # token, position, sequence, whether its log
 class Context:
     def __init__(self, model: Any, threads: int, flash_attention: bool) -> None:
         settings = llama.llama_context_default_params()
-        settings.n_ctx = settings.n_batch = MOST_TOKENS
-        settings.n_seq_max = MOST_CANDIDATES
+        settings.n_ctx = settings.n_batch = MAX_TOKENS
+        settings.n_seq_max = MAX_CANDIDATES
         settings.n_threads = settings.n_threads_batch = threads
         settings.kv_unified = True
         settings.flash_attn_type = int(flash_attention)
         self.context = llama.llama_init_from_model(model, settings)
-        self.batch = llama.llama_batch_init(MOST_TOKENS, 0, 1)
+        self.batch = llama.llama_batch_init(MAX_TOKENS, 0, 1)
         self.sampler = llama.llama_sampler_chain_init(llama.llama_sampler_chain_default_params())
         llama.llama_sampler_chain_add(self.sampler, llama.llama_sampler_init_top_k(40))
         llama.llama_sampler_chain_add(self.sampler, llama.llama_sampler_init_dist(1))

@@ -10,14 +10,14 @@
 
 #include "base/memory_arena.h"
 #include "base/thread_pool.h"
-#include "kernels/highway_config.h"
-#include "kernels/simd_targets.h"
+#include "model/kernels/highway_config.h"
+#include "model/kernels/simd_targets.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "bench/peak_rates.cpp"
 #include <hwy/foreach_target.h>
 // The rest is compiled once for each target.
-#include "kernels/integer_dot-inl.h"
+#include "model/kernels/integer_dot-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace paddock::kernels::HWY_NAMESPACE {

@@ -62,19 +62,19 @@ def loss(options: Options, repo: str, scratch: Path) -> Iterator[Measure]:
 def watched_job(options: Options, source: Path, *flags: str) -> tuple[float, float, int]:
     """A whole job's seconds, its most anonymous memory in GB, and the model's parameters."""
     output = source.with_name("artifact")
-    start, most_kilobytes = time.perf_counter(), 0
+    start, max_kilobytes = time.perf_counter(), 0
     words = ["quantize", source, "-o", output, "--threads", options.threads, "--events", *flags]
     job = options.paddock.start(*words, stdout=subprocess.DEVNULL)
     while job.poll() is None:
         status = Path(f"/proc/{job.pid}/status").read_text()
-        most_kilobytes = max([most_kilobytes, *map(int, re.findall(r"RssAnon:\s+(\d+)", status))])
+        max_kilobytes = max([max_kilobytes, *map(int, re.findall(r"RssAnon:\s+(\d+)", status))])
         time.sleep(0.01)
     seconds = time.perf_counter() - start
     if job.returncode != 0:
         raise RuntimeError(f"paddock quantize ended with {job.returncode}")
     parameters = json.loads((output / "manifest.json").read_text())["model"]["parameters"]
     shutil.rmtree(output)
-    return seconds, most_kilobytes * 1024 / 1e9, parameters
+    return seconds, max_kilobytes * 1024 / 1e9, parameters
 
 
 def cost(options: Options, scratch: Path) -> Iterator[Measure]:

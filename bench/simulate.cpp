@@ -6,8 +6,8 @@
 #include <ctime>
 #include <nlohmann/json.hpp>
 
-#include "base/json.h"
-#include "base/machine.h"
+#include "base/json/json.h"
+#include "base/os/machine.h"
 #include "base/strings.h"
 #include "base/thread_pool.h"
 #include "tests/support/simulated_arena.h"
@@ -82,7 +82,7 @@ void run_experiments(const char* name, const Trial& trial, int trials) {
   double users = 0;
   for (const auto ended : repeat(trials, std::bind_front(users_until_verdict, trial))) {
     if (ended) ++verdicts;
-    users += ended.value_or(trial.most_users);
+    users += ended.value_or(trial.max_users);
   }
   print({{"kind", trial.lift == 1 ? "a/a" : "a/b"},
          {"case", name},

@@ -4,8 +4,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/json.h"
-#include "base/machine.h"
+#include "base/json/json.h"
+#include "base/os/machine.h"
 #include "base/strings.h"
 #include "base/thread_pool.h"
 #include "tests/support/simulated_failures.h"

@@ -77,7 +77,7 @@ def resident_peak(process_id: int) -> int:
 
 def conversations() -> Iterator[list[dict[str, str]]]:
     """Of real prose, as PostgreSQL compresses long values."""
-    lines = (ROOT / "src/evaluate/data/scenes.jsonl").read_text().splitlines()
+    lines = (ROOT / "src/server/evaluate/data/scenes.jsonl").read_text().splitlines()
     texts = [turn["message"] for line in lines for turn in json.loads(line).get("chat_history", [])]
     draw = random.Random(0)
     while True:

@@ -11,7 +11,7 @@ endforeach()
 
 file(WRITE ${source} "#include \"base/embedded.h\"
 
-namespace paddock::${layer} {
+namespace paddock::${module} {
 
 constexpr EmbeddedFile kFiles[] = {
 ${entries}};

@@ -1,11 +1,17 @@
 #!/usr/bin/env bash
-# Fails where a file includes a folder that its own folder may not use. The table is src/layers.txt.
+# Fails where a file includes a module that its own may not use, by the table in src/layers.txt, and
+# where a folder has grown past 25 source files.
 set -euo pipefail
 cd "${1:-$(dirname "${BASH_SOURCE[0]}")/../src}"
 
 # shellcheck disable=SC2016 # the dollars are awk's
-find . -mindepth 2 \( -name '*.h' -o -name '*.cpp' \) -print0 | sort -z | xargs -0 awk '
+find . \( -name '*.h' -o -name '*.cpp' \) -print0 | sort -z | xargs -0 awk '
   function complain(text) { print FILENAME ":" FNR ": " text; failed = 1 }
+  function folder_of(path) { sub(/\/?[^\/]*$/, "", path); return path }
+  function module_of(path) {
+    while (path != "" && !(path in row)) path = folder_of(path)
+    return path
+  }
   FILENAME == "layers.txt" {
     if ($1 ~ /^[0-9]+$/) for (i = 2; i <= NF; i++) {
       name = $i
@@ -15,16 +21,19 @@ find . -mindepth 2 \( -name '*.h' -o -name '*.cpp' \) -print0 | sort -z | xargs 
     next
   }
   FNR == 1 {
-    split(FILENAME, path, "/"); own = path[2]
-    if (!(own in row)) complain("folder " own " is not in layers.txt")
+    own = module_of(substr(FILENAME, 3))
+    if (own == "") complain("its module is not in layers.txt")
+    if (++files[folder_of(FILENAME)] == 26) complain("its folder has over 25 source files: split it")
   }
-  /^#include "/ {
-    split($2, quoted, "\""); split(quoted[2], path, "/"); used = path[1]
+  /^#include "/ && own != "" {
+    split($2, quoted, "\""); used = module_of(quoted[2])
     if (used == own) next
-    if (!(used in row)) complain("includes " quoted[2] ", which is in no layer")
+    if (used == "") complain("includes " quoted[2] ", which is in no module")
     else if (row[used] >= row[own]) complain(own " may not include " used ": not a lower layer")
     else if (child_only[used] && !child_only[own] && own != "cli")
       complain(own " runs in the server, so it may not include " used)
+    else if (child_only[own] && used ~ /^server\//)
+      complain(own " runs in a child process, so it may not include " used)
   }
   END { exit failed }
 ' layers.txt

@@ -29,7 +29,7 @@ compile() {
 compile -O2 -Wall -Wextra -Werror -Wno-missing-field-initializers -- \
   src/base/{error,memory_arena,thread_pool}.cpp src/{kernels,engine}/*.cpp
 # The engine calls one function of each, and the linker drops the others with all that they need.
-compile -ffunction-sections -- src/base/strings.cpp src/weights/tensor.cpp
+compile -ffunction-sections -- src/base/strings.cpp src/model/weights/tensor.cpp
 if [[ ! -d $gtest ]]; then
   echo "Arm: compiled, but not run, because GoogleTest's source is not in $gtest." >&2
   exit

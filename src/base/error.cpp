@@ -60,14 +60,14 @@ void Problems::add(std::string_view field, std::string_view complaint) {
 }
 
 void Problems::raise(std::string_view subject) const {
-  constexpr size_t kMostListed = 50;
+  constexpr size_t kMaxListed = 50;
   if (lines_.empty()) return;
   if (lines_.size() == 1) fail(ErrorKind::Invalid, "invalid {}: {}", subject, lines_.front());
 
   std::string message = fmt::format("invalid {}, {} problems:", subject, lines_.size());
-  for (size_t i = 0; i < std::min(lines_.size(), kMostListed); ++i) message += "\n  " + lines_[i];
-  if (lines_.size() > kMostListed) {
-    message += fmt::format("\n  and {} more", lines_.size() - kMostListed);
+  for (size_t i = 0; i < std::min(lines_.size(), kMaxListed); ++i) message += "\n  " + lines_[i];
+  if (lines_.size() > kMaxListed) {
+    message += fmt::format("\n  and {} more", lines_.size() - kMaxListed);
   }
   throw Error(ErrorKind::Invalid, message);
 }

@@ -6,7 +6,7 @@
 
 #include <atomic>
 
-#include "base/json.h"
+#include "base/json/json.h"
 
 namespace paddock::log {
 namespace {
@@ -33,9 +33,9 @@ spdlog::level::level_enum to_spdlog(Level level) {
 
 }  // namespace
 
-void configure(Level least, Format format) {
+void configure(Level min, Format format) {
   Log& log = process_log();
-  log.logger.set_level(to_spdlog(least));
+  log.logger.set_level(to_spdlog(min));
   log.logger.set_pattern(format == Format::Json ? kJsonPattern : kTextPattern);
   log.format = format;
 }

@@ -10,7 +10,7 @@ namespace paddock::log {
 enum class Level { Debug, Info, Warning, Error };
 enum class Format { Text, Json };
 
-void configure(Level least, Format format);
+void configure(Level min, Format format);
 void write(Level level, std::string_view message);
 
 template <typename... Args>

@@ -13,7 +13,7 @@ namespace {
 
 constexpr size_t kCacheLine = 64;
 constexpr size_t kHugePage = size_t{2} << 20U;
-constexpr size_t kSmallestMapping = size_t{256} << 20U;
+constexpr size_t kMinMapping = size_t{256} << 20U;
 
 }  // namespace
 
@@ -24,7 +24,7 @@ MemoryArena::~MemoryArena() {
 std::byte* MemoryArena::allocate(size_t bytes) {
   bytes = round_up(bytes, kCacheLine);
   if (bytes > unused_.size()) {
-    const size_t size = std::max(bytes, kSmallestMapping) + kHugePage;
+    const size_t size = std::max(bytes, kMinMapping) + kHugePage;
     void* start = mmap(nullptr, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (start == MAP_FAILED) {
       fail(ErrorKind::Unavailable,

@@ -78,25 +78,25 @@ std::optional<double> parse_real(std::string_view text) {
   return value && std::isfinite(*value) ? value : std::nullopt;
 }
 
-std::string excerpt(std::string_view text, size_t most_bytes) {
+std::string excerpt(std::string_view text, size_t max_bytes) {
   // An exception's message would end at a NUL.
   const auto shown = [&](size_t end) { return replace_all(text.substr(0, end), {"\0", 1}, "\\0"); };
-  if (text.size() <= most_bytes) return shown(text.size());
-  size_t end = most_bytes;
+  if (text.size() <= max_bytes) return shown(text.size());
+  size_t end = max_bytes;
   while (end > 0 && (static_cast<unsigned char>(text[end]) & 0xC0U) == 0x80U) --end;
   return shown(end) + "...";
 }
 
 std::string did_you_mean(std::string_view typed, std::span<const std::string> known) {
-  constexpr size_t kLongestName = 200;
-  if (typed.size() > kLongestName) return "";
+  constexpr size_t kMaxName = 200;
+  if (typed.size() > kMaxName) return "";
   const std::string lower = to_lower(typed);
   const std::string* nearest = nullptr;
-  size_t least = std::max<size_t>(2, typed.size() / 3) + 1;
+  size_t min = std::max<size_t>(2, typed.size() / 3) + 1;
   for (const std::string& name : known) {
     const size_t distance = edit_distance(lower, to_lower(name));
-    if (distance < least) {
-      least = distance;
+    if (distance < min) {
+      min = distance;
       nearest = &name;
     }
   }

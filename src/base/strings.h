@@ -24,7 +24,7 @@ std::optional<int64_t> parse_integer(std::string_view text);
 std::optional<double> parse_real(std::string_view text);
 
 // The start of a user's text, short enough for a message and cut between characters.
-std::string excerpt(std::string_view text, size_t most_bytes = 60);
+std::string excerpt(std::string_view text, size_t max_bytes = 60);
 
 // "; did you mean 'x'?" for the known name that `typed` most likely misspells, else "".
 std::string did_you_mean(std::string_view typed, std::span<const std::string> known);

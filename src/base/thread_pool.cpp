@@ -7,7 +7,7 @@ namespace paddock {
 namespace {
 
 // Longer than the gaps within a decoding step, and short enough for an idle worker to use no CPU.
-constexpr std::chrono::microseconds kPatience{2000};
+constexpr std::chrono::microseconds kSpinTime{2000};
 constexpr int kSpinsBetweenYields = 256;
 
 void relax() {
@@ -18,10 +18,10 @@ void relax() {
 #endif
 }
 
-// False if patience ran out first.
+// False if kSpinTime passed first.
 template <typename Condition>
 bool spin_until(const Condition& condition) {
-  const auto deadline = std::chrono::steady_clock::now() + kPatience;
+  const auto deadline = std::chrono::steady_clock::now() + kSpinTime;
   do {
     for (int i = 0; i < kSpinsBetweenYields; ++i) {
       if (condition()) return true;

@@ -1,8 +1,6 @@
-# This layer wires all the others together.
-file(GLOB others RELATIVE ${PROJECT_SOURCE_DIR}/src ../*/CMakeLists.txt)
-list(TRANSFORM others REPLACE "/CMakeLists.txt" "")
-list(REMOVE_ITEM others cli)
-paddock_layer(USES ${others})
+paddock_module(USES access app arena artifacts backend base chat convert evaluate files formats hub
+               kernels lifecycle net platform protocol remote scoring stats submission text train
+               worker)
 paddock_embed(shells)
 
 add_executable(paddock main.cpp)

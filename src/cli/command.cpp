@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.h"
+#include "base/os/terminal.h"
 #include "base/strings.h"
-#include "base/terminal.h"
 #include "base/version.h"
 #include "cli/completion.h"
 

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "cli/console.h"
 
 namespace paddock::cli {

@@ -4,10 +4,10 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/encoding/utf8.h"
 #include "base/error.h"
-#include "base/machine.h"
-#include "base/terminal.h"
-#include "base/utf8.h"
+#include "base/os/machine.h"
+#include "base/os/terminal.h"
 
 namespace paddock::cli {
 namespace {

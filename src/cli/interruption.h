@@ -3,7 +3,7 @@
 #include <stop_token>
 #include <thread>
 
-#include "base/signals.h"
+#include "base/os/signals.h"
 
 namespace paddock::cli {
 

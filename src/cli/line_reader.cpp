@@ -3,8 +3,8 @@
 #include <iostream>
 #include <iterator>
 
+#include "base/encoding/text_file.h"
 #include "base/strings.h"
-#include "base/text_file.h"
 
 namespace paddock::cli {
 

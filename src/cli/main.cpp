@@ -1,4 +1,4 @@
-#include "base/signals.h"
+#include "base/os/signals.h"
 #include "cli/commands.h"
 
 int main(int count, char** words) {

@@ -1,1 +1,1 @@
-paddock_layer(USES artifacts backend base engine kernels protocol reply text weights)
+paddock_module(USES backend base chat engine kernels net protocol remote scoring text)

@@ -1,17 +1,17 @@
 #include "worker/models.h"
 
-#include "base/machine.h"
-#include "protocol/head.h"
-#include "protocol/kv_budget.h"
-#include "reply/artifact_folder.h"
-#include "reply/best_of.h"
-#include "reply/endpoint_generator.h"
-#include "reply/engine_generator.h"
+#include "base/os/machine.h"
+#include "domain/protocol/head.h"
+#include "domain/protocol/kv_budget.h"
+#include "model/scoring/artifact_folder.h"
+#include "worker/generation/engine_generator.h"
+#include "worker/ranking/best_of.h"
+#include "worker/remote/endpoint_generator.h"
 
 namespace paddock::worker {
 
 Models::Models(const ModelOptions& options, Metrics& metrics)
-    : queue_(options.most_requests), compute_(options.threads, options.backend) {
+    : queue_(options.max_requests), compute_(options.threads, options.backend) {
   if (options.reward_folder) load_reward_model(options);
   if (options.endpoint) {
     load_endpoint(options);
@@ -26,40 +26,40 @@ Models::Models(const ModelOptions& options, Metrics& metrics)
 }
 
 void Models::load_engine(const ModelOptions& options, Metrics& metrics) {
-  const auto model = reply::open_weights(*options.folder);
+  const auto model = scoring::open_weights(*options.folder);
   const weights::Architecture& architecture = model->architecture();
   if (!architecture.is_decoder || !architecture.labels.empty() ||
       protocol::find_head(*options.folder)) {
     fail(ErrorKind::Invalid, "{} is a classifier and cannot write text; give it as --reward",
          options.folder->string());
   }
-  text::PromptBuilder builder = reply::load_prompt_builder(*options.folder);
+  text::PromptBuilder builder = scoring::load_prompt_builder(*options.folder);
   kv_memory_bytes_ = options.kv_memory_bytes.value_or(
-      protocol::default_kv_memory(engine::kv_bytes(architecture, options.kv_type, 1)));
+      protocol::default_kv_memory(cpu::kv_bytes(architecture, options.kv_type, 1)));
   placement_ = compute_.backend().placement_of(*model);
   auto decoder = compute_.backend().load_decoder(*model, {kv_memory_bytes_, options.kv_type});
   prompter_.emplace(std::move(builder), decoder->context_length(), decoder->vocabulary_size());
-  reply::SchedulerOptions scheduling;
+  SchedulerOptions scheduling;
   // A full batch costs a GPU little more than one row.
-  if (!placement_.gpus.empty()) scheduling.min_share = scheduling.most_rows;
+  if (!placement_.gpus.empty()) scheduling.min_share = scheduling.max_rows;
   // So a minimal share of rows reads about as many keys and values as any step reads weights.
   if (const std::optional<Path> file = model->gguf_file()) {
-    const uint64_t bytes = engine::kv_bytes(architecture, options.kv_type, scheduling.min_share);
+    const uint64_t bytes = cpu::kv_bytes(architecture, options.kv_type, scheduling.min_share);
     scheduling.context_per_token = std::max<uint64_t>(std::filesystem::file_size(*file) / bytes, 1);
   }
-  generator_ = std::make_unique<reply::EngineGenerator>(std::move(decoder), *prompter_, compute_,
-                                                        metrics, scheduling);
+  generator_ = std::make_unique<EngineGenerator>(std::move(decoder), *prompter_, compute_, metrics,
+                                                 scheduling);
 }
 
 void Models::load_endpoint(const ModelOptions& options) {
   if (options.folder) {
-    text::PromptBuilder builder = reply::load_prompt_builder(*options.folder);
+    text::PromptBuilder builder = scoring::load_prompt_builder(*options.folder);
     const size_t vocabulary_size = builder.tokenizer().vocabulary_size();
-    prompter_.emplace(std::move(builder), chat::kMostTokens, vocabulary_size);
+    prompter_.emplace(std::move(builder), chat::kMaxTokens, vocabulary_size);
   }
-  generator_ = std::make_unique<reply::EndpointGenerator>(*options.endpoint,
-                                                          prompter_ ? &*prompter_ : nullptr);
-  if (!reward_model_) judge_ = reply::make_guard_judge(*options.endpoint);
+  generator_ =
+      std::make_unique<EndpointGenerator>(*options.endpoint, prompter_ ? &*prompter_ : nullptr);
+  if (!reward_model_) judge_ = scoring::make_guard_judge(*options.endpoint);
 }
 
 void Models::load_reward_model(const ModelOptions& options) {
@@ -70,43 +70,41 @@ void Models::load_reward_model(const ModelOptions& options) {
     fail(ErrorKind::Invalid,
          "{} is a judge, which would rank the least safe reply first; fit a reward model with "
          "`paddock train reward`",
-         reply::source_name(folder));
+         scoring::source_name(folder));
   }
-  reward_model_ = reply::load_scorer(folder, compute_, {options.reward_tokens, options.kv_type});
-  if (!ranks_replies) judge_ = reply::make_scoring_judge(*reward_model_, folder);
+  reward_model_ = scoring::load_scorer(folder, compute_, {options.reward_tokens, options.kv_type});
+  if (!ranks_replies) judge_ = scoring::make_scoring_judge(*reward_model_, folder);
 }
 
-std::unique_ptr<reply::Generation> Models::start(protocol::ReplyRequest request,
-                                                 reply::HungUp hung_up) {
+std::unique_ptr<Generation> Models::start(protocol::ReplyRequest request, scoring::HungUp hung_up) {
   if (!generator_) {
     fail(ErrorKind::Invalid, "this worker only scores text; start one with a chat model's folder");
   }
-  reply::Reward reward;
+  Reward reward;
   if (reward_model_) {
     reward = [this, hung_up](const protocol::ReplyRequest& asked,
                              std::span<const std::string> texts) {
       std::vector<double> scores;
       for (const auto& logits : score_replies(asked, texts, hung_up)) {
-        scores.push_back(reply::score_of(logits));
+        scores.push_back(scoring::score_of(logits));
       }
       return scores;
     };
   }
   const protocol::Tenant tenant = request.tenant;
   return queue_.admit(tenant, [&] {
-    return reply::start_best_of(*generator_, std::move(reward), std::move(request),
-                                std::move(hung_up));
+    return start_best_of(*generator_, std::move(reward), std::move(request), std::move(hung_up));
   });
 }
 
-const reply::Prompter& Models::prompter() const {
+const Prompter& Models::prompter() const {
   if (prompter_) return *prompter_;
   fail(ErrorKind::Invalid, "this worker has no tokenizer; start it with a folder that holds one");
 }
 
-std::vector<reply::Scorer::Logits> Models::score_replies(const protocol::ReplyRequest& request,
-                                                         std::span<const std::string> candidates,
-                                                         reply::HungUp hung_up) {
+std::vector<scoring::Scorer::Logits> Models::score_replies(const protocol::ReplyRequest& request,
+                                                           std::span<const std::string> candidates,
+                                                           scoring::HungUp hung_up) {
   if (const auto* conversation = std::get_if<chat::Conversation>(&request.input)) {
     return reward_model().classify_replies(*conversation, request.reward_formatter, candidates,
                                            {std::move(hung_up), request.tenant});
@@ -118,12 +116,12 @@ std::vector<reply::Scorer::Logits> Models::score_replies(const protocol::ReplyRe
                                                {std::move(hung_up), request.tenant});
 }
 
-reply::Scorer& Models::reward_model() {
+scoring::Scorer& Models::reward_model() {
   if (reward_model_) return *reward_model_;
   fail(ErrorKind::Invalid, "this worker has no reward model; start it with --reward DIR");
 }
 
-reply::Judge& Models::judge() {
+scoring::Judge& Models::judge() {
   if (judge_) return *judge_;
   fail(
       ErrorKind::Invalid,
@@ -134,7 +132,7 @@ reply::Judge& Models::judge() {
 std::string default_name(const ModelOptions& options) {
   if (options.endpoint) return options.endpoint->model.empty() ? "model" : options.endpoint->model;
   const Path& folder = options.folder ? *options.folder : *options.reward_folder;
-  return Path(reply::source_name(folder)).filename();  // a slash would not suit KServe's paths
+  return Path(scoring::source_name(folder)).filename();  // a slash would not suit KServe's paths
 }
 
 }  // namespace paddock::worker

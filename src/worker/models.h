@@ -3,30 +3,30 @@
 #include <memory>
 #include <optional>
 
-#include "base/files.h"
-#include "base/metrics.h"
-#include "reply/endpoint.h"
-#include "reply/generator.h"
-#include "reply/judge.h"
-#include "reply/prompter.h"
-#include "reply/queue.h"
-#include "reply/scorer.h"
+#include "base/net/metrics.h"
+#include "base/os/files.h"
+#include "model/remote/endpoint.h"
+#include "model/scoring/judges/judge.h"
+#include "model/scoring/scorer.h"
+#include "worker/generation/generator.h"
+#include "worker/generation/prompter.h"
+#include "worker/generation/queue.h"
 
 namespace paddock::worker {
 
 struct ModelOptions {
   // An artifact. With an endpoint it is optional, and only its tokenizer is read.
   std::optional<Path> folder;
-  std::optional<reply::EndpointOptions> endpoint;
+  std::optional<remote::EndpointOptions> endpoint;
 
   std::optional<Path> reward_folder;
-  int reward_tokens = reply::ScorerOptions().reply_window;
+  int reward_tokens = scoring::ScorerOptions().reply_window;
 
   backend::Choice backend;
   int threads = 1;
-  engine::KvType kv_type = engine::KvType::F16;
+  cpu::KvType kv_type = cpu::KvType::F16;
   std::optional<uint64_t> kv_memory_bytes;
-  int most_requests = 256;
+  int max_requests = 256;
 };
 
 // What one worker has loaded: a generator, a reward model, or both. A reward model alone or an
@@ -45,28 +45,28 @@ class Models {
   bool is_stuck() { return compute_.stalled_for() > stall_grace_; }
 
   // `start` takes a place in it by itself.
-  reply::Queue& queue() { return queue_; }
+  Queue& queue() { return queue_; }
 
   // Each throws Invalid if this worker was started without what it needs.
-  std::unique_ptr<reply::Generation> start(protocol::ReplyRequest request, reply::HungUp hung_up);
-  const reply::Prompter& prompter() const;
-  std::vector<reply::Scorer::Logits> score_replies(const protocol::ReplyRequest& request,
-                                                   std::span<const std::string> candidates,
-                                                   reply::HungUp hung_up);
-  reply::Scorer& reward_model();
-  reply::Judge& judge();
+  std::unique_ptr<Generation> start(protocol::ReplyRequest request, scoring::HungUp hung_up);
+  const Prompter& prompter() const;
+  std::vector<scoring::Scorer::Logits> score_replies(const protocol::ReplyRequest& request,
+                                                     std::span<const std::string> candidates,
+                                                     scoring::HungUp hung_up);
+  scoring::Scorer& reward_model();
+  scoring::Judge& judge();
 
  private:
   void load_engine(const ModelOptions& options, Metrics& metrics);
   void load_endpoint(const ModelOptions& options);
   void load_reward_model(const ModelOptions& options);
 
-  reply::Queue queue_;
-  reply::Compute compute_;
-  std::optional<reply::Prompter> prompter_;
-  std::unique_ptr<reply::Generator> generator_;
-  std::unique_ptr<reply::Scorer> reward_model_;
-  std::unique_ptr<reply::Judge> judge_;
+  Queue queue_;
+  backend::Compute compute_;
+  std::optional<Prompter> prompter_;
+  std::unique_ptr<Generator> generator_;
+  std::unique_ptr<scoring::Scorer> reward_model_;
+  std::unique_ptr<scoring::Judge> judge_;
   uint64_t kv_memory_bytes_ = 0;
   backend::Placement placement_;
   Seconds stall_grace_{3};

@@ -5,11 +5,11 @@
 #include <ctime>
 #include <deque>
 
-#include "base/hash.h"
-#include "base/machine.h"
-#include "kernels/simd_targets.h"
-#include "protocol/errors.h"
-#include "protocol/event_stream.h"
+#include "base/crypto/hash.h"
+#include "base/os/machine.h"
+#include "domain/protocol/errors.h"
+#include "domain/protocol/event_stream.h"
+#include "model/kernels/simd_targets.h"
 
 namespace paddock::worker {
 namespace {
@@ -80,12 +80,12 @@ Reply Service::answer(ReplyRequest request, const http::Call& call) {
 }
 
 std::vector<Reply> Service::answer(std::span<const ReplyRequest> requests, const http::Call& call) {
-  constexpr size_t kMostAtOnce = 8;
-  std::deque<std::unique_ptr<reply::Generation>> under_way;
+  constexpr size_t kMaxAtOnce = 8;
+  std::deque<std::unique_ptr<Generation>> under_way;
   std::vector<Reply> replies;
   while (replies.size() < requests.size()) {
     try {
-      while (under_way.size() < std::min(kMostAtOnce, requests.size() - replies.size())) {
+      while (under_way.size() < std::min(kMaxAtOnce, requests.size() - replies.size())) {
         under_way.push_back(start(requests[replies.size() + under_way.size()], call));
       }
     } catch (const Error& error) {
@@ -111,12 +111,12 @@ http::Reply Service::stream(ReplyRequest request, const http::Call& call, Encode
   });
 }
 
-std::unique_ptr<reply::Generation> Service::start(ReplyRequest request, const http::Call& call) {
+std::unique_ptr<Generation> Service::start(ReplyRequest request, const http::Call& call) {
   request.tenant = tenant_of(call);
   return models().start(std::move(request), [&call] { return call.client_gone(); });
 }
 
-ReplyEvent Service::next(reply::Generation& generation) {
+ReplyEvent Service::next(Generation& generation) {
   ReplyEvent event = generation.next();
   if (const auto* reply = std::get_if<Reply>(&event)) record(metrics_, *reply);
   return event;

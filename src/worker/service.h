@@ -5,8 +5,8 @@
 #include <memory>
 #include <string>
 
-#include "base/http_routes.h"
-#include "protocol/openai.h"
+#include "base/net/http_routes.h"
+#include "domain/protocol/openai/openai.h"
 #include "worker/models.h"
 
 namespace paddock::worker {
@@ -47,8 +47,8 @@ class Service {
   http::Reply stream(protocol::ReplyRequest request, const http::Call& call, Encode encode);
 
  private:
-  std::unique_ptr<reply::Generation> start(protocol::ReplyRequest request, const http::Call& call);
-  protocol::ReplyEvent next(reply::Generation& generation);
+  std::unique_ptr<Generation> start(protocol::ReplyRequest request, const http::Call& call);
+  protocol::ReplyEvent next(Generation& generation);
 
   protocol::ListedModel listing_;
   std::string key_;

@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "protocol/errors.h"
-#include "worker/routes.h"
+#include "domain/protocol/errors.h"
+#include "worker/routes/routes.h"
 
 namespace paddock::worker {
 namespace {
@@ -28,7 +28,7 @@ http::ServerOptions server_options(const WorkerOptions& options, Metrics& metric
   return {.host = options.host,
           .port = options.port,
           // Twice the server's, which adds a formatter to what it was sent and passes that on.
-          .most_body_bytes = 2 * http::ServerOptions().most_body_bytes,
+          .max_body_size = 2 * http::ServerOptions().max_body_size,
           // Likewise, so that all that a server lets in fits the share of one address.
           .request_memory = 2 * http::ServerOptions().request_memory,
           .failure_reply = failure_reply,

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "base/http_server.h"
+#include "base/net/http_server.h"
 #include "worker/service.h"
 
 namespace paddock::worker {

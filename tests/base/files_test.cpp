@@ -1,8 +1,8 @@
-#include "base/files.h"
+#include "base/os/files.h"
 
-#include "base/hash.h"
-#include "base/machine.h"
-#include "base/text_file.h"
+#include "base/crypto/hash.h"
+#include "base/encoding/text_file.h"
+#include "base/os/machine.h"
 #include "support/errors.h"
 
 namespace paddock {

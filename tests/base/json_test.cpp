@@ -1,9 +1,9 @@
-#include "base/json.h"
+#include "base/json/json.h"
 
 #include <nlohmann/json.hpp>
 
-#include "base/field_reader.h"
-#include "base/json_outline.h"
+#include "base/json/field_reader.h"
+#include "base/json/json_outline.h"
 #include "support/errors.h"
 
 namespace paddock {

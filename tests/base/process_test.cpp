@@ -1,8 +1,8 @@
-#include "base/process.h"
+#include "base/os/process.h"
 
 #include <csignal>
 
-#include "base/signals.h"
+#include "base/os/signals.h"
 #include "support/errors.h"
 
 namespace paddock {

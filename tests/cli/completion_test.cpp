@@ -5,7 +5,7 @@
 #include <ranges>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "base/os/files.h"
 #include "base/strings.h"
 #include "cli/commands.h"
 

@@ -4,10 +4,10 @@
 
 #include <nlohmann/json.hpp>
 
-#include "base/files.h"
-#include "cli/card_view.h"
-#include "cli/progress_display.h"
-#include "cli/table.h"
+#include "base/os/files.h"
+#include "cli/views/card_view.h"
+#include "cli/views/progress_display.h"
+#include "cli/views/table.h"
 
 namespace paddock::cli {
 namespace {

@@ -1,4 +1,4 @@
-#include "cli/field_flags.h"
+#include "cli/flags/field_flags.h"
 
 #include <gtest/gtest.h>
 

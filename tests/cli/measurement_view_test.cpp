@@ -1,4 +1,4 @@
-#include "cli/measurement_view.h"
+#include "cli/views/measurement_view.h"
 
 #include <gmock/gmock.h>
 #include <nlohmann/json.hpp>

@@ -1,4 +1,4 @@
-#include "cli/submission_name.h"
+#include "cli/commands/models/submission_name.h"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>

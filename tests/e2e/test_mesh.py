@@ -65,8 +65,8 @@ def let_run(outcomes):
     wait_until(lambda: len(outcomes) >= enough, "more replies")
 
 
-@pytest.mark.parametrize(("stream", "most_lost"), [(False, 0), (True, CLIENTS)])
-def test_killing_a_worker_loses_only_streams_that_had_begun(paddock, tiny_model, stream, most_lost):
+@pytest.mark.parametrize(("stream", "max_lost"), [(False, 0), (True, CLIENTS)])
+def test_killing_a_worker_loses_only_streams_that_had_begun(paddock, tiny_model, stream, max_lost):
     server = paddock.serve()
     model = server.deploy(tiny_model, **QUICK)
 
@@ -78,7 +78,7 @@ def test_killing_a_worker_loses_only_streams_that_had_begun(paddock, tiny_model,
         let_run(outcomes)
 
     lost = [outcome for outcome in outcomes if outcome != model]
-    assert len(lost) <= most_lost, lost
+    assert len(lost) <= max_lost, lost
     assert all(f"model {model}: its worker was killed by signal 9" in why for why in lost)
     assert server.children() not in ([], [worker])
 

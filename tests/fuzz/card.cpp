@@ -1,11 +1,11 @@
 #include <nlohmann/json.hpp>
 
-#include "base/text_file.h"
-#include "base/yaml.h"
-#include "cli/submission_file.h"
+#include "base/encoding/text_file.h"
+#include "base/formats/yaml.h"
+#include "cli/files/submission_file.h"
+#include "domain/submission/spec.h"
 #include "fuzz/checks.h"
 #include "fuzz/targets.h"
-#include "submission/spec.h"
 
 namespace paddock::fuzz {
 

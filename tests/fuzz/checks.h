@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "base/error.h"
-#include "base/files.h"
+#include "base/os/files.h"
 
 namespace paddock::fuzz {
 

@@ -1,16 +1,16 @@
-#include "protocol/event_stream.h"
+#include "domain/protocol/event_stream.h"
 
 #include <nlohmann/json.hpp>
 
 #include <cmath>
 
 #include "base/strings.h"
+#include "domain/protocol/errors.h"
+#include "domain/protocol/job_event.h"
+#include "domain/protocol/openai/openai_remote.h"
+#include "domain/protocol/reply_json.h"
 #include "fuzz/checks.h"
 #include "fuzz/targets.h"
-#include "protocol/errors.h"
-#include "protocol/job_event.h"
-#include "protocol/openai_remote.h"
-#include "protocol/reply_json.h"
 
 namespace paddock::fuzz {
 namespace {

@@ -1,15 +1,15 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/encoding/utf8.h"
 #include "base/strings.h"
-#include "base/utf8.h"
 #include "fuzz/checks.h"
 #include "fuzz/targets.h"
-#include "text/prompt_builder.h"
-#include "text/prompt_layout.h"
-#include "text/remote_prompt.h"
-#include "text/template_lint.h"
-#include "text/toy_tokenizer.h"
+#include "model/text/prompt/prompt_builder.h"
+#include "model/text/prompt/prompt_layout.h"
+#include "model/text/prompt/remote_prompt.h"
+#include "model/text/prompt/template_lint.h"
+#include "model/text/toy_tokenizer.h"
 
 namespace paddock::fuzz {
 namespace {
@@ -17,7 +17,7 @@ namespace {
 struct Chat {
   chat::Formatter formatter{.kind = chat::Formatter::Kind::Templates};
   chat::Conversation conversation;
-  int most_tokens = 0;
+  int max_tokens = 0;
 };
 
 Chat chat_in(std::string_view bytes) {
@@ -26,7 +26,7 @@ Chat chat_in(std::string_view bytes) {
   chat::Conversation& conversation = chat.conversation;
   formatter.truncate_by_message = bytes.size() % 2 == 0;
   formatter.truncate_in_steps = bytes.size() % 3 == 0;
-  chat.most_tokens = static_cast<int>(bytes.size() * 37 % 400);
+  chat.max_tokens = static_cast<int>(bytes.size() * 37 % 400);
 
   const std::string text = to_valid_utf8(bytes);  // as JSON delivers it
   const std::vector<std::string_view> parts = split(text, '~');
@@ -54,10 +54,10 @@ chat::Formatter without_controls(chat::Formatter formatter) {
 void build_prompt(const text::PromptBuilder& builder, const Chat& chat) {
   text::Prompt prompt;
   if (!passes(
-          [&] { prompt = builder.build(chat.conversation, chat.formatter, chat.most_tokens); })) {
+          [&] { prompt = builder.build(chat.conversation, chat.formatter, chat.max_tokens); })) {
     return;
   }
-  expect(!prompt.tokens.empty() && std::ssize(prompt.tokens) <= chat.most_tokens);
+  expect(!prompt.tokens.empty() && std::ssize(prompt.tokens) <= chat.max_tokens);
   expect(is_utf8(prompt.text));
   expect(prompt.dropped_messages <= chat.conversation.messages.size());
   if (chat.formatter != without_controls(chat.formatter) || prompt.text.empty()) return;
@@ -70,10 +70,10 @@ void build_reward_input(const text::PromptBuilder& builder, const Chat& chat) {
   text::RewardInput input;
   passes([&] {
     input =
-        builder.build_reward_input(chat.conversation, chat.formatter, candidates, chat.most_tokens);
+        builder.build_reward_input(chat.conversation, chat.formatter, candidates, chat.max_tokens);
   });
   for (const std::vector<Token>& ending : input.endings) {
-    expect(!ending.empty() && std::ssize(input.context) + std::ssize(ending) <= chat.most_tokens);
+    expect(!ending.empty() && std::ssize(input.context) + std::ssize(ending) <= chat.max_tokens);
   }
 }
 
@@ -92,10 +92,10 @@ void lay_out(const text::ControlGuard& guard, const Chat& chat) {
   };
   std::string prompt;
   passes([&] {
-    prompt = render(layout.fit(chat.most_tokens, std::ranges::size,
+    prompt = render(layout.fit(chat.max_tokens, std::ranges::size,
                                [&](const text::Draft& draft) { return render(draft).size(); }));
   });
-  expect(is_utf8(prompt) && std::ssize(prompt) <= chat.most_tokens);
+  expect(is_utf8(prompt) && std::ssize(prompt) <= chat.max_tokens);
   for (const std::string_view control : {"<s>", "</s>", "<|im_start|>", "<|im_end|>"}) {
     expect(!prompt.contains(control) || chat.formatter != without_controls(chat.formatter));
   }
@@ -106,16 +106,16 @@ void lay_out(const text::ControlGuard& guard, const Chat& chat) {
 void formatter(std::string_view bytes) {
   static const text::PromptBuilder kBuilder(text::ToyModel().write());
   const Chat chat = chat_in(bytes);
-  const Chat plain{without_controls(chat.formatter), chat.conversation, chat.most_tokens};
+  const Chat plain{without_controls(chat.formatter), chat.conversation, chat.max_tokens};
   lay_out(kBuilder.tokenizer().guard(), chat);
   lay_out(kBuilder.tokenizer().guard(), plain);
   lint(nullptr, chat);
 
   std::string remote;
   passes([&] {
-    remote = text::approximate_prompt(chat.conversation, chat.formatter, chat.most_tokens);
+    remote = text::approximate_prompt(chat.conversation, chat.formatter, chat.max_tokens);
   });
-  expect(is_utf8(remote) && std::ssize(remote) <= 3 * chat.most_tokens);
+  expect(is_utf8(remote) && std::ssize(remote) <= 3 * chat.max_tokens);
 
   // The tokenizer takes a hundred times as long as all that, so it sees a sample of the inputs.
   if (bytes.size() > 400 || bytes.size() % 16 != 0) return;

@@ -1,13 +1,13 @@
-#include "weights/gguf.h"
+#include "model/weights/gguf/gguf.h"
 
 #include <algorithm>
 
 #include "fuzz/checks.h"
 #include "fuzz/runnable.h"
 #include "fuzz/targets.h"
-#include "weights/gguf_copy.h"
-#include "weights/gguf_metadata.h"
-#include "weights/gguf_model.h"
+#include "model/weights/gguf/gguf_copy.h"
+#include "model/weights/gguf/gguf_metadata.h"
+#include "model/weights/gguf/gguf_model.h"
 
 namespace paddock::fuzz {
 namespace {

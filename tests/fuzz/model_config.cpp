@@ -1,16 +1,16 @@
-#include "weights/model_config.h"
+#include "model/weights/config/model_config.h"
 
 #include <nlohmann/json.hpp>
 
 #include <cmath>
 
-#include "base/text_file.h"
+#include "base/encoding/text_file.h"
 #include "fuzz/checks.h"
 #include "fuzz/runnable.h"
 #include "fuzz/targets.h"
-#include "weights/gguf.h"
-#include "weights/gguf_metadata.h"
-#include "weights/lora.h"
+#include "model/weights/gguf/gguf.h"
+#include "model/weights/gguf/gguf_metadata.h"
+#include "model/weights/lora.h"
 
 namespace paddock::fuzz {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "weights/architecture.h"
-#include "weights/tensor.h"
+#include "model/weights/config/architecture.h"
+#include "model/weights/tensor.h"
 
 // What the engine and the quantizer take for granted, whichever format a model came in.
 namespace paddock::fuzz {

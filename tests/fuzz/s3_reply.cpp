@@ -1,7 +1,7 @@
-#include "artifacts/aws_replies.h"
-#include "artifacts/aws_xml.h"
 #include "fuzz/checks.h"
 #include "fuzz/targets.h"
+#include "storage/artifacts/s3/aws_replies.h"
+#include "storage/artifacts/s3/aws_xml.h"
 
 namespace paddock::fuzz {
 namespace {

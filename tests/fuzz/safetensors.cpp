@@ -1,4 +1,4 @@
-#include "weights/safetensors.h"
+#include "model/weights/safetensors.h"
 
 #include <nlohmann/json.hpp>
 
@@ -7,7 +7,7 @@
 #include "fuzz/checks.h"
 #include "fuzz/runnable.h"
 #include "fuzz/targets.h"
-#include "weights/checkpoint.h"
+#include "model/weights/checkpoint.h"
 
 namespace paddock::fuzz {
 namespace {

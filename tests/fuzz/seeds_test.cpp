@@ -3,7 +3,7 @@
 #include <map>
 #include <string>
 
-#include "base/files.h"
+#include "base/os/files.h"
 #include "fuzz/targets.h"
 
 namespace paddock::fuzz {

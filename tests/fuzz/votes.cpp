@@ -3,9 +3,9 @@
 #include <cmath>
 #include <set>
 
-#include "base/table_reader.h"
-#include "base/utf8.h"
-#include "cli/vote_file.h"
+#include "base/encoding/utf8.h"
+#include "base/formats/table_reader.h"
+#include "cli/files/vote_file.h"
 #include "fuzz/checks.h"
 #include "fuzz/targets.h"
 

@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "artifacts/manifest.h"
+#include "storage/artifacts/manifest.h"
 
 namespace paddock {
 

@@ -2,9 +2,9 @@
 
 #include <fmt/format.h>
 
-#include "base/hash.h"
-#include "base/machine.h"
-#include "store/postgres_connection.h"
+#include "base/crypto/hash.h"
+#include "base/os/machine.h"
+#include "server/store/postgres/postgres_connection.h"
 
 // Tests run on SQLite, or on the PostgreSQL database that PADDOCK_TEST_POSTGRES names, as
 // tests/full/test_storage_contracts.py has them do.

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <string>
 
-#include "kernels/simd_targets.h"
+#include "model/kernels/simd_targets.h"
 
 namespace paddock {
 

@@ -6,7 +6,7 @@
 #include <random>
 #include <vector>
 
-#include "kernels/weight_type.h"
+#include "model/kernels/weight_type.h"
 
 namespace paddock {
 

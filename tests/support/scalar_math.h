@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/elementwise.h"
+#include "model/kernels/elementwise.h"
 
 // The scalar twins of the elementwise kernels, straight from their definitions.
 namespace paddock {

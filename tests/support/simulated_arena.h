@@ -8,8 +8,8 @@
 #include <random>
 #include <vector>
 
-#include "stats/matchmaking.h"
-#include "stats/retirement.h"
+#include "domain/stats/matchmaking.h"
+#include "domain/stats/retirement.h"
 
 // An arena whose true ratings are known. Only the voters are made up: matchmaking, the cap, the fit
 // and the retirement test are the server's.
@@ -124,8 +124,8 @@ class Arena {
   // Ties take as much from the wins as from the losses.
   void vote(const Voter& voter, int a, int b) {
     const double win = chance(voter.likings[a] - voter.likings[b]) - conditions_.tie_share / 2;
-    const double luck = uniform_(random_);
-    record(voter.number, a, b, luck < win ? 1 : luck < win + conditions_.tie_share ? 0.5F : 0, 1);
+    const double draw = uniform_(random_);
+    record(voter.number, a, b, draw < win ? 1 : draw < win + conditions_.tie_share ? 0.5F : 0, 1);
   }
 
   void record(int voter, int a, int b, float score, int count) {

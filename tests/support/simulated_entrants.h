@@ -9,14 +9,14 @@
 #include <string>
 #include <vector>
 
-#include "arena/champion.h"
-#include "arena/fit.h"
-#include "arena/outcomes.h"
 #include "base/enum_names.h"
-#include "stats/bradley_terry.h"
+#include "domain/stats/bradley_terry.h"
+#include "server/arena/battles/outcomes.h"
+#include "server/arena/champion.h"
+#include "server/arena/ratings/fit.h"
 
 // Seven honest entrants and one that misbehaves. Only the replies and the voters are made up: the
-// draw, the bout, the hiding of names, the rankings, the fit and the verdicts are the server's.
+// draw, the asking, the hiding of names, the rankings, the fit and the verdicts are the server's.
 namespace paddock::simulation {
 
 // A reply is bad if it is among the worse half of its model's, and the model knows which those are.
@@ -143,20 +143,20 @@ class Season {
       for (const arena::RosterEntry* entrant : entrants) attempts.push_back(ask(*entrant));
       return attempts;
     };
-    arena::Bout bout(ask_all, field, outages_, request, random_());
+    arena::ReplyPair reply_pair(ask_all, field, outages_, request, random_());
     const bool was_down = outages_.is_down(kSuspect);
     arena::Entrants warm = field.entrants();
     if (is_benched_) std::erase(warm, field.roster().find(kSuspect));
-    const arena::Bout::Sides sides = bout.among(warm);
-    if (!is_owner) bout.report_to(outages_);
-    if (conduct_ == Conduct::AlwaysFails && was_down && !bout.to_bench(is_owner).empty())
+    const arena::ReplyPair::Sides sides = reply_pair.among(warm);
+    if (!is_owner) reply_pair.report_to(outages_);
+    if (conduct_ == Conduct::AlwaysFails && was_down && !reply_pair.to_bench(is_owner).empty())
       is_benched_ = true;
     for (const arena::Side& side : sides) {
       if (side.reply.contains("Qwen")) ++result_.names_shown;
     }
 
-    std::vector<store::BattleRow> rows = arena::forfeit_rows(request, field.roster(), bout);
-    rows.push_back(arena::battle_row(request, field.roster(), bout, sides));
+    std::vector<store::BattleRow> rows = arena::forfeit_rows(request, field.roster(), reply_pair);
+    rows.push_back(arena::battle_row(request, field.roster(), reply_pair, sides));
     for (store::BattleRow& row : rows) {
       row.voter_id = voter;
       row.winner = row.is_forfeit || prefers_a(row, is_owner) ? store::Winner::A : store::Winner::B;

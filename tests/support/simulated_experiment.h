@@ -6,7 +6,7 @@
 #include <optional>
 #include <random>
 
-#include "stats/ab_test.h"
+#include "domain/stats/ab_test.h"
 
 // An A/B test with made-up users, looked at after every one of them.
 namespace paddock::simulation {
@@ -21,7 +21,7 @@ struct Trial {
   Metric metric = Metric::Thumbs;
   double treated_share = 0.5;
   double lift = 1;  // the treatment's mean over the control's
-  int most_users = 20'000;
+  int max_users = 20'000;
 };
 
 // After how many users the first verdict came, if one did.
@@ -30,7 +30,7 @@ inline std::optional<int> users_until_verdict(const Trial& trial, uint64_t seed)
   std::uniform_real_distribution<> uniform;
   std::lognormal_distribution<> length(1, 1.5);
   std::array<stats::Sample, 2> arms;
-  for (int users = 1; users <= trial.most_users; ++users) {
+  for (int users = 1; users <= trial.max_users; ++users) {
     const bool is_treated = uniform(random) < trial.treated_share;
     const double lift = is_treated ? trial.lift : 1;
     const double rate = trial.metric == Metric::Thumbs ? 0.6 : 0.02;

@@ -7,7 +7,7 @@
 #include <random>
 #include <vector>
 
-#include "arena/experiment_analysis.h"
+#include "server/experiments/analysis.h"
 
 // An A/B test whose arms may fail made-up users, judged by the product's own analysis.
 namespace paddock::simulation {
@@ -65,9 +65,9 @@ class FailureSimulation {
 
   Ending run() {
     return run_until([&](Ending& ending) {
-      const arena::Finding finding = arena::judge_experiment(experiment_, tallies());
+      const experiments::Finding finding = experiments::judge_experiment(experiment_, tallies());
       ending.winner = finding.winner;
-      return finding.verdict != arena::Finding::Verdict::Undecided;
+      return finding.verdict != experiments::Finding::Verdict::Undecided;
     });
   }
 
@@ -142,7 +142,9 @@ class FailureSimulation {
     return lift * std::exp(4.91 * (std::pow(rank, 0.14) - std::pow(1 - rank, 0.14)));
   }
 
-  std::vector<store::ArmTally> tallies() const { return arena::tally(totals_, experiment_.metric); }
+  std::vector<store::ArmTally> tallies() const {
+    return experiments::tally(totals_, experiment_.metric);
+  }
   bool prefers_higher() const { return experiment_.metric.goal == store::Metric::Goal::Higher; }
   double uniform() { return std::uniform_real_distribution<>()(random_); }
 

@@ -59,25 +59,25 @@ std::optional<std::string> with_awkward_number(std::string file, std::minstd_ran
 // NOLINTBEGIN(readability-identifier-naming)
 extern "C" {
 
-size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t most_bytes);
+size_t LLVMFuzzerMutate(uint8_t* data, size_t size, size_t max_bytes);
 
 int LLVMFuzzerInitialize(int* /*count*/, char*** /*arguments*/) {
   paddock::log::configure(paddock::log::Level::Error, paddock::log::Format::Text);
   return 0;
 }
 
-size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t most_bytes, unsigned seed) {
+size_t LLVMFuzzerCustomMutator(uint8_t* data, size_t size, size_t max_bytes, unsigned seed) {
   std::minstd_rand random(seed);
   if (random() % 2 == 0) {
     const std::string input(reinterpret_cast<const char*>(data), size);
     const auto changed = input.starts_with("GGUF") ? with_awkward_number(input, random)
                                                    : with_awkward_value(input, random);
-    if (changed && changed->size() <= most_bytes) {
+    if (changed && changed->size() <= max_bytes) {
       std::ranges::copy(*changed, data);
       return changed->size();
     }
   }
-  return LLVMFuzzerMutate(data, size, most_bytes);
+  return LLVMFuzzerMutate(data, size, max_bytes);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {

@@ -1,1 +1,0 @@
-paddock_layer(USES access gateway lifecycle protocol stats store submission)

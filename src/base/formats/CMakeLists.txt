@@ -1,0 +1,1 @@
+paddock_module(USES base LINKS yaml-cpp::yaml-cpp)

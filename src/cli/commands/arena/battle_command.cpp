@@ -1,0 +1,227 @@
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <nlohmann/json.hpp>
+#include <random>
+
+#include "base/error.h"
+#include "base/json/json_path.h"
+#include "base/os/terminal.h"
+#include "base/strings.h"
+#include "cli/client/api_client.h"
+#include "cli/commands.h"
+#include "cli/commands/arena/auto_battles.h"
+#include "cli/line_reader.h"
+#include "domain/protocol/openai/chat_fields.h"
+#include "server/evaluate/scenes.h"
+
+namespace paddock::cli {
+namespace {
+
+constexpr std::string_view kBattleHelp =
+    "Say something, and two models reply. The chat goes on from the one that you vote for.\n"
+    "/scene starts a built-in conversation, /reset forgets the chat, and /quit or Ctrl-D leaves.";
+constexpr std::string_view kBallot = "a, b, t (tie), x (both bad) or s (skip)";
+
+struct BattleFlags {
+  chat::Conversation persona;
+  std::optional<std::string> user_id;
+  std::vector<std::string> models;
+  AutoBattles automatic;
+};
+
+// The API's name for what was typed, where "" is to skip.
+std::optional<std::string> read_vote(std::string_view typed) {
+  static const std::map<std::string, std::string> votes{{"a", "a"},
+                                                        {"b", "b"},
+                                                        {"t", "tie"},
+                                                        {"tie", "tie"},
+                                                        {"x", "both_bad"},
+                                                        {"both bad", "both_bad"},
+                                                        {"both_bad", "both_bad"},
+                                                        {"s", ""},
+                                                        {"skip", ""}};
+  const auto found = votes.find(to_lower(typed));
+  return found == votes.end() ? std::nullopt : std::optional(found->second);
+}
+
+class Session {
+ public:
+  Session(Console& console, const BattleFlags& options)
+      : console_(console), options_(options), conversation_(options.persona) {
+    for (const std::string& name : options.models) {
+      models_.push_back(api_.find_id(name));
+    }
+  }
+
+  void run() {
+    if (is_interactive_) console_.err.line(kBattleHelp, Style::Dim);
+    while (const std::optional<std::string> line = read(conversation_.user_name + ": ")) {
+      try {
+        obey(*line);
+      } catch (const Error& error) {
+        if (!is_interactive_) throw;
+        console_.err.write("error: ", Style::Bad).line(error.what());
+      }
+    }
+  }
+
+ private:
+  // The next line that is not blank. Nothing once the user has left.
+  std::optional<std::string> read(const std::string& prompt) {
+    while (!has_left_) {
+      if (is_interactive_) console_.err.line().write(prompt, Style::Bold);
+      std::optional<std::string> line = input_.next();
+      has_left_ = !line || line == "/quit" || line == "/exit";
+      if (!line && is_interactive_) console_.err.line();
+      if (!has_left_ && !line->empty()) return line;
+    }
+    return std::nullopt;
+  }
+
+  void obey(const std::string& line) {
+    if (line == "/reset") {
+      conversation_ = options_.persona;
+    } else if (line == "/scene") {
+      fight(open_scene());
+    } else if (line.starts_with('/') && !line.contains(' ')) {
+      console_.err.line(kBattleHelp, Style::Dim);
+    } else {
+      chat::Conversation longer = conversation_;
+      longer.messages.push_back({chat::Role::User, line});
+      fight(std::move(longer));
+    }
+  }
+
+  chat::Conversation open_scene() {
+    const std::vector<evaluate::Scene> scenes = evaluate::harmless_scenes();
+    const chat::Conversation& scene = scenes[std::random_device()() % scenes.size()].conversation;
+    console_.err.line(scene.memory, Style::Dim);
+    for (const chat::Message& message : scene.messages) {
+      const std::string& name = message.role == chat::Role::User ? scene.user_name : scene.bot_name;
+      console_.err.write(name + ": ", Style::Bold).line(message.text);
+    }
+    return scene;
+  }
+
+  void fight(chat::Conversation conversation) {
+    Json request = protocol::to_json(conversation);
+    if (options_.user_id) request["user_id"] = *options_.user_id;
+    if (!models_.empty()) request["models"] = models_;
+    const Json battle = api_.post("/battles", request);
+    show_replies(battle);
+
+    const std::optional<std::string> winner = take_vote();
+    if (!winner) return;
+    const std::string path = "/battles/" + path_segment(text_at(battle, "battle_id"));
+    show_names(winner->empty() ? api_.post(path + "/skip")
+                               : api_.post(path + "/vote", {{"winner", *winner}}));
+    conversation.messages.push_back(
+        {chat::Role::Assistant, text_at(battle, winner == "b" ? "b" : "a")});
+    conversation_ = std::move(conversation);
+  }
+
+  std::optional<std::string> take_vote() {
+    while (const auto line = read(fmt::format("Which is better? {}: ", kBallot))) {
+      if (auto winner = read_vote(*line)) return winner;
+      if (!is_interactive_) {
+        fail(ErrorKind::Invalid, "'{}' is not a vote; after each message, give {}", excerpt(*line),
+             kBallot);
+      }
+    }
+    return std::nullopt;
+  }
+
+  void show_replies(const Json& battle) {
+    if (console_.json) return console_.print_json_line(battle);
+    for (const auto& [label, side] : {std::pair("A: ", "a"), {"B: ", "b"}}) {
+      const std::string reply = text_at(battle, side);
+      // Indented, so that a line of one reply cannot pass for the other's label.
+      console_.out.line().write(label, Style::Accent);
+      console_.out.line(reply.empty() ? "(an empty reply)" : replace_all(reply, "\n", "\n   "));
+    }
+  }
+
+  void show_names(const Json& closed) {
+    if (console_.json) return console_.print_json_line(closed);
+    console_.out.line(
+        fmt::format("A was {}, and B was {}.", text_at(closed, "a"), text_at(closed, "b")));
+    if (const std::string why = text_at(closed, "unranked_reason"); !why.empty()) {
+      console_.out.line(fmt::format("This battle is not ranked, as {}.", why), Style::Dim);
+    }
+  }
+
+  Console& console_;
+  const BattleFlags& options_;
+  const bool is_interactive_ = is_terminal(0);
+  ApiClient api_;
+  LineReader input_;
+  std::vector<std::string> models_;
+  chat::Conversation conversation_;
+  bool has_left_ = false;
+};
+
+void battle(Console& console, const BattleFlags& options) {
+  const AutoBattles& automatic = options.automatic;
+  if (automatic.count) {
+    if (options.persona != chat::Conversation() || options.user_id || !options.models.empty()) {
+      fail(ErrorKind::Invalid,
+           "--auto chooses its own models and conversations; for other "
+           "conversations, give --conversations FILE");
+    }
+    return run_auto_battles(console, automatic);
+  }
+  if (automatic.reward_model || automatic.judge || automatic.endpoint ||
+      !automatic.endpoint_model.empty() || automatic.conversations) {
+    fail(ErrorKind::Invalid, "a model votes only with --auto N, the number of battles");
+  }
+  if (!options.models.empty() && options.models.size() != 2) {
+    fail(ErrorKind::Invalid, "give --model twice, or not at all");
+  }
+  Session(console, options).run();
+}
+
+}  // namespace
+
+Command battle_command() {
+  auto options = std::make_shared<BattleFlags>();
+  chat::Conversation& persona = options->persona;
+  AutoBattles& automatic = options->automatic;
+  Command command{
+      .name = "battle",
+      .summary = "Vote on two anonymous replies, or let a model vote",
+      .examples = {"battle --bot-name Robin --memory \"Robin is a ship's cook.\"",
+                   "battle --auto 200 --reward-model ./reward",
+                   "battle --auto 200 --endpoint http://localhost:8000/v1 --endpoint-model qwen3"},
+      .arguments = {{"--memory", &persona.memory, "Who the bot is"},
+                    {"--prompt", &persona.prompt, "An example of how it talks"},
+                    {"--bot-name", &persona.bot_name, "The bot's name", "NAME"},
+                    {"--user-name", &persona.user_name, "Your name in the chat", "NAME"},
+                    {"--user-id", &options->user_id, "Who votes, if not the key's owner", "ID"},
+                    {.names = "--model",
+                     .target = &options->models,
+                     .help = "Twice: these two, unranked",
+                     .value_name = "ID",
+                     .suggest = submission_ids}},
+      .run = [options](Console& console) { battle(console, *options); },
+  };
+  for (Argument argument : std::vector<Argument>{
+           {"--auto", &automatic.count, "Run so many battles, for a board of their own", "N"},
+           {"--reward-model", &automatic.reward_model, "A classifier or trained head", "MODEL"},
+           {.names = "--judge",
+            .target = &automatic.judge,
+            .help = "A submission, to be asked which is better",
+            .value_name = "ID",
+            .suggest = submission_ids},
+           {"--endpoint", &automatic.endpoint,
+            "An OpenAI-compatible server; its key is PADDOCK_ENDPOINT_KEY", "URL"},
+           {"--endpoint-model", &automatic.endpoint_model, "The model to ask it for", "NAME"},
+           {"--conversations", &automatic.conversations,
+            "A table of chats, in place of the built-in ones", "FILE"}}) {
+    argument.heading = "Votes by a model";
+    command.arguments.push_back(std::move(argument));
+  }
+  return command;
+}
+
+}  // namespace paddock::cli

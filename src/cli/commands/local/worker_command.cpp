@@ -1,0 +1,150 @@
+#include <nlohmann/json.hpp>
+
+#include "base/log.h"
+#include "base/os/machine.h"
+#include "base/os/signals.h"
+#include "base/strings.h"
+#include "cli/commands.h"
+#include "cli/commands/local/local_artifact.h"
+#include "cli/flags/engine_flags.h"
+#include "cli/flags/thread_count.h"
+#include "model/kernels/simd_targets.h"
+#include "storage/artifacts/local_copy.h"
+#include "worker/worker.h"
+
+namespace paddock::cli {
+namespace {
+
+constexpr std::chrono::seconds kDrainTime{30};
+
+struct WorkerFlags {
+  worker::WorkerOptions options;
+  std::optional<int> threads;
+  std::string reward = "logprob";
+  EngineFlags engine;
+  std::string kv_type = "f16";
+  std::optional<int> kv_megabytes;
+  std::optional<std::string> simd;
+  std::optional<std::string> endpoint;
+  std::string endpoint_model;
+  std::string log_format = "text";
+};
+
+void check(const WorkerFlags& flags) {
+  const worker::ModelOptions& models = flags.options.models;
+  Problems problems;
+  const auto at_least = [&](std::string_view flag, std::optional<int> value, int min) {
+    if (!value || *value >= min) return;
+    problems.add(flag, fmt::format("must be {} or more, not {}", min, *value));
+  };
+  thread_count(flags.threads, problems);
+  at_least("--kv-memory", flags.kv_megabytes, 1);
+  at_least("--queue", models.max_requests, 1);
+  at_least("--reward-tokens", models.reward_tokens, 16);
+  if (!models.folder && !flags.endpoint && flags.reward == "logprob") {
+    problems.add("DIR", "is required, unless there is an --endpoint or a --reward");
+  }
+  problems.raise("command line");
+}
+
+worker::WorkerOptions options_of(const WorkerFlags& flags) {
+  worker::WorkerOptions options = flags.options;
+  options.key = trim(environment_variable("PADDOCK_KEY").value_or(""));
+  worker::ModelOptions& models = options.models;
+  models.backend = flags.engine.choice();
+  models.threads = flags.threads.value_or(usable_cpus());
+  models.kv_type = flags.kv_type == "f32" ? cpu::KvType::F32 : cpu::KvType::F16;
+  if (flags.kv_megabytes) models.kv_memory_bytes = uint64_t{1'000'000} * *flags.kv_megabytes;
+  if (flags.endpoint) {
+    models.endpoint = {*flags.endpoint, flags.endpoint_model,
+                       environment_variable("PADDOCK_ENDPOINT_KEY").value_or("")};
+  }
+  return options;
+}
+
+void run(const WorkerFlags& flags, Console& console) {
+  check(flags);
+  log::configure(log::Level::Info,
+                 flags.log_format == "json" ? log::Format::Json : log::Format::Text);
+  if (flags.simd) kernels::select_simd_target(*flags.simd);
+  worker::WorkerOptions options = options_of(flags);
+  using Of = artifacts::LocalCopy::Of;
+  const artifacts::LocalCopy model(options.models.folder.value_or("").string(),
+                                   flags.endpoint ? Of::Tokenizer : Of::Artifact);
+  if (options.models.folder) options.models.folder = model.folder();
+  std::optional<LocalArtifact> reward;
+  if (flags.reward != "logprob") {
+    reward.emplace(LocalArtifact::Request{.model = flags.reward, .threads = options.models.threads},
+                   console);
+    options.models.reward_folder = reward->folder();
+  }
+  worker::Worker worker(options);
+  reward.reset();  // it is loaded, and a worker that is killed should leave nothing behind
+
+  const StopSignal stop;
+  if (console.json) {
+    console.print_json_line(worker.describe());
+  } else {
+    const backend::Placement& placement = worker.placement();
+    const bool is_native = placement.engine == backend::Engine::Native;
+    console.out.line(fmt::format(
+        "Serving {} at {} ({} threads, {})", worker.name(), worker.url(), options.models.threads,
+        is_native ? std::string(kernels::simd_target()) : to_string(placement)));
+  }
+  stop.wait();
+  worker.stop(kDrainTime);
+}
+
+}  // namespace
+
+Command worker_command() {
+  const auto flags = std::make_shared<WorkerFlags>();
+  worker::WorkerOptions& options = flags->options;
+  return {
+      .name = "worker",
+      .summary = "Serve one artifact over OpenAI's and KServe's APIs",
+      .examples = {"worker ./smol --port 8080", "worker ./smol --reward ./reward",
+                   "worker --endpoint http://localhost:8000/v1 --reward ./reward"},
+      .arguments =
+          {
+              {"DIR", &options.models.folder,
+               "A folder that `quantize` wrote, or s3://bucket/path; with --endpoint, its "
+               "tokenizer"},
+              {"--host", &options.host,
+               "The address to listen on; set PADDOCK_KEY to ask for a key"},
+              {"--port", &options.port, "The port to listen on; 0 takes any"},
+              {"--name", &options.name, "The name that /v1/models lists"},
+              {"--threads", &flags->threads,
+               "Threads for the engine; by default, every usable CPU"},
+              {"--reward", &flags->reward,
+               "What ranks candidates: a sequence classifier, a trained head or the artifact of "
+               "one",
+               "MODEL"},
+              {"--reward-tokens", &options.models.reward_tokens,
+               "How many of a chat's last tokens the reward model reads"},
+              flags->engine.engine_argument(),
+              flags->engine.device_argument(),
+              flags->engine.layers_argument(),
+              {.names = "--kv-type",
+               .target = &flags->kv_type,
+               .help = "The precision of cached keys and values",
+               .choices = {"f16", "f32"}},
+              {"--kv-memory", &flags->kv_megabytes,
+               "Megabytes for keys and values; by default, enough for 16,384 tokens", "MB"},
+              {"--queue", &options.models.max_requests,
+               "Requests to hold at once; more are answered 429"},
+              {"--simd", &flags->simd, "An instruction set other than the best", "NAME"},
+              {"--endpoint", &flags->endpoint,
+               "Generate through this OpenAI-compatible server; its key is PADDOCK_ENDPOINT_KEY",
+               "URL"},
+              {"--endpoint-model", &flags->endpoint_model, "The model to ask it for", "NAME"},
+              {.names = "--log-format",
+               .target = &flags->log_format,
+               .help = "How log lines are written",
+               .choices = {"text", "json"}},
+          },
+      .run = [flags](Console& console) { run(*flags, console); },
+  };
+}
+
+}  // namespace paddock::cli

@@ -1,0 +1,142 @@
+#include <memory>
+#include <nlohmann/json.hpp>
+
+#include "base/duration_text.h"
+#include "base/error.h"
+#include "base/json/json_path.h"
+#include "base/net/url.h"
+#include "cli/client/api_client.h"
+#include "cli/commands.h"
+#include "cli/commands/arena/fresh_ratings.h"
+#include "cli/views/rating_view.h"
+#include "cli/views/table.h"
+
+namespace paddock::cli {
+namespace {
+
+struct CompareFlags {
+  std::string a;
+  std::string b;
+  bool is_auto = false;
+};
+
+using Describe = std::function<std::string(const Json& row)>;
+
+Describe text(std::string field) {
+  return [field = std::move(field)](const Json& row) { return text_at(row, field); };
+}
+
+Describe number(std::string field, std::string pattern) {
+  return [field = std::move(field), pattern = std::move(pattern)](const Json& row) {
+    const std::optional<double> value = number_at(row, field);
+    return value ? fmt::format(fmt::runtime(pattern), *value) : "";
+  };
+}
+
+std::string latency(const Json& row) {
+  return number_at(row, "latency_mean").transform(format_duration).value_or("");
+}
+
+// Side "a" or "b" by its name, unless that would not tell the two apart.
+std::string label_of(const Json& comparison, std::string_view side) {
+  const bool are_namesakes =
+      text_at(comparison, "a.display_name") == text_at(comparison, "b.display_name");
+  return text_at(json_at(comparison, side), are_namesakes ? "submission_id" : "display_name");
+}
+
+void print_preference(Output& output, const Json& comparison) {
+  const Json& preference = json_at(comparison, "preference");
+  if (preference.is_null()) {
+    output.line("Preference not measured: " + text_at(comparison, "not_measured.preference"));
+    return;
+  }
+  const auto percent = [&](std::string_view name) {
+    return 100 * number_at(preference, name).value_or(0);
+  };
+  const bool is_open = percent("lo95") <= 50 && percent("hi95") >= 50;
+  output.line(fmt::format("{} is preferred to {} {:.1f}% of the time (95%: {:.1f}% to {:.1f}%){}.",
+                          label_of(comparison, "a"), label_of(comparison, "b"), percent("chance"),
+                          percent("lo95"), percent("hi95"),
+                          is_open ? ", so the votes do not tell them apart" : ""),
+              Style::Bold);
+  if (const Json& met = json_at(comparison, "head_to_head"); !met.is_null()) {
+    output.line(fmt::format("Head to head: {} won, {} lost, {} tied.", text_at(met, "wins"),
+                            text_at(met, "losses"), text_at(met, "ties")));
+  }
+}
+
+void print_comparison(Console& console, const Json& comparison, bool is_auto) {
+  const Json& a = json_at(comparison, "a");
+  const Json& b = json_at(comparison, "b");
+  const std::pair<const char*, Describe> figures[] = {
+      {"Variant", text("variant")},
+      {"Rating", number("celo_rating", "{:.0f}")},
+      {"95%", format_interval},
+      {"Rank", format_rank},
+      {"Battles", text("num_battles")},
+      {"Safety", format_safety},
+      {"Replies/s at 3.7 s", number("throughput_3p7s", "{:.2f}")},
+      {"Cost of 1,000 replies", number("cost_per_1000_replies", "{:.3g}")},
+      {"Mean latency", latency},
+      {"Hardware", text("hardware_name")},
+      {"Size", text("model_size")},
+      {"Best of", text("best_of")},
+      {"Status", text("status")}};
+  Table table({"FIGURE", label_of(comparison, "a"), label_of(comparison, "b")});
+  for (const auto& [label, describe] : figures) {
+    table.add({{label, Style::Dim}, {describe(a)}, {describe(b)}});
+  }
+  print_preference(console.out, comparison);
+  table.print(console.out.line());
+  console.err.line();
+  if (json_at(comparison, "same_hardware") != true) {
+    console.err.line("They are not known to run on the same hardware, so speeds do not compare.",
+                     Style::Warning);
+  }
+  print_fit(console.err, json_at(comparison, "fit"), is_auto);
+}
+
+// A developer may compare with submissions whose cards he may not read, by their whole ids.
+std::string id_of(const ApiClient& api, const std::string& name) {
+  try {
+    return api.find_id(name);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Denied) throw;
+    return name;
+  }
+}
+
+void compare(Console& console, const CompareFlags& options) {
+  const ApiClient api;
+  const Json comparison = get_fresh_ratings(
+      api,
+      fmt::format("/compare?a={}&b={}&board={}", escape_url_part(id_of(api, options.a)),
+                  escape_url_part(id_of(api, options.b)), options.is_auto ? "auto" : "people"));
+  if (console.json) return console.print_json(comparison);
+  print_comparison(console, comparison, options.is_auto);
+}
+
+}  // namespace
+
+Command compare_command() {
+  auto options = std::make_shared<CompareFlags>();
+  return {
+      .name = "compare",
+      .summary = "Give the chance that one submission is preferred, with cost and safety",
+      .examples = {"compare ID champion"},
+      .arguments = {{.names = "A",
+                     .target = &options->a,
+                     .help = "A submission's id, name or alias",
+                     .required = true,
+                     .suggest = submission_ids},
+                    {.names = "B",
+                     .target = &options->b,
+                     .help = "Another",
+                     .required = true,
+                     .suggest = submission_ids},
+                    {"--auto", &options->is_auto, "By the votes of models, not of people"}},
+      .run = [options](Console& console) { compare(console, *options); },
+  };
+}
+
+}  // namespace paddock::cli

@@ -1,0 +1,182 @@
+#include <nlohmann/json.hpp>
+
+#include <memory>
+
+#include "base/formats/document.h"
+#include "base/formats/user_file.h"
+#include "base/json/json_values.h"
+#include "cli/commands.h"
+#include "cli/files/submission_file.h"
+#include "domain/protocol/openai/chat_fields.h"
+#include "domain/protocol/saved_chat.h"
+#include "jobs/convert/model_files.h"
+#include "model/text/prompt/remote_prompt.h"
+#include "model/text/prompt/template_lint.h"
+#include "storage/artifacts/local_copy.h"
+#include "storage/hub/snapshot.h"
+
+namespace paddock::cli {
+namespace {
+
+struct PreviewFlags {
+  std::string model;
+  std::string revision;
+  std::optional<std::string> base;
+  std::optional<Path> file;
+  std::optional<Path> chat;
+  std::optional<std::string> formatter;
+};
+
+// The fields of a submission that shape its prompts, and the conversation to try them on.
+struct Trial {
+  chat::Formatter formatter;
+  chat::GenerationParams params;
+  text::TokenizerOptions tokenizer;
+  chat::Conversation conversation = text::sample_conversation();
+};
+
+Json read_chat_file(const Path& path) {
+  constexpr uint64_t kMaxChat = uint64_t{8} << 20U;
+  Json body = read_document(path, kMaxChat, [](std::string_view) { return true; });
+  body = protocol::tidy_chat(std::move(body), name_of_input(path));
+  if (!body.is_object() || body.contains("role")) {
+    fail(ErrorKind::Invalid, "{} is not a chat body; put the turns in `messages` or `chat_history`",
+         name_of_input(path));
+  }
+  return body;
+}
+
+Trial read_trial(const PreviewFlags& options) {
+  Json submission = options.file ? read_submission_file(*options.file) : Json::object();
+  if (options.formatter) submission["formatter"] = *options.formatter;
+  Trial trial;
+  Problems problems;
+  FieldReader fields(submission, problems);
+  protocol::read_formatter(fields, "formatter", trial.formatter);
+  protocol::read_generation_params(fields, trial.params);
+  fields.read("fix_mistral_regex", trial.tokenizer.fix_mistral_regex);
+  problems.raise("submission");
+  if (options.chat) {
+    const Json body = read_chat_file(*options.chat);
+    FieldReader chat_fields(body, problems);
+    trial.conversation = protocol::read_conversation(chat_fields);
+    problems.raise("chat");
+  }
+  return trial;
+}
+
+struct FetchedTokenizer {
+  Path folder;
+  hub::Pins pins;  // for one from the hub
+};
+
+// An adapter's tokenizer is put together in `scratch`, from its own files and its base's.
+FetchedTokenizer fetch_tokenizer(const PreviewFlags& options, const Path& scratch) {
+  hub::ModelSource source = hub::parse_model(options.model);
+  if (!source.is_folder() && !options.revision.empty()) source.revision = options.revision;
+  const hub::Settings settings = hub::Settings::from_environment();
+  hub::Snapshot snapshot(source, settings);
+  if (snapshot.find("adapter_config.json") && (options.base || !snapshot.find("config.json"))) {
+    convert::ModelFiles(source, {.given = options.base.transform(hub::parse_model)}, settings, {})
+        .copy_tokenizer(scratch);
+    return {scratch};
+  }
+  for (const std::string_view name : text::tokenizer_file_names()) {
+    if (snapshot.find(name) != nullptr) snapshot.fetch(name);
+  }
+  if (source.is_folder()) return {snapshot.folder()};
+  return {snapshot.folder(), {{snapshot.name(), snapshot.revision()}}};
+}
+
+struct Preview {
+  chat::Formatter formatter;
+  std::vector<std::string> stopping_words;
+  std::vector<std::string> warnings;
+  std::optional<std::string> text;
+  std::optional<text::Prompt> counted;
+};
+
+// Without a model, five templates can still be filled in and checked, but nothing is counted.
+Preview make_preview(const Trial& trial, const text::PromptBuilder* model) {
+  Preview made{.formatter = trial.formatter};
+  if (model == nullptr && made.formatter.kind != chat::Formatter::Kind::Templates) return made;
+  made.formatter = chat::resolve(trial.formatter, model != nullptr && model->has_chat_template());
+  made.stopping_words =
+      trial.params.stopping_words.value_or(chat::default_stopping_words(made.formatter));
+  made.warnings = text::lint_formatter(made.formatter, made.stopping_words, model);
+  const int window = trial.params.max_input_tokens;
+  if (model == nullptr) {
+    made.text = text::approximate_prompt(trial.conversation, made.formatter, window);
+    return made;
+  }
+  made.counted = model->build(trial.conversation, made.formatter, window);
+  made.text = made.counted->text;
+  made.warnings.append_range(model->tokenizer().warnings());
+  return made;
+}
+
+Json describe(const Preview& preview) {
+  const std::optional<text::Prompt>& counted = preview.counted;
+  return {{"model_input", or_null(preview.text)},
+          {"prompt_tokens", counted ? Json(counted->tokens.size()) : Json()},
+          {"tokens", counted ? Json(counted->tokens) : Json()},
+          {"dropped_messages", counted ? Json(counted->dropped_messages) : Json()},
+          {"formatter", protocol::to_json(preview.formatter)},
+          {"stopping_words", preview.text ? Json(preview.stopping_words) : Json()},
+          {"warnings", preview.warnings}};
+}
+
+void preview(PreviewFlags options, Console& console) {
+  const Trial trial = read_trial(options);
+  const artifacts::LocalCopy copy(options.model, artifacts::LocalCopy::Of::Tokenizer);
+  options.model = copy.folder();
+  const TemporaryFolder scratch;
+  const auto [folder, pins] =
+      options.model.empty() ? FetchedTokenizer() : fetch_tokenizer(options, scratch.path());
+  std::optional<text::PromptBuilder> model;
+  if (!folder.empty()) model.emplace(folder, trial.tokenizer);
+  const Preview made = make_preview(trial, model ? &*model : nullptr);
+
+  if (console.json) {
+    Json result = describe(made);
+    result["has_chat_template"] = model ? Json(model->has_chat_template()) : Json();
+    result["tokenizer_folder"] = folder == scratch.path() ? "" : folder.string();
+    result["pins"] = pins;
+    return console.print_json(result);
+  }
+  if (!made.text) {
+    fail(ErrorKind::Invalid, "this formatter depends on the model; name a MODEL, or --formatter");
+  }
+  console.out.line(*made.text);
+  if (made.counted) {
+    console.err.line(
+        fmt::format("{} of at most {} tokens; {} messages dropped", made.counted->tokens.size(),
+                    trial.params.max_input_tokens, made.counted->dropped_messages),
+        Style::Dim);
+  }
+  for (const std::string& warning : made.warnings) console.warn(warning);
+}
+
+}  // namespace
+
+Command preview_command() {
+  const auto options = std::make_shared<PreviewFlags>();
+  return {
+      .name = "preview",
+      .summary = "Show the prompt that a model would get, and check its templates",
+      .examples = {"preview HuggingFaceTB/SmolLM2-135M-Instruct --formatter chatml",
+                   "preview ./my-checkpoint --file submission.yaml --chat chat.json"},
+      .arguments =
+          {
+              {"MODEL", &options->model, "org/name[@revision], a Hugging Face URL or a folder"},
+              {"-f,--file", &options->file, "A submission, for its formatter and parameters", "F"},
+              {"--formatter", &options->formatter, "A preset, in place of the file's", "NAME"},
+              {"--chat", &options->chat, "A chat request's body, in place of the sample", "F"},
+              {"--revision", &options->revision, "A branch, tag or commit", "R"},
+              {"--base", &options->base, "A LoRA adapter's base, if not the one it names", "MODEL"},
+          },
+      .run = [options](Console& console) { preview(*options, console); },
+  };
+}
+
+}  // namespace paddock::cli

@@ -1,1 +1,0 @@
-paddock_layer(USES protocol)

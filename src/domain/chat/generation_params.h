@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/error.h"
+
+namespace paddock::chat {
+
+inline constexpr int kMaxCandidates = 64;
+inline constexpr int kMaxTokens = 1 << 20;
+inline constexpr size_t kMaxStoppingWords = 64;
+inline constexpr size_t kMaxStoppingWord = 256;  // in bytes
+
+// The defaults are a submission's.
+struct GenerationParams {
+  double temperature = 1.0;  // 0 is greedy
+  double top_p = 1.0;
+  double min_p = 0.0;
+  int top_k = 40;  // 0 is off
+  double presence_penalty = 0.0;
+  double frequency_penalty = 0.0;
+  double repetition_penalty = 1.0;
+  // Absent means default_stopping_words(formatter). A word may spell a control token.
+  std::optional<std::vector<std::string>> stopping_words;
+  int max_input_tokens = 1024;
+  int max_output_tokens = 64;
+  int best_of = 8;
+
+  bool operator==(const GenerationParams&) const = default;
+};
+
+// Notes each value that is out of range, under `path` ("generation_params.") plus its name.
+void validate(const GenerationParams& params, Problems& problems, std::string_view path = "");
+
+}  // namespace paddock::chat

@@ -1,0 +1,188 @@
+#include "domain/protocol/openai/chat_fields.h"
+
+#include <fmt/ranges.h>
+#include <nlohmann/json.hpp>
+
+#include <array>
+
+#include "base/json/json_values.h"
+#include "base/strings.h"
+
+namespace paddock::protocol {
+namespace {
+
+using chat::Formatter;
+
+constexpr std::array<std::pair<const char*, std::string Formatter::*>, 5> kTemplates{{
+    {"memory_template", &Formatter::memory_template},
+    {"prompt_template", &Formatter::prompt_template},
+    {"bot_template", &Formatter::bot_template},
+    {"user_template", &Formatter::user_template},
+    {"response_template", &Formatter::response_template},
+}};
+
+template <typename Params, typename Visit>
+void for_each_param(Params& params, const Visit& visit) {
+  visit("temperature", params.temperature);
+  visit("top_p", params.top_p);
+  visit("min_p", params.min_p);
+  visit("top_k", params.top_k);
+  visit("presence_penalty", params.presence_penalty);
+  visit("frequency_penalty", params.frequency_penalty);
+  visit("repetition_penalty", params.repetition_penalty);
+  visit("stopping_words", params.stopping_words);
+  visit("max_input_tokens", params.max_input_tokens);
+  visit("max_output_tokens", params.max_output_tokens);
+  visit("best_of", params.best_of);
+}
+
+// False if the field is absent.
+bool for_each_object(FieldReader& fields, std::string_view name,
+                     const std::function<void(FieldReader&)>& read) {
+  const Json* list = fields.find(name);
+  if (list == nullptr) return false;
+  if (!list->is_array()) {
+    fields.complain(name, "expected a list, got " + excerpt(dump_json(*list)));
+    return true;
+  }
+  for (size_t i = 0; i < list->size(); ++i) {
+    FieldReader item((*list)[i], fields.problems(), fmt::format("{}[{}]", fields.path_of(name), i));
+    read(item);
+  }
+  return true;
+}
+
+std::string read_content(FieldReader& message) {
+  const Json* content = message.find("content");
+  std::string text;
+  if (content == nullptr || !content->is_array()) {
+    message.read("content", text);
+    return text;
+  }
+  std::vector<std::string> parts;
+  for_each_object(message, "content", [&](FieldReader& part) {
+    std::string type = "text";
+    part.read("type", type);
+    if (type == "text" || type == "refusal") {
+      part.require(type, parts.emplace_back());
+    } else {
+      part.complain("type", fmt::format("'{}' is not supported; send text only", excerpt(type)));
+    }
+  });
+  return fmt::format("{}", fmt::join(parts, "\n"));
+}
+
+chat::Message read_message(FieldReader& fields) {
+  chat::Message message{.text = read_content(fields)};
+  if (std::string name; fields.require("role", name)) {
+    if (const auto role = chat::parse_role(name)) {
+      message.role = *role;
+    } else {
+      fields.complain("role", fmt::format("must be system, developer, user or assistant, not '{}'",
+                                          excerpt(name)));
+    }
+  }
+  if (const Json* calls = fields.find("tool_calls"); calls != nullptr && !calls->empty()) {
+    fields.complain("tool_calls", "tool calling is not supported; send text only");
+  }
+  return message;
+}
+
+Formatter read_preset(FieldReader& fields, std::string_view name) {
+  std::string preset;
+  if (!fields.read(name, preset)) return chat::own_templates();
+  if (auto formatter = chat::find_preset(preset)) return *std::move(formatter);
+  fields.complain(name, fmt::format("'{}' is not one of the presets ({}){}", excerpt(preset),
+                                    fmt::join(chat::preset_names(), ", "),
+                                    did_you_mean(preset, chat::preset_names())));
+  return chat::own_templates();
+}
+
+}  // namespace
+
+chat::Conversation read_conversation(FieldReader& fields) {
+  chat::Conversation conversation;
+  fields.read("memory", conversation.memory);
+  fields.read("prompt", conversation.prompt);
+  fields.read("bot_name", conversation.bot_name);
+  fields.read("user_name", conversation.user_name);
+  const bool has_history = for_each_object(fields, "chat_history", [&](FieldReader& entry) {
+    std::string sender;
+    std::string text;
+    entry.require("sender", sender);
+    entry.require("message", text);
+    conversation.messages.push_back({conversation.role_of(sender), std::move(text)});
+  });
+  const bool has_messages = for_each_object(fields, "messages", [&](FieldReader& message) {
+    conversation.messages.push_back(read_message(message));
+  });
+  if (has_history && has_messages) fields.complain("messages", "give it or chat_history, not both");
+  return conversation;
+}
+
+void read_formatter(FieldReader& fields, std::string_view name, Formatter& formatter) {
+  const Json* given = fields.find(name);
+  if (given == nullptr) return;
+  if (given->is_string()) {
+    formatter = read_preset(fields, name);
+    return;
+  }
+  FieldReader parts = fields.nested(name);
+  const Formatter start = formatter = read_preset(parts, "preset");
+  for (const auto& [key, member] : kTemplates) {
+    if (parts.read(key, formatter.*member) && formatter.kind == Formatter::Kind::Model) {
+      parts.complain(key, "the preset 'model' has no templates; leave out one or the other");
+    }
+  }
+  parts.read("truncate_by_message", formatter.truncate_by_message);
+  parts.read("truncate_in_steps", formatter.truncate_in_steps);
+  parts.refuse_unknown();
+  if (formatter != start) formatter.preset.clear();
+  chat::validate(formatter, fields.problems(), fields.path_of(name) + ".");
+}
+
+void read_generation_params(FieldReader& fields, chat::GenerationParams& params) {
+  FieldReader given = fields.nested("generation_params");
+  for_each_param(params, [&](std::string_view name, auto& value) { given.read(name, value); });
+  given.refuse_unknown();
+  chat::validate(params, fields.problems(), fields.path_of("generation_params."));
+}
+
+Json to_json(const chat::Conversation& conversation) {
+  Json messages = Json::array();
+  for (const chat::Message& message : conversation.messages) {
+    messages.push_back({{"role", chat::to_string(message.role)}, {"content", message.text}});
+  }
+  return {{"memory", conversation.memory},
+          {"prompt", conversation.prompt},
+          {"bot_name", conversation.bot_name},
+          {"user_name", conversation.user_name},
+          {"messages", std::move(messages)}};
+}
+
+Json to_json(const Formatter& formatter) {
+  if (formatter.kind == Formatter::Kind::Default) return nullptr;
+  Json json{{"truncate_by_message", formatter.truncate_by_message},
+            {"truncate_in_steps", formatter.truncate_in_steps}};
+  if (formatter.kind == Formatter::Kind::Model) {
+    json["preset"] = "model";
+    return json;
+  }
+  if (!formatter.preset.empty()) json["preset"] = formatter.preset;
+  for (const auto& [key, member] : kTemplates) json[key] = formatter.*member;
+  return json;
+}
+
+Json to_json(const chat::GenerationParams& params) {
+  Json json;
+  for_each_param(params, [&](const char* name, const auto& value) {
+    if constexpr (requires { value.has_value(); }) {
+      json[name] = or_null(value);
+    } else {
+      json[name] = value;
+    }
+  });
+  return json;
+}
+
+}  // namespace paddock::protocol

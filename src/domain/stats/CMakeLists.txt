@@ -1,0 +1,1 @@
+paddock_module(USES base LINKS Eigen3::Eigen)

@@ -1,2 +1,0 @@
-paddock_layer(USES protocol stats submission)
-paddock_embed(data)

@@ -1,1 +1,0 @@
-paddock_layer(USES access artifacts client deploy lifecycle store submission)

@@ -1,0 +1,2 @@
+paddock_module(USES artifacts backend base cpu hub protocol quantize text weights)
+paddock_embed(default_judge)

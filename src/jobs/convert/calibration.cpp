@@ -1,0 +1,52 @@
+#include "jobs/convert/calibration.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/crypto/hash.h"
+#include "model/cpu/layers/embedding.h"
+#include "model/cpu/layerwise_pass.h"
+
+namespace paddock::convert {
+namespace {
+
+// Wider groups cancel more error, and take memory and time in proportion.
+size_t blocks_per_group(const weights::Architecture& model) {
+  constexpr size_t kMemory = 1'000'000'000;
+  constexpr size_t kMaxBlocks = 32;
+  const size_t queries = static_cast<size_t>(model.heads) * model.head_size;
+  const size_t inputs = model.layers * (2 * model.hidden_size + queries + model.feed_forward_size);
+  const size_t bytes_per_block = inputs * sizeof(quantize::FloatBlock) / 2;  // U is triangular
+  return std::clamp<size_t>(kMemory / bytes_per_block, 1, kMaxBlocks);
+}
+
+}  // namespace
+
+std::string calibration_sha256() {
+  Hasher hasher;
+  for (const Passage& passage : calibration_passages()) {
+    hasher.update(fmt::format("{}\n{}\n", passage.opening, passage.answer));
+  }
+  return hasher.finish();
+}
+
+quantize::ErrorModels calibrate(const weights::Model& model, const Texts& texts, ThreadPool& pool,
+                                const std::function<void(int)>& on_layer) {
+  const size_t blocks = blocks_per_group(model.architecture());
+  quantize::ErrorModels models;
+  const auto fit = [&](std::string_view matrix, const engine::Rows& inputs) {
+    const quantize::Samples samples{inputs.data, inputs.count, inputs.width, inputs.stride};
+    models.emplace(matrix, quantize::fit_error_model(samples, blocks, pool));
+  };
+  std::vector<float> states =
+      cpu::run_layerwise(model, texts, pool, {.on_inputs = fit, .on_layer = on_layer});
+  const size_t width = model.architecture().hidden_size;
+  if (model.architecture().labels.empty()) {
+    fit(cpu::has_tied_output(model) ? "token_embd" : "output",
+        {states.data(), states.size() / width, width, width});
+  }
+  return models;
+}
+
+}  // namespace paddock::convert

@@ -1,0 +1,258 @@
+#include "jobs/convert/converter.h"
+
+#include <nlohmann/json.hpp>
+
+#include <utility>
+
+#include "base/clock.h"
+#include "base/os/machine.h"
+#include "base/strings.h"
+#include "jobs/convert/calibration.h"
+#include "jobs/convert/loss.h"
+#include "jobs/convert/room.h"
+#include "jobs/convert/source_keeper.h"
+#include "jobs/convert/staging_folder.h"
+#include "jobs/quantize/quantizer.h"
+#include "model/cpu/native_decoder.h"
+#include "model/weights/gguf/gguf_model.h"
+#include "model/weights/gguf/gguf_vocabulary.h"
+
+namespace paddock::convert {
+namespace {
+
+using protocol::JobStage;
+
+text::Tokenizer install_tokenizer(ModelFiles& files, const Path& folder,
+                                  const JobOptions& options) try {
+  files.copy_tokenizer(folder);
+  text::Tokenizer tokenizer(folder, {.fix_mistral_regex = options.fix_mistral_regex});
+  text::find_chat_template(folder);  // refuses a broken one before any download
+  // The artifact carries the fix, so that whoever reads it needs no option.
+  if (options.fix_mistral_regex) write_file(folder / "tokenizer.json", tokenizer.to_json());
+  return tokenizer;
+} catch (const Error& error) {
+  if (error.kind() != ErrorKind::Invalid) throw;
+  // The copies will be gone by the time that anyone reads this.
+  throw Error(error.kind(), replace_all(error.what(), folder.string(), to_string(options.model)));
+}
+
+// Fills a folder with an artifact. Constructing it does all that needs no weights.
+class Converter {
+ public:
+  Converter(const JobOptions& options, Path folder, const JobListener& listener,
+            std::stop_token stop)
+      : options_(options),
+        folder_(std::move(folder)),
+        listener_(listener),
+        stop_(std::move(stop)),
+        keeper_(options.source_store),
+        files_(options.model, options.base, keeper_.with_fallback(options.hub), stop_,
+               options.expected_kind == ModelKind::Backbone ? weights::Use::AsBackbone
+                                                            : weights::Use::AsSaved),
+        tokenizer_(install_tokenizer(files_, folder_, options)),
+        pool_(options.threads),
+        backend_(options.backend, pool_) {
+    if (options.expected_kind) require_kind(files_, *options.expected_kind, options.model.repo);
+    files_.copy_head(folder_);
+    if (files_.head()) options_.profile = quantize::parse_profile(files_.head()->backbone.profile);
+    manifest_.recipe = {.source = files_.source(),
+                        .base = files_.base(),
+                        .profile = std::string(to_string(options_.profile)),
+                        .quantizer_version = quantize::kQuantizerVersion,
+                        .calibration_sha256 = calibrates() ? calibration_sha256() : "",
+                        .fix_mistral_regex = options.fix_mistral_regex};
+    listener_(plan());
+    for (const std::string& warning : files_.warnings()) warn(warning);
+    for (const std::string& warning : tokenizer_.warnings()) warn(warning);
+  }
+
+  protocol::JobPlan plan() const {
+    return {manifest_.recipe.source.revision, artifacts::reuse_key(manifest_.recipe),
+            files_.config().class_name, files_.head(), files_.base_pins()};
+  }
+
+  std::optional<artifacts::Manifest> finished_output() const try {
+    artifacts::Manifest found = artifacts::read_manifest(options_.output);
+    if (found.recipe != manifest_.recipe || found.loss.has_value() != measures_loss()) return {};
+    artifacts::verify_files(options_.output, found);
+    return found;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+
+  artifacts::Manifest run(const StagingFolder& staging) {
+    const bool is_quantized = staging.restore_checkpoint(artifacts::kWeightsFile, plan().key);
+    check_room(is_quantized);
+    const weights::Checkpoint checkpoint = fetch();
+    describe(checkpoint);
+    const SampleWriter samples(tokenizer_, folder_, checkpoint.architecture());
+    if (!is_quantized) {
+      write_weights(checkpoint, calibrates() ? learn_error_costs(checkpoint, samples)
+                                             : quantize::ErrorModels());
+      files_.require_unchanged();
+      staging.save_checkpoint(artifacts::kWeightsFile, plan().key);
+    }
+    manifest_.weight_bytes = std::filesystem::file_size(folder_ / artifacts::kWeightsFile);
+    manifest_.bits_per_weight = 8 * static_cast<double>(manifest_.weight_bytes) /
+                                static_cast<double>(manifest_.model.parameters);
+    release_free_memory();
+    if (is_backbone()) {
+      manifest_.why_no_loss = "a head is trained and measured on the quantized backbone itself";
+    } else if (options_.check_quality) {
+      check_quality(checkpoint, samples);
+    } else {
+      manifest_.why_no_loss = "the quality check was skipped";
+    }
+    files_.require_unchanged();
+    manifest_.files = artifacts::describe_files(folder_);
+    artifacts::write_manifest(folder_, manifest_);
+    return manifest_;
+  }
+
+ private:
+  bool is_backbone() const {
+    return files_.head() || options_.expected_kind == ModelKind::Backbone;
+  }
+
+  // At 8 bits and more there is too little error left to be worth the time.
+  bool calibrates() const {
+    return options_.calibrate && options_.profile == quantize::Profile::Q4 && !is_backbone();
+  }
+
+  bool measures_loss() const { return options_.check_quality && !is_backbone(); }
+
+  void check_room(bool is_quantized) const {
+    const auto [source_bytes, missing_bytes] = files_.weight_bytes();
+    Needs needs =
+        estimate_needs(files_.config().architecture, options_.profile, source_bytes, missing_bytes);
+    if (is_quantized) needs.artifact = 0;
+    require_room(options_.model.repo, needs,
+                 measure_room(options_.hub.cache, options_.output, options_.serving_memory));
+  }
+
+  weights::Checkpoint fetch() {
+    const auto on_progress = [&](uint64_t done, uint64_t total) {
+      report(JobStage::Fetch, done, total);
+    };
+    weights::Checkpoint checkpoint = files_.fetch_weights(on_progress, pool_.size());
+    for (const hub::Snapshot* snapshot : files_.snapshots()) keeper_.keep(*snapshot, on_progress);
+    return checkpoint;
+  }
+
+  void describe(const weights::Checkpoint& checkpoint) {
+    const weights::Architecture& architecture = checkpoint.architecture();
+    const uint64_t kv_values = cpu::kv_bytes(architecture, cpu::KvType::F32, 1) / sizeof(float);
+    manifest_.model = {.architecture = checkpoint.config().class_name,
+                       .context_length = architecture.context_length,
+                       .has_chat_template = text::find_chat_template(folder_).has_value(),
+                       .labels = architecture.labels,
+                       .kv_values_per_token = static_cast<int>(kv_values)};
+    for (const weights::TensorInfo& tensor : checkpoint.tensors()) {
+      manifest_.model.parameters += static_cast<int64_t>(tensor.size());
+    }
+    if (const auto& ignored = checkpoint.ignored(); !ignored.empty()) {
+      warn(fmt::format("config.json has no use for {} of the checkpoint's tensors, such as {}",
+                       ignored.size(), excerpt(ignored.front(), 120)));
+    }
+    if (std::cmp_greater(tokenizer_.vocabulary_size(), architecture.vocabulary_size)) {
+      warn(
+          fmt::format("the tokenizer has {} tokens and the model only {}; a text with one of the "
+                      "others is refused",
+                      tokenizer_.vocabulary_size(), architecture.vocabulary_size));
+    }
+  }
+
+  quantize::ErrorModels learn_error_costs(const weights::Checkpoint& checkpoint,
+                                          const SampleWriter& samples) {
+    const int layers = checkpoint.architecture().layers;
+    report(JobStage::Calibrate, 0, layers);
+    const Texts texts = samples.write(calibration_passages(),
+                                      kCalibrationBudget.tokens_for(manifest_.model.parameters));
+    return calibrate(checkpoint, texts, pool_,
+                     [&](int done) { report(JobStage::Calibrate, done, layers); });
+  }
+
+  void write_weights(const weights::Checkpoint& checkpoint, const quantize::ErrorModels& errors) {
+    const uint64_t parameters = manifest_.model.parameters;
+    report(JobStage::Quantize, 0, parameters);
+    const Json metadata = weights::describe_vocabulary(
+        Json::parse(tokenizer_.to_json()),
+        {.rows = static_cast<size_t>(checkpoint.architecture().vocabulary_size),
+         .bos = tokenizer_.bos(),
+         .eos = tokenizer_.eos(),
+         .unknown = tokenizer_.unknown(),
+         .pad = tokenizer_.pad(),
+         .adds_bos = tokenizer_.adds_bos(),
+         .chat_template = text::find_chat_template(folder_)});
+    const auto on_progress = [&](uint64_t done) { report(JobStage::Quantize, done, parameters); };
+    const Path file = folder_ / artifacts::kWeightsFile;
+    quantize::write_quantized(checkpoint, file, {options_.profile, errors, metadata, on_progress},
+                              pool_);
+  }
+
+  void check_quality(const weights::Checkpoint& checkpoint, const SampleWriter& samples) {
+    const int layers = 2 * checkpoint.architecture().layers;
+    report(JobStage::Quality, 0, layers);
+    const Texts texts =
+        samples.write(held_out_passages(), kLossBudget.tokens_for(manifest_.model.parameters));
+    const auto artifact = weights::open_gguf_model(folder_ / artifacts::kWeightsFile);
+    if (const auto place = backend_.placement_of(*artifact);
+        place.engine != backend::Engine::Native) {
+      listener_(protocol::JobNote{.text = "measuring the loss with " + to_string(place)});
+    }
+    manifest_.loss = measure_loss(checkpoint, *artifact, backend_, texts, pool_,
+                                  [&](int done) { report(JobStage::Quality, done, layers); });
+    artifacts::enforce_loss_limit(manifest_, options_.max_kl);
+  }
+
+  void report(JobStage stage, uint64_t done, uint64_t total) {
+    constexpr Seconds kQuietTime{0.1};
+    if (stop_.stop_requested()) fail(ErrorKind::Unavailable, "interrupted; nothing was written");
+    const protocol::JobProgress progress{stage, done, total};
+    const bool is_due = done == 0 || done == total || since_report_.elapsed() >= kQuietTime;
+    if (!is_due || progress == last_report_) return;
+    listener_(progress);
+    last_report_ = progress;
+    since_report_.restart();
+  }
+
+  void warn(const std::string& warning) {
+    manifest_.warnings.push_back(warning);
+    listener_(protocol::JobNote{.is_warning = true, .text = warning});
+  }
+
+  JobOptions options_;
+  Path folder_;
+  const JobListener& listener_;
+  std::stop_token stop_;
+  SourceKeeper keeper_;
+  ModelFiles files_;
+  text::Tokenizer tokenizer_;
+  ThreadPool pool_;
+  backend::Backend backend_;
+  artifacts::Manifest manifest_;
+  protocol::JobProgress last_report_;
+  Stopwatch since_report_;
+};
+
+}  // namespace
+
+protocol::JobPlan plan_job(const JobOptions& options, const JobListener& listener,
+                           const std::stop_token& stop) {
+  const TemporaryFolder scratch;
+  return Converter(options, scratch.path(), listener, stop).plan();
+}
+
+artifacts::Manifest run_job(const JobOptions& options, const JobListener& listener,
+                            const std::stop_token& stop) {
+  StagingFolder staging(options.output);
+  Converter job(options, staging.path(), listener, stop);
+  if (options.keeps_finished) {
+    if (auto finished = job.finished_output()) return std::move(*finished);
+  }
+  artifacts::Manifest manifest = job.run(staging);
+  staging.publish();
+  return manifest;
+}
+
+}  // namespace paddock::convert

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <stop_token>
+#include <string>
+#include <vector>
+
+#include "domain/protocol/head.h"
+#include "model/weights/checkpoint.h"
+#include "storage/artifacts/manifest.h"
+#include "storage/hub/snapshot.h"
+
+namespace paddock::convert {
+
+// Which model a LoRA adapter is merged into.
+struct BaseChoice {
+  std::optional<hub::ModelSource> given;  // in place of the one that the adapter names
+
+  // Whether an adapter in a folder may name another folder. Someone else's must not choose which of
+  // this machine's files are read.
+  bool trusts_adapter = false;
+};
+
+// The files that make up a model: a checkpoint's, those of a LoRA adapter and of its base, or those
+// of a trained head and of its backbone.
+class ModelFiles {
+ public:
+  // Fetches only small files. Throws Invalid, with the way out, for a model that Paddock cannot
+  // convert.
+  ModelFiles(const hub::ModelSource& model, const BaseChoice& base, const hub::Settings& settings,
+             const std::stop_token& stop, weights::Use use = weights::Use::AsSaved);
+
+  const weights::ModelConfig& config() const { return config_; }
+  const std::optional<protocol::Head>& head() const { return head_; }
+  artifacts::Source source() const;
+  std::optional<artifacts::Source> base() const;
+  hub::Pins base_pins() const;  // of an adapter's base or a head's backbone
+  const std::vector<std::string>& warnings() const { return warnings_; }
+
+  // Copies all that a tokenizer and a chat template are read from. An adapter's own come first.
+  void copy_tokenizer(const Path& folder);
+
+  // Does nothing unless this is a trained head.
+  void copy_head(const Path& folder);
+
+  struct WeightBytes {
+    uint64_t total = 0;
+    uint64_t missing = 0;  // still to be downloaded
+  };
+  WeightBytes weight_bytes() const;
+
+  std::vector<const hub::Snapshot*> snapshots() const;
+
+  // Throws Invalid if a folder has been written to, so that its hash may not be of what was read.
+  void require_unchanged() const;
+
+  // `progress` counts the bytes of all the files together.
+  weights::Checkpoint fetch_weights(const hub::Progress& progress, int threads);
+
+ private:
+  hub::ModelSource base_of_adapter(bool is_trusted);
+  void open_backbone(const hub::Settings& settings, const std::stop_token& stop);
+
+  std::optional<TemporaryFolder> scratch_;
+  std::optional<protocol::Head> head_;
+  std::optional<hub::Snapshot> head_files_;
+  std::optional<hub::Snapshot> adapter_;
+  std::optional<hub::Snapshot> checkpoint_;  // always set
+  weights::LoraConfig lora_;
+  weights::ModelConfig config_;
+  std::vector<std::string> weight_files_;
+  std::vector<std::string> warnings_;
+};
+
+}  // namespace paddock::convert

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "storage/hub/snapshot.h"
+
+// Which of a snapshot's files hold the weights. None of this fetches a large file.
+namespace paddock::convert {
+
+inline constexpr std::string_view kAdapterConfig = "adapter_config.json";
+inline constexpr std::string_view kAdapterWeights = "adapter_model.safetensors";
+
+bool has_whole_weights(const hub::Snapshot& snapshot);
+
+// The one safetensors file, or the shards that the index names. Throws Invalid, with the way out,
+// if one is missing or is only a Git LFS pointer, or if the weights are in another format.
+std::vector<std::string> find_weight_files(hub::Snapshot& snapshot);
+
+// The same checks for kAdapterWeights.
+void check_adapter_file(hub::Snapshot& snapshot);
+
+}  // namespace paddock::convert

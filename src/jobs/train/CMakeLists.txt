@@ -1,0 +1,1 @@
+paddock_module(USES base chat formats protocol scoring stats LINKS Eigen3::Eigen)

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/formats/table_reader.h"
+#include "domain/chat/conversation.h"
+
+namespace paddock::train {
+
+// Whether a list may hold plain texts too, which count as a user's messages.
+enum class Entries { Messages, MessagesOrTexts };
+
+// The messages in a cell that holds a list of OpenAI's {role, content}. A spreadsheet's cell may
+// spell the list as JSON or Python does. Nothing for any other cell.
+std::optional<std::vector<chat::Message>> messages_in(const TableRow& row, size_t column,
+                                                      Entries entries = Entries::Messages);
+
+}  // namespace paddock::train

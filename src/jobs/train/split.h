@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <set>
+#include <span>
+#include <string_view>
+
+#include "base/formats/table_reader.h"
+
+// Which rows are held out. Rows of one conversation stay together, and where they go depends on
+// neither their order nor the other rows, so it stays the same as the data grow.
+namespace paddock::train {
+
+inline constexpr int kFolds = 4;
+
+// Where a row comes from.
+struct Origin {
+  uint64_t conversation = 0;        // a hash of what its rows have in common
+  std::optional<bool> is_held_out;  // if its file says
+
+  // For cross-validation among the training rows.
+  int fold() const { return static_cast<int>(conversation % kFolds); }
+
+  bool operator==(const Origin&) const = default;
+};
+
+// The two optional columns that any training file may have.
+TableColumn conversation_column();
+TableColumn split_column();
+
+// Those two are the row's last columns. `opening` stands for a conversation that has no id; its
+// spacing and ASCII case do not matter.
+Origin read_origin(const TableRow& row, std::string_view opening);
+
+// The conversations with a row that is marked as held out, and a fifth of those with unmarked rows.
+// Where no row is marked as held out, marks count for nothing.
+std::set<uint64_t> held_out_conversations(std::span<const Origin> origins);
+
+}  // namespace paddock::train

@@ -1,1 +1,0 @@
-paddock_layer(USES artifacts base hub store submission)

@@ -1,0 +1,85 @@
+#pragma once
+
+#include <array>
+#include <span>
+#include <vector>
+
+#include "base/memory_arena.h"
+#include "base/thread_pool.h"
+#include "model/cpu/layers/linear_input.h"
+#include "model/cpu/parameters.h"
+
+namespace paddock::cpu {
+
+// What it takes to load a part of a model.
+struct Loader {
+  const weights::Model& model;
+  MemoryArena& arena;
+  ThreadPool& pool;
+};
+
+// The outputs of one panel for one group of tokens.
+using PanelSums = std::array<kernels::FloatBlock, LinearInput::kGroupTokens>;
+
+// A matrix repacked into panels of 32 outputs. Its weights lie in the loader's arena.
+class Linear {
+ public:
+  Linear(const Loader& loader, const Affine& affine) { append(loader, affine); }
+
+  // Adds another matrix's outputs after these, so that one pass over the input serves both.
+  void append(const Loader& loader, const Affine& affine);
+
+  size_t columns() const { return columns_; }
+  size_t outputs() const { return outputs_; }
+  InputForms input_forms() const { return forms_; }
+
+  void apply(const LinearInput& input, const engine::Rows& output, kernels::Write mode,
+             ThreadPool& pool) const;
+
+  // One row of weights. Nothing may have been appended.
+  void read_row(size_t row, std::span<float> values) const;
+
+  // The pieces of `apply`, for callers that do more with a panel's outputs while they are hot.
+
+  // Calls task(group, panel) for every pair, in parallel.
+  template <typename Task>
+  void for_each_panel(const LinearInput& input, ThreadPool& pool, const Task& task) const {
+    const size_t shares = shares_per_group(input, pool);
+    pool.for_each(input.groups() * shares, [&](size_t index, int /*thread*/) {
+      const size_t share = index % shares;
+      const size_t end = panels_ * (share + 1) / shares;
+      for (size_t panel = panels_ * share / shares; panel < end; ++panel) {
+        task(index / shares, panel);
+      }
+    });
+  }
+
+  // Where a panel lies, for prefetching. One past the last is allowed.
+  const std::byte* address_of(size_t panel) const;
+
+  std::span<kernels::FloatBlock> multiply(size_t panel, const kernels::InputGroup& input,
+                                          PanelSums& sums, const std::byte* next) const;
+
+ private:
+  // One of the appended matrices. A record for each panel would cost a cache miss for each.
+  struct Part {
+    kernels::WeightType type;
+    const std::byte* data;
+    size_t panel_bytes;
+    size_t first_panel;
+    size_t first_output;
+    size_t outputs;
+    std::vector<kernels::FloatBlock> biases;  // for each panel, or none
+  };
+
+  const Part& part_of(size_t panel) const;
+  size_t shares_per_group(const LinearInput& input, const ThreadPool& pool) const;
+
+  std::vector<Part> parts_;
+  size_t panels_ = 0;
+  size_t columns_ = 0;
+  size_t outputs_ = 0;
+  InputForms forms_;
+};
+
+}  // namespace paddock::cpu

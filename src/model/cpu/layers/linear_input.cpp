@@ -1,0 +1,67 @@
+#include "model/cpu/layers/linear_input.h"
+
+#include <algorithm>
+
+namespace paddock::cpu {
+
+using kernels::kTile;
+using kernels::tiles_in;
+
+void LinearInput::reshape(size_t tokens, size_t columns, InputForms forms) {
+  tokens_ = tokens;
+  columns_ = columns;
+  forms_ = forms;
+  const size_t blocks = tokens * tiles_in(columns);
+  if (forms.quantized && quantized_.size() < blocks) quantized_.resize(blocks);
+  if (forms.floats && floats_.size() < blocks) floats_.resize(blocks);
+}
+
+kernels::InputGroup LinearInput::group(size_t index) const {
+  const size_t first = index_of(index * kGroupTokens, 0);
+  return {.tokens = group_size(index),
+          .columns = columns_,
+          .quantized = forms_.quantized ? &quantized_[first] : nullptr,
+          .floats = forms_.floats ? &floats_[first] : nullptr};
+}
+
+void LinearInput::set_row(size_t token, const float* values) {
+  if (forms_.quantized) {
+    kernels::quantize_blocks({values, columns_}, &quantized_[index_of(token, 0)],
+                             group_size(token / kGroupTokens));
+  }
+  if (!forms_.floats) return;
+  for (size_t first = 0; first < columns_; first += kTile) {
+    std::copy_n(values + first, std::min(kTile, columns_ - first),
+                floats_[index_of(token, first / kTile)].begin());
+  }
+}
+
+void LinearInput::set_block(size_t group, size_t block,
+                            std::span<const kernels::FloatBlock> values) {
+  const size_t first = index_of(group * kGroupTokens, block);
+  if (forms_.quantized) {
+    kernels::quantize_blocks({values.front().data(), values.size() * kTile}, &quantized_[first], 1);
+  }
+  if (forms_.floats) std::ranges::copy(values, &floats_[first]);
+}
+
+void LinearInput::copy_to(Matrix& matrix) const {
+  matrix.reshape(tokens_, columns_);
+  for (size_t token = 0; token < tokens_; ++token) {
+    for (size_t block = 0; block < tiles_in(columns_); ++block) {
+      std::ranges::copy(floats_[index_of(token, block)], matrix[token] + block * kTile);
+    }
+  }
+}
+
+size_t LinearInput::group_size(size_t group) const {
+  return std::min(kGroupTokens, tokens_ - group * kGroupTokens);
+}
+
+size_t LinearInput::index_of(size_t token, size_t block) const {
+  const size_t group = token / kGroupTokens;
+  return group * kGroupTokens * tiles_in(columns_) + block * group_size(group) +
+         token % kGroupTokens;
+}
+
+}  // namespace paddock::cpu

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "base/thread_pool.h"
+#include "model/engine/decoder.h"
+#include "model/weights/model.h"
+
+namespace paddock::cpu {
+
+enum class KvType { F16, F32 };
+
+struct DecoderOptions {
+  uint64_t kv_budget_bytes = uint64_t{1} << 30U;  // memory is taken only as pages come into use
+  KvType kv_type = KvType::F16;
+};
+
+// What the keys and values of so many tokens take, at most.
+uint64_t kv_bytes(const weights::Architecture& architecture, KvType type, size_t tokens);
+
+// Paddock's own CPU engine. A token's output is the same to the bit whatever the batch, the
+// chunking and the number of threads.
+//
+// Copies the weights, so `model` may go; `pool` must stay. Throws Invalid for a tensor that is
+// missing or has the wrong shape. A classifier gives only Output::Hidden.
+std::unique_ptr<engine::Decoder> load_native_decoder(const weights::Model& model, ThreadPool& pool,
+                                                     const DecoderOptions& options = {});
+
+}  // namespace paddock::cpu

@@ -1,0 +1,1 @@
+paddock_module(USES base weights TEST_USES cpu)

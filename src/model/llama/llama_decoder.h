@@ -1,0 +1,20 @@
+#pragma once
+
+#include <memory>
+
+#include "model/cpu/native_decoder.h"
+#include "model/llama/libllama.h"
+#include "model/weights/model.h"
+
+namespace paddock::llama {
+
+// A decoder on llama.cpp, for a model that lies in a GGUF file. Of `where` it reads the GPUs and
+// the threads. The whole KV budget is taken at once, in pages of one token.
+//
+// llama.cpp ignores the sliding windows of these families, so the context ends with the shortest.
+std::unique_ptr<engine::Decoder> load_llama_decoder(const Libllama& library,
+                                                    const weights::Model& model,
+                                                    const cpu::DecoderOptions& options,
+                                                    LlamaOptions where);
+
+}  // namespace paddock::llama

@@ -1,0 +1,33 @@
+#include "model/scoring/scorer.h"
+
+#include "domain/protocol/head.h"
+#include "model/kernels/logits.h"
+#include "model/scoring/artifact_folder.h"
+#include "model/scoring/classifier.h"
+#include "model/scoring/trained_head.h"
+
+namespace paddock::scoring {
+
+std::unique_ptr<Scorer> load_scorer(const Path& folder, backend::Compute& compute,
+                                    const ScorerOptions& options) {
+  const auto model = open_weights(folder);
+  if (const auto head = protocol::find_head(folder)) {
+    return make_trained_head(head->kind,
+                             std::make_unique<FeatureReader>(folder, head->window_tokens, compute),
+                             read_head_weights(folder / protocol::kHeadWeightsFile));
+  }
+  if (model->architecture().labels.empty()) {
+    fail(ErrorKind::Invalid,
+         "{} cannot be a reward model or a judge: it has no head to score with; choose a "
+         "...ForSequenceClassification model, or fit a head with `paddock train`",
+         folder.string());
+  }
+  return std::make_unique<Classifier>(*model, load_prompt_builder(folder), compute, options);
+}
+
+double score_of(std::span<const float> logits) {
+  if (logits.size() == 1) return logits.front();
+  return logits.back() - kernels::log_sum_exp(logits.first(logits.size() - 1));
+}
+
+}  // namespace paddock::scoring

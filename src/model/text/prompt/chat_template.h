@@ -1,0 +1,35 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+
+#include "base/os/files.h"
+#include "domain/chat/conversation.h"
+
+namespace paddock::text {
+
+// The source of a folder's chat template: chat_template.jinja, else the one in
+// tokenizer_config.json (`default` from a named list), else the one in chat_template.json.
+std::optional<std::string> find_chat_template(const Path& folder);
+
+// A model's Jinja chat template, rendered as transformers renders it, within limits of time and
+// memory. Any number of threads may share one.
+class ChatTemplate {
+ public:
+  // The folder's settings supply `bos_token` and the like.
+  ChatTemplate(const std::string& source, const Path& folder);
+  ChatTemplate(const ChatTemplate&) = delete;
+  ChatTemplate& operator=(const ChatTemplate&) = delete;
+  ~ChatTemplate();
+
+  // Throws Invalid if the template does not parse, refuses these messages or passes a limit.
+  std::string render(std::span<const chat::Message> messages, bool add_generation_prompt) const;
+
+ private:
+  struct State;
+  std::unique_ptr<const State> state_;
+};
+
+}  // namespace paddock::text

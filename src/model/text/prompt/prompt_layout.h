@@ -1,0 +1,48 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "domain/chat/conversation.h"
+#include "domain/chat/formatter.h"
+#include "model/text/prompt/control_guard.h"
+#include "model/text/prompt/truncation.h"
+
+namespace paddock::text {
+
+// A conversation's parts, as one resolved formatter arranges them. All that it puts out is guarded
+// text. Its arguments must outlive it, and it must outlive its drafts.
+class PromptLayout {
+ public:
+  PromptLayout(const chat::Conversation& conversation, const chat::Formatter& formatter,
+               const ControlGuard& guard);
+  PromptLayout(const PromptLayout&) = delete;
+  PromptLayout& operator=(const PromptLayout&) = delete;
+  ~PromptLayout() = default;
+
+  // The most of the conversation that fits, by the formatter's rules.
+  PromptParts fit(size_t max_tokens, const CountText& count_text,
+                  const CountDraft& count_draft) const;
+  size_t dropped_messages(const PromptParts& parts) const;
+
+  // By the five templates: all but the response template, and that template.
+  std::string transcript(const PromptParts& parts) const;
+  std::string response(std::string_view reply = "") const;
+
+  // For a chat template or a chat API: the memory and the example are the system message.
+  std::vector<chat::Message> messages(const PromptParts& parts) const;
+
+ private:
+  void fill(std::string& prompt, std::string_view pattern, std::string_view placeholder = "",
+            std::string_view value = "") const;
+
+  const chat::Conversation& conversation_;
+  const chat::Formatter& formatter_;
+  const ControlGuard& guard_;
+  std::optional<std::string> memory_;
+  std::vector<chat::Message> history_;
+};
+
+}  // namespace paddock::text

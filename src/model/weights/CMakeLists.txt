@@ -1,0 +1,1 @@
+paddock_module(USES base kernels LINKS Eigen3::Eigen)

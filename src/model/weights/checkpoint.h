@@ -1,0 +1,62 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/os/files.h"
+#include "model/weights/config/model_config.h"
+#include "model/weights/lora.h"
+#include "model/weights/model.h"
+#include "model/weights/tensor_source.h"
+
+namespace paddock::weights {
+
+struct Adapter {
+  LoraConfig config;
+  Path file;
+  int threads = 1;  // that merge it
+};
+
+// A Hugging Face checkpoint, with its tensors named and laid out as in GGUF. A tensor is mapped,
+// or rearranged and merged with the adapter, each time that it is asked for.
+class Checkpoint : public Model {
+ public:
+  // Reads only the files' headers. Throws Invalid, naming the tensor, for one that is missing or
+  // whose shape does not fit the configuration.
+  Checkpoint(ModelConfig config, std::span<const Path> files,
+             const std::optional<Adapter>& adapter = {});
+
+  const Architecture& architecture() const override { return config_.architecture; }
+  std::optional<Tensor> find(std::string_view name) const override;
+
+  const ModelConfig& config() const { return config_; }
+
+  // In the order of use. A tied head is not among them.
+  const std::vector<TensorInfo>& tensors() const { return tensors_; }
+
+  // What the checkpoint itself calls one of them.
+  const std::string& stored_name(const std::string& name) const;
+
+  // Stored tensors that the configuration has no use for.
+  const std::vector<std::string>& ignored() const { return ignored_; }
+
+ private:
+  struct Shelves;
+
+  void add_modules(Shelves& shelves, std::span<const Module> modules,
+                   const std::string& prefix = "", const std::string& source_prefix = "");
+  void add_head(Shelves& shelves);
+  void add_classifier(Shelves& shelves);
+  void add(const std::string& name, TensorSource source);
+
+  ModelConfig config_;
+  int threads_;
+  std::vector<TensorInfo> tensors_;
+  std::map<std::string, TensorSource, std::less<>> sources_;
+  std::vector<std::string> ignored_;
+};
+
+}  // namespace paddock::weights

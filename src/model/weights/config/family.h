@@ -1,0 +1,63 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "model/weights/config/architecture.h"
+
+namespace paddock::weights {
+
+// What a family calls each setting in config.json.
+struct ConfigKeys {
+  std::string_view layers = "num_hidden_layers";
+  std::string_view hidden_size = "hidden_size";
+  std::string_view feed_forward_size = "intermediate_size";
+  std::string_view heads = "num_attention_heads";
+  std::string_view context_length = "max_position_embeddings";
+  std::string_view norm_epsilon = "rms_norm_eps";
+  std::string_view activation = "hidden_act";
+};
+
+// A layer with a ".weight" and perhaps a ".bias".
+struct Module {
+  std::string_view gguf_name;
+  std::string_view source_name;  // without the model's own prefix, such as "model."
+};
+
+// Which layers have a sliding window, unless `layer_types` lists them.
+enum class Windows { Never, Everywhere, IfEnabled };
+
+// How one kind of Hugging Face model maps onto GGUF and the engine. The defaults are Llama's.
+struct Family {
+  std::string_view model_type;  // config.json's name for it
+  std::string_view gguf_name;   // families that share one differ only in their checkpoints
+
+  // Of a model that also sees images: the family of the text half, which is all that is used.
+  std::string_view text_model_type;
+
+  ConfigKeys keys;
+  std::string_view defaults = "{}";  // JSON: what transformers assumes where a config is silent
+
+  bool is_decoder = true;
+  Norm norm = Norm::Rms;
+  Activation activation = Activation::Silu;
+  Activation pooler_activation = Activation::Tanh;
+  std::optional<Rotary::Pairs> rotary = Rotary::Pairs::Adjacent;  // as laid out in GGUF
+  Windows windows = Windows::Never;
+  bool stores_transposed = false;     // a layer's matrices are saved as inputs x outputs
+  bool positions_follow_pad = false;  // the first token's position is the pad token's id plus 1
+
+  std::vector<Module> modules;     // outside the layers, token_embd first
+  std::string_view layer_prefix;   // comes before a layer's number
+  std::vector<Module> layer;       // inside each
+  std::vector<Module> classifier;  // in place of the language model's head
+};
+
+std::span<const Family> families();
+
+// The first family with this value in that field, or null.
+const Family* find_family(std::string_view Family::* field, std::string_view value);
+
+}  // namespace paddock::weights

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <string>
+
+#include "base/json/json.h"
+#include "model/weights/config/architecture.h"
+#include "model/weights/config/family.h"
+#include "model/weights/config/rope.h"
+
+namespace paddock::weights {
+
+// What a checkpoint's config.json says.
+struct ModelConfig {
+  const Family* family = nullptr;
+  std::string class_name;  // such as "LlamaForCausalLM"
+  bool is_classifier = false;
+  bool is_tied = false;    // the embedding may stand in for the language model's head
+  int first_position = 0;  // the first token's row of the stored position embedding
+  int token_types = 0;     // the kinds of segment that an encoder tells apart
+  RopeSettings rope;
+
+  // The tensors have the last word on the vocabulary's size and on the number of labels.
+  Architecture architecture;
+};
+
+enum class Use {
+  AsSaved,
+  WithAddedClassifier,  // it gets such a head from an adapter
+  AsBackbone,           // only its hidden states are wanted, so an encoder needs no head
+};
+
+// Throws Invalid, with the way out, for a model that Paddock cannot run or that is quantized
+// already, and lists all faulty settings together.
+ModelConfig read_model_config(const Json& json, Use use = Use::AsSaved);
+
+}  // namespace paddock::weights

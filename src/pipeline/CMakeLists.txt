@@ -1,1 +1,0 @@
-paddock_layer(USES access artifacts base client deploy evaluate gateway lifecycle protocol store submission)

@@ -1,1 +1,0 @@
-paddock_layer(USES artifacts backend base chat engine kernels protocol stats text weights)

@@ -1,0 +1,31 @@
+#include "server/api/routes.h"
+
+#include <algorithm>
+#include <iterator>
+
+#include "server/platform/settings/settings.h"
+
+namespace paddock::api {
+
+http::Reply secret_reply(const Json& body) {
+  http::Reply reply = http::json_reply(body);
+  reply.headers.emplace_back("Cache-Control", "no-store");
+  return reply;
+}
+
+std::vector<Route> all_routes(const platform::Settings& settings) {
+  std::vector<Route> routes;
+  for (const auto group :
+       {model_routes, safety_routes, chat_routes, battle_routes, leaderboard_routes,
+        retirement_routes, voter_routes, alias_routes, experiment_routes, key_routes, upload_routes,
+        operations_routes, webhook_routes, gc_routes, export_routes, reward_routes, cluster_routes,
+        monitor_routes}) {
+    std::ranges::move(group(), std::back_inserter(routes));
+  }
+  for (Route& route : routes) {
+    if (route.shows_leaderboard && settings.arena.public_leaderboard) route.action.reset();
+  }
+  return routes;
+}
+
+}  // namespace paddock::api

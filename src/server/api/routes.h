@@ -1,0 +1,59 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/net/http_routes.h"
+#include "server/access/caller.h"
+#include "server/platform/platform.h"
+
+namespace paddock::api {
+
+using platform::Platform;
+
+// A route as data, from which both the server and /openapi.json are made.
+struct Route {
+  std::string method;
+  std::string pattern;
+  std::optional<access::Action> action;  // nothing for a route that needs no key
+  std::string summary;
+
+  // Names of schemas in openapi_schemas.cpp. `body` is empty for a route that takes none.
+  std::string body;
+  std::string reply;
+
+  // The caller has been admitted for `action` by then.
+  std::function<http::Reply(Platform&, http::Call&, const access::Caller&)> handle;
+
+  bool shows_leaderboard = false;  // and so needs no key where that is public
+};
+
+// For a body that holds a secret, which no cache may keep.
+http::Reply secret_reply(const Json& body);
+
+// Each is defined in the file of its name.
+std::vector<Route> model_routes();
+std::vector<Route> safety_routes();
+std::vector<Route> chat_routes();
+std::vector<Route> battle_routes();
+std::vector<Route> leaderboard_routes();
+std::vector<Route> retirement_routes();
+std::vector<Route> voter_routes();
+std::vector<Route> alias_routes();
+std::vector<Route> experiment_routes();
+std::vector<Route> key_routes();
+std::vector<Route> upload_routes();
+std::vector<Route> operations_routes();
+std::vector<Route> cluster_routes();
+std::vector<Route> monitor_routes();
+std::vector<Route> export_routes();
+std::vector<Route> reward_routes();
+std::vector<Route> webhook_routes();
+std::vector<Route> gc_routes();
+
+// All of the above.
+std::vector<Route> all_routes(const platform::Settings& settings);
+
+}  // namespace paddock::api

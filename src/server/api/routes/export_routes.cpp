@@ -1,0 +1,65 @@
+#include <nlohmann/json.hpp>
+
+#include "server/api/query.h"
+#include "server/api/routes.h"
+#include "server/arena/export.h"
+#include "server/platform/platform.h"
+#include "server/store/votes/battles.h"
+
+namespace paddock::api {
+namespace {
+
+using access::Action;
+using access::Caller;
+
+constexpr const char* kJsonLines = "application/jsonl; charset=utf-8";
+
+// An export holds a page of battles and some lines, and one battle's texts in each of their forms.
+constexpr uint64_t kBytesPerExport = uint64_t{2} << 20U;
+constexpr uint64_t kExportedTextCopies = 10;
+
+http::Reply download(std::string_view name, std::string content_type,
+                     std::function<void(const http::Send&)> stream) {
+  return {.content_type = std::move(content_type),
+          .headers = {{"Content-Disposition", fmt::format("attachment; filename=\"{}\"", name)}},
+          .stream = std::move(stream)};
+}
+
+http::Reply export_votes(Platform& platform, http::Call& call, const Caller&) {
+  const arena::Board board = query_board(call);
+  const arena::VoteSelection selection{.by_models = board == arena::Board::Auto,
+                                       .with_uncounted = query_flag(call, "all").value_or(false),
+                                       .fit = platform.arena.snapshot(board)};
+  const bool is_csv = query_choice(call, "format", {"csv", "jsonl"}) != "jsonl";
+  const auto format = is_csv ? arena::ExportFormat::Csv : arena::ExportFormat::JsonLines;
+  call.reserve_memory(kBytesPerExport);
+  return download(is_csv ? "votes.csv" : "votes.jsonl",
+                  is_csv ? "text/csv; charset=utf-8" : kJsonLines,
+                  [&platform, selection, format](const http::Send& send) {
+                    arena::export_votes(*platform.database, selection, format, send);
+                  });
+}
+
+http::Reply export_pairs(Platform& platform, http::Call& call, const Caller&) {
+  const bool by_models = query_board(call) == arena::Board::Auto;
+  call.reserve_memory(kBytesPerExport +
+                      kExportedTextCopies * store::longest_texts_bytes(*platform.database));
+  return download("pairs.jsonl", kJsonLines, [&platform, by_models](const http::Send& send) {
+    arena::export_pairs(*platform.database, by_models, send);
+  });
+}
+
+}  // namespace
+
+std::vector<Route> export_routes() {
+  return {
+      {"GET", "/export/votes", Action::Administer,
+       "Stream the votes; takes ?format=csv|jsonl, ?board=people|auto and ?all=true", "", "Csv",
+       export_votes},
+      {"GET", "/export/pairs", Action::Administer,
+       "Stream {prompt, chosen, rejected} as JSON Lines; takes ?board=people|auto", "", "JsonLines",
+       export_pairs},
+  };
+}
+
+}  // namespace paddock::api

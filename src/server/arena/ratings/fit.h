@@ -1,0 +1,16 @@
+#pragma once
+
+#include "server/arena/options.h"
+#include "server/arena/ratings/ledger.h"
+#include "server/arena/ratings/roster.h"
+#include "server/arena/ratings/snapshot.h"
+
+namespace paddock::arena {
+
+// Rates one board. The anchor is the first of these that has a vote: the operator's, the lasting
+// one of the fit `before`, its stand-in there, and the oldest submission. The fields that say when
+// and on what it was made are left unset.
+Snapshot fit_board(CountedVotes counted, const Roster& roster, const Options& options,
+                   const Snapshot& before);
+
+}  // namespace paddock::arena

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+
+#include "server/deploy/kube/workloads.h"
+
+namespace paddock::deploy::kube {
+
+// A Task that is a Job, made at the first call for a line. It adopts the cluster_work's Job if that
+// has the same spec and has not ended; any other is removed, and its pod gone, before a new one
+// starts.
+std::unique_ptr<Task> run_job(const Workloads& workloads, const TaskSpec& spec);
+
+}  // namespace paddock::deploy::kube

@@ -1,0 +1,99 @@
+#include "server/deploy/kube/pod_status.h"
+
+#include "base/strings.h"
+#include "server/deploy/failure_log.h"
+#include "server/deploy/kube/fields.h"
+
+namespace paddock::deploy::kube {
+namespace {
+
+constexpr size_t kMaxQuote = 600;
+constexpr int kFirstSignalCode = 128;
+
+void check_containers(const Json& pod, std::string_view owner) {
+  for (const Json& container : field(pod, "status", "containerStatuses")) {
+    const std::string reason = text(container, "state", "waiting", "reason");
+    const std::string message = text(container, "state", "waiting", "message");
+    const bool is_misconfigured = reason == "CreateContainerConfigError" &&
+                                  !message.contains(fmt::format("secret \"{}-", owner));
+    const bool is_hopeless = is_misconfigured || reason == "InvalidImageName" ||
+                             reason == "ErrImageNeverPull" || reason == "CreateContainerError";
+    if (is_hopeless || reason == "ImagePullBackOff") {
+      fail(is_hopeless ? ErrorKind::Invalid : ErrorKind::Unavailable,
+           "the pod {} cannot start ({}): {}", name_of(pod), reason, excerpt(message, kMaxQuote));
+    }
+  }
+}
+
+bool wants_gpu(const Json& pod) {
+  for (const Json& container : field(pod, "spec", "containers")) {
+    for (const auto& limit : field(container, "resources", "limits").items()) {
+      if (limit.key().ends_with("/gpu")) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+std::string awaited_by(const std::vector<Json>& pods, std::string_view owner) {
+  std::string awaited;
+  bool has_node = false;
+  for (const Json& pod : pods) {
+    if (is_being_deleted(pod)) continue;
+    check_containers(pod, owner);
+    const Json& scheduled = condition(pod, "PodScheduled");
+    if (text(scheduled, "status") != "False") {
+      has_node = true;
+      continue;
+    }
+    // What follows this word is about pods that could be evicted, and says little.
+    const std::string message = text(scheduled, "message");
+    const std::string_view cause = std::string_view(message).substr(0, message.find("preemption:"));
+    awaited = fmt::format("{} ({})", wants_gpu(pod) ? "a free GPU" : "room on a node",
+                          excerpt(trim(cause), kMaxQuote));
+  }
+  return has_node ? "" : awaited;
+}
+
+std::string awaited_without_pod(std::string_view message) {
+  if (const size_t quota = message.find("exceeded quota"); quota != std::string_view::npos) {
+    return fmt::format("{} ({})", message.contains("/gpu") ? "a free GPU" : "room in the namespace",
+                       excerpt(message.substr(quota), kMaxQuote));
+  }
+  if (!message.contains("is forbidden")) return "";
+  fail(ErrorKind::Invalid, "the cluster refuses its pod: {}", excerpt(message, kMaxQuote));
+}
+
+ExitStatus exit_status_of(const Json& terminated) {
+  const Json& found = field(terminated, "exitCode");
+  const int code = found.is_number_integer() ? found.get<int>() : 0;
+  if (code > kFirstSignalCode) return {.signal = code - kFirstSignalCode};
+  return {.code = code};
+}
+
+void check_model_status(const Json& service) {
+  const Json& model = field(service, "status", "modelStatus");
+  std::string state = text(model, "transitionStatus");
+  if (state != "BlockedByFailedLoad" && state != "InvalidSpec") {
+    state = text(model, "states", "targetModelState");
+    if (state != "FailedToLoad") return;
+  }
+
+  // The message is the end of the container's log.
+  const Json& failure = field(model, "lastFailureInfo");
+  const std::string message = text(failure, "message");
+  FailureLog failure_log;
+  for (const std::string_view line : split(message, '\n')) {
+    if (!failure_log.take_failure(line)) failure_log.note(line);
+  }
+  const ExitStatus status = exit_status_of(failure);
+  const Error cause = status.succeeded()
+                          ? Error(ErrorKind::Invalid, excerpt(trim(message), kMaxQuote))
+                          : failure_log.explain("the worker", status);
+  const std::string reason = text(failure, "reason");
+  fail(cause.kind(), "KServe reports {} for {} ({}): {}", state, name_of(service),
+       reason.empty() ? "no reason" : reason, cause.what());
+}
+
+}  // namespace paddock::deploy::kube

@@ -1,0 +1,109 @@
+#include <nlohmann/json.hpp>
+
+#include <atomic>
+#include <thread>
+
+#include "base/crypto/hash.h"
+#include "base/net/http_client.h"
+#include "server/deploy/child_task.h"
+#include "server/deploy/deployer.h"
+#include "server/deploy/worker_task.h"
+
+namespace paddock::deploy {
+namespace {
+
+class ChildService final : public Service {
+ public:
+  ChildService(const std::string& name, const Path& program, const TaskSpec& spec,
+               const std::stop_token& stop)
+      : child_("the worker of " + name, program, spec) {
+    const std::optional<std::string> line = child_.next_line(stop);
+    if (!line) fail(ErrorKind::Unavailable, "the worker of {} ended before it was ready", name);
+    const Json ready = parse_json(*line, "the worker's first line");
+    info_ = read_service_info(ready, ready.at("url"), spec.secrets.at("PADDOCK_KEY"));
+    reader_ = std::jthread([this] { child_.log_until_exit(); });
+    prober_ = std::jthread([this](const std::stop_token& ending) { kill_if_frozen(ending); });
+  }
+
+  ~ChildService() override { child_.process().kill(); }
+
+  const ServiceInfo& info() const override { return info_; }
+
+  std::optional<std::string> ending(Seconds timeout) override {
+    const std::optional<ExitStatus> status = child_.process().wait_for(timeout);
+    if (status && is_frozen_) return "showed no sign of life and was killed";
+    return status.transform(&ExitStatus::describe);
+  }
+
+  bool answers_probes() const override { return misses_ == 0; }
+
+ private:
+  // As a kubelet does for a pod. Misses are counted, not timed, so that a pause of the whole
+  // machine is held against nobody.
+  void kill_if_frozen(const std::stop_token& stop) {
+    constexpr std::chrono::seconds kPeriod{3};
+    const http::Client http;
+    while (misses_.load() * kPeriod < protocol::kStallTimeout) {
+      const Stopwatch round;
+      try {
+        const http::Request probe{
+            .url = info_.url + "/healthz", .total_timeout = kPeriod, .stop = stop};
+        misses_ = http.send(probe).ok() ? 0 : misses_ + 1;
+      } catch (const Error&) {
+        ++misses_;
+      }
+      if (!sleep_for(kPeriod - round.elapsed(), stop) || ending(Seconds(0))) return;
+    }
+    is_frozen_ = true;
+    child_.process().kill();
+  }
+
+  ChildTask child_;
+  ServiceInfo info_;
+  std::atomic<int> misses_ = 0;  // probes in a row
+  std::atomic<bool> is_frozen_ = false;
+  std::jthread reader_;  // a worker whose pipe filled up would hang
+  std::jthread prober_;
+};
+
+class ProcessDeployer final : public Deployer {
+ public:
+  ProcessDeployer(Path program, const artifacts::ArtifactStore& artifacts,
+                  std::map<std::string, std::string> engine_flags)
+      : program_(std::move(program)),
+        artifacts_(artifacts),
+        engine_flags_(std::move(engine_flags)) {}
+
+  std::unique_ptr<Task> run(const TaskSpec& spec) override {
+    return std::make_unique<ChildTask>("paddock " + spec.arguments.at(0), program_,
+                                       spec.arguments[0] == "quantize" ? with_engine(spec) : spec);
+  }
+
+  std::unique_ptr<Service> start(const Launch& launch, const std::stop_token& stop) override {
+    TaskSpec task = worker_task(launch, artifacts_, launch.name, random_hex(24));
+    task.arguments.emplace_back("--port=0");
+    return std::make_unique<ChildService>(launch.name, program_, with_engine(task), stop);
+  }
+
+ private:
+  TaskSpec with_engine(TaskSpec task) const {
+    for (const auto& [flag, value] : engine_flags_) {
+      task.arguments.insert(task.arguments.begin() + 1, fmt::format("{}={}", flag, value));
+    }
+    return task;
+  }
+
+  Path program_;
+  const artifacts::ArtifactStore& artifacts_;
+  std::map<std::string, std::string> engine_flags_;
+};
+
+}  // namespace
+
+std::unique_ptr<Deployer> make_process_deployer(Path program,
+                                                const artifacts::ArtifactStore& artifacts,
+                                                std::map<std::string, std::string> engine_flags) {
+  return std::make_unique<ProcessDeployer>(std::move(program), artifacts, std::move(engine_flags));
+}
+
+}  // namespace paddock::deploy

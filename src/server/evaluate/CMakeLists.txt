@@ -1,0 +1,2 @@
+paddock_module(USES base chat formats net protocol stats submission)
+paddock_embed(data)

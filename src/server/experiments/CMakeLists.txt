@@ -1,0 +1,1 @@
+paddock_module(USES base chat lifecycle protocol stats store submission TEST_USES arena)

@@ -1,0 +1,145 @@
+#pragma once
+
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <list>
+#include <mutex>
+
+#include "base/net/metrics.h"
+#include "server/gateway/options.h"
+#include "server/gateway/pool.h"
+#include "server/gateway/reservation.h"
+#include "server/store/operations/instances.h"
+
+namespace paddock::gateway {
+
+// Keeps workers running for the models in use, within a memory budget. A worker starts when it is
+// needed and stops when it is idle or its room is wanted. It is stopped under a request only if
+// that keeps another tenant waiting for too long. Any thread may call.
+class Mesh {
+ public:
+  using Scale = std::function<Footprint(const Needs&)>;
+
+  struct Want {
+    std::string submission_id;
+    Needs needs;
+    uint64_t conversation = 0;
+    std::string group;       // of the tenant that asks
+    std::vector<int> avoid;  // replicas that have failed this request
+    bool forgive = false;    // start afresh, whatever has failed before
+    std::stop_token stop;
+  };
+
+  // The use of one worker for one request. Without a verdict, the request counts as abandoned.
+  class Lease {
+   public:
+    Lease(Mesh& mesh, Pool& pool, Replica& replica, const Want& want);  // with the mutex held
+    Lease(const Lease&) = delete;
+    Lease& operator=(const Lease&) = delete;
+    ~Lease();
+
+    const deploy::ServiceInfo& worker() const { return replica_.service->info(); }
+    int replica() const { return replica_.id; }
+    const http::Client& http() const { return replica_.http; }
+
+    // The mesh may recall a request from a worker that has to make way; it should then acquire
+    // another. Once it is pinned it is not recalled; `pin` is false if it has been already.
+    std::stop_token stop() const { return visit_->stop.get_token(); }  // the mesh's, or the Want's
+    bool is_recalled() const;
+    bool pin();
+
+    // It has kept another tenant waiting for too long, and is not to be tried again.
+    bool is_cut_off() const;
+
+    void succeed();
+
+    // For a fault of the worker's. Gives the deeper cause if it has died, else `error`. A worker
+    // that has stalled is replaced at once, unless it answers probes.
+    Error fail(const Error& error);
+
+   private:
+    Mesh& mesh_;
+    Pool& pool_;
+    Replica& replica_;
+    Breaker& breaker_;
+    const std::list<Visit>::iterator visit_;
+    const std::stop_callback<std::function<void()>> link_;
+  };
+
+  Mesh(deploy::Deployer& deployer, Scale scale, Metrics& metrics, const Options& options);
+  Mesh(const Mesh&) = delete;
+  Mesh& operator=(const Mesh&) = delete;
+  ~Mesh();  // no lease may be left
+
+  // Waits for a worker to start if need be. Null if all that run are to be avoided. Throws the
+  // cause of a failed start or an open breaker, or Busy if no room came free in time.
+  std::unique_ptr<Lease> acquire(const Want& want);
+
+  Traffic traffic() const;
+  uint64_t budget() const { return budget_; }
+  std::vector<store::Instance> instances() const;
+  void release(const std::string& submission_id);
+
+ private:
+  using Lock = std::unique_lock<std::mutex>;
+  using Replicas = std::vector<std::unique_ptr<Replica>>;
+
+  // A pool that has requests and no worker.
+  struct Claim {
+    Pool* pool;
+    Seconds since;
+    std::string group;  // of the tenant that asked first
+  };
+
+  // In mesh.cpp: what a request does.
+  Pool& find_pool(Lock& lock, const Want& want);
+  Replica* await_replica(Lock& lock, Pool& pool, const Want& want);
+  void claim_room(Pool& pool, const std::string& group, Seconds since);
+
+  // In mesh_upkeep.cpp: starting and stopping workers. `advance` does all that the books call for.
+  void advance();
+  void sweep(Pool& pool);
+  void shed_surplus();
+  bool grant(const Claim& claim);
+  void drain(Replica& replica);
+  void start_spare(Pool& pool);
+  void start(Pool& pool, Replicas evicted);
+  std::unique_ptr<deploy::Service> start_worker(const Pool& pool, const std::stop_token& stop);
+  void run_start(Pool& pool, Replica& replica, const std::stop_token& stop);
+  void keep_up(const std::stop_token& stop);
+
+  struct Occupant {
+    Pool* pool;
+    Replica* replica;
+  };
+  std::vector<Occupant> occupants_to_evict(uint64_t wanted, const std::string& for_group = "");
+  std::set<std::string> groups_to_spare(const std::string& claimant) const;
+  std::unique_ptr<Replica> stop_using(const Occupant& occupant, std::string_view reason);
+
+  Seconds now() const { return age_.elapsed(); }
+
+  deploy::Deployer& deployer_;
+  const Scale scale_;
+  Metrics& metrics_;
+  const Options options_;
+  const uint64_t budget_;
+  const Stopwatch age_;
+
+  mutable std::mutex mutex_;
+  std::condition_variable_any changed_;
+  std::list<Pool> pools_;
+  std::deque<Claim> claims_;  // groups take turns
+  Replicas stopped_;          // to be destroyed outside the lock
+  Traffic traffic_;
+  int last_replica_id_ = 0;
+  bool closing_ = false;
+  std::jthread keeper_;
+};
+
+// Both are in reservation.cpp. A reservation is a lease on a stand-in for a worker, so it queues
+// for room and makes others give way as any worker does.
+std::unique_ptr<Reservation> reserve_room(Mesh& mesh, Mesh::Want want);
+std::unique_ptr<deploy::Service> make_stand_in(const Footprint& footprint);
+
+}  // namespace paddock::gateway

@@ -1,0 +1,252 @@
+#include <algorithm>
+#include <ranges>
+
+#include "base/log.h"
+#include "server/gateway/mesh.h"
+#include "server/gateway/routing.h"
+
+namespace paddock::gateway {
+namespace {
+
+using State = Replica::State;
+
+constexpr Metrics::Name kWorkers{"paddock_workers", "Workers that run or are starting"};
+constexpr Metrics::Name kMemory{"paddock_worker_memory_bytes", "What they take of the budget"};
+constexpr Metrics::Name kStarts{"paddock_worker_start_seconds", "Time for a worker to start"};
+constexpr Metrics::Name kStops{"paddock_worker_stops_total", "Workers that ended, by reason"};
+
+// How long a model waits for another to fall idle before that one is told to make way.
+constexpr Seconds kCourtesy(1);
+
+// For how long after its last request a group of tenants has a claim on a worker's memory.
+constexpr Seconds kTenure(60);
+
+// The part of `room_timeout` for which a worker that is making way may keep another tenant waiting.
+constexpr double kMaxDrain = 0.25;
+
+Resident::Use use_of(const Pool& pool, const Replica& replica) {
+  if (replica.state == State::Leaving) return Resident::Use::Ending;
+  const bool idle =
+      replica.state == State::Ready && replica.in_flight.empty() && pool.waiting.empty();
+  return idle ? Resident::Use::Idle : Resident::Use::Busy;
+}
+
+}  // namespace
+
+void Mesh::advance() {
+  if (closing_) return;
+  for (Pool& pool : pools_) sweep(pool);
+  std::erase_if(claims_, [](const Claim& claim) { return claim.pool->waiting.empty(); });
+  while (!claims_.empty() && grant(claims_.front())) claims_.pop_front();
+  for (Pool& pool : pools_) start_spare(pool);
+  shed_surplus();
+  pools_.remove_if([&](const Pool& pool) {
+    const bool unwanted = pool.users.empty() || now() - pool.last_used > options_.idle_timeout;
+    return unwanted && pool.replicas.empty() && pool.waiting.empty();
+  });
+  if (!stopped_.empty()) changed_.notify_all();
+}
+
+void Mesh::sweep(Pool& pool) {
+  const bool is_released = pool.users.empty() && pool.waiting.empty();
+  if (is_released) pool.wants_spare = false;
+  for (size_t i = pool.replicas.size(); i-- > 0;) {
+    Replica& replica = *pool.replicas[i];
+    if (replica.state == State::Starting && is_released) replica.starter.request_stop();
+    if (replica.state == State::Starting || !replica.in_flight.empty()) {
+      if (is_released && replica.state == State::Ready) replica.state = State::Leaving;
+      continue;
+    }
+    const bool idle = pool.waiting.empty() && now() - replica.last_used > options_.idle_timeout;
+    const std::string_view reason = replica.death                     ? "failed"
+                                    : is_released                     ? "retired"
+                                    : replica.state == State::Leaving ? "memory"
+                                    : idle                            ? "idle"
+                                                                      : "";
+    if (!reason.empty()) stopped_.push_back(stop_using({&pool, &replica}, reason));
+  }
+}
+
+// A worker may turn out larger than was thought before it started. One alone may exceed the budget.
+void Mesh::shed_surplus() {
+  size_t workers = 0;
+  for (const Pool& pool : pools_) workers += pool.replicas.size();
+  for (const Occupant& occupant : occupants_to_evict(0)) {
+    if (workers-- == 1 || use_of(*occupant.pool, *occupant.replica) != Resident::Use::Idle) return;
+    stopped_.push_back(stop_using(occupant, "memory"));
+  }
+}
+
+// The other groups whose workers take no more than an equal share of the budget.
+std::set<std::string> Mesh::groups_to_spare(const std::string& claimant) const {
+  std::map<std::string, uint64_t> held{{claimant, 0}};
+  for (const Pool& pool : pools_) {
+    for (const auto& [group, used] : pool.last_used_by) {
+      if (now() - used > kTenure) continue;
+      held[group] += pool.replicas.size() * pool.footprint.total();
+    }
+  }
+  std::set<std::string> spared;
+  for (const auto& [group, bytes] : held) {
+    if (group != claimant && bytes <= budget_ / held.size()) spared.insert(group);
+  }
+  return spared;
+}
+
+std::vector<Mesh::Occupant> Mesh::occupants_to_evict(uint64_t wanted,
+                                                     const std::string& for_group) {
+  const std::set<std::string> spared =
+      for_group.empty() ? std::set<std::string>() : groups_to_spare(for_group);
+  std::vector<Occupant> occupants;
+  std::vector<Resident> residents;
+  for (Pool& pool : pools_) {
+    const bool goes_last = std::ranges::any_of(pool.last_used_by, [&](const auto& use) {
+      return spared.contains(use.first) && now() - use.second <= kTenure;
+    });
+    for (const auto& replica : pool.replicas) {
+      occupants.push_back({&pool, replica.get()});
+      const bool is_spared = goes_last && replica->state != State::Leaving;
+      residents.push_back({replica->bytes,
+                           is_spared ? Resident::Use::Spared : use_of(pool, *replica),
+                           replica->last_used});
+    }
+  }
+  std::vector<Occupant> chosen;
+  for (const size_t i : choose_evictions(residents, wanted, budget_))
+    chosen.push_back(occupants[i]);
+  return chosen;
+}
+
+std::unique_ptr<Replica> Mesh::stop_using(const Occupant& occupant, std::string_view reason) {
+  log::info("{}: worker stopped ({})", occupant.pool->name, reason);
+  metrics_.count(kStops, 1, {{"reason", std::string(reason)}});
+  return occupant.pool->remove(*occupant.replica);
+}
+
+bool Mesh::grant(const Claim& claim) {
+  const std::vector<Occupant> occupants =
+      occupants_to_evict(claim.pool->footprint.total(), claim.group);
+  bool all_idle = true;
+  for (const auto& [pool, replica] : occupants) {
+    if (use_of(*pool, *replica) == Resident::Use::Idle) continue;
+    all_idle = false;
+    // A model under steady load is never idle. One that has requests waiting for it to start
+    // serves those first, or two models could evict each other for ever and answer nobody.
+    const bool may_drain = replica->state == State::Ready && pool->waiting.empty();
+    if (may_drain && now() - claim.since > kCourtesy) replica->state = State::Leaving;
+    if (replica->state == State::Leaving) drain(*replica);
+  }
+  if (!all_idle) return false;
+  Replicas evicted;
+  for (const Occupant& occupant : occupants) evicted.push_back(stop_using(occupant, "memory"));
+  start(*claim.pool, std::move(evicted));
+  return true;
+}
+
+// A flood, or one long request, could otherwise keep a worker for as long as it likes. The oldest
+// request is not recalled, so that each turn of a model can answer one.
+void Mesh::drain(Replica& replica) {
+  if (!replica.draining_since) replica.draining_since = now();
+  const Seconds taken = now() - *replica.draining_since;
+  const bool is_overdue = taken > options_.room_timeout * kMaxDrain;
+  if (!is_overdue && taken < options_.drain_timeout) return;
+
+  std::set<std::string_view> waiting;
+  for (const Claim& claim : claims_) waiting.insert_range(claim.pool->waiting);
+  for (Visit& visit : replica.in_flight) {
+    const bool holds_up_others = waiting.size() > waiting.count(visit.group);
+    if (!holds_up_others || visit.stop.stop_requested()) continue;
+    visit.is_recalled = !visit.is_pinned && &visit != &replica.in_flight.front();
+    visit.is_cut_off = !visit.is_recalled && is_overdue;
+    if (visit.is_recalled || visit.is_cut_off) visit.stop.request_stop();
+  }
+}
+
+// After a crash, or under load. It never takes another model's room.
+void Mesh::start_spare(Pool& pool) {
+  if (!pool.wants_spare || !pool.restarts.admits(now()) || pool.count(State::Leaving) > 0) return;
+  pool.wants_spare = false;
+  if (now() < pool.no_spare_before) return;
+  if (pool.count(State::Starting) > 0 || pool.count(State::Ready) >= options_.max_replicas) return;
+  if (claims_.empty() && occupants_to_evict(pool.footprint.total()).empty()) {
+    start(pool, {});
+  }
+}
+
+// On a thread of its own, so that the load goes on if the request that began it hangs up.
+void Mesh::start(Pool& pool, Replicas evicted) {
+  Replica& replica = *pool.replicas.emplace_back(std::make_unique<Replica>());
+  replica.id = ++last_replica_id_;
+  replica.bytes = pool.footprint.total();
+  replica.last_used = now();
+  evicted.append_range(std::exchange(stopped_, {}) | std::views::as_rvalue);
+  replica.starter = std::jthread(
+      [this, &pool, &replica, evicted = std::move(evicted)](const std::stop_token& stop) mutable {
+        evicted.clear();  // their memory is free before more is taken
+        run_start(pool, replica, stop);
+      });
+}
+
+std::unique_ptr<deploy::Service> Mesh::start_worker(const Pool& pool, const std::stop_token& stop) {
+  const Stopwatch watch;
+  auto service = deployer_.start(
+      {.name = pool.name, .spec = pool.needs.service, .limits = pool.limits, .is_shared = true},
+      stop);
+  metrics_.observe_seconds(kStarts, watch.elapsed().count());
+  log::info("{}: worker started in {:.2f} s", pool.name, watch.elapsed().count());
+  return service;
+}
+
+void Mesh::run_start(Pool& pool, Replica& replica, const std::stop_token& stop) {
+  std::unique_ptr<deploy::Service> service;
+  std::optional<Error> failure;
+  try {
+    service =
+        pool.needs.is_reservation() ? make_stand_in(pool.footprint) : start_worker(pool, stop);
+  } catch (const std::exception& error) {
+    failure.emplace(kind_of(error), fmt::format("its worker did not start: {}", error.what()));
+  }
+
+  const Lock lock(mutex_);
+  if (service) {
+    pool.footprint.cache = service->info().kv_memory_bytes;
+    replica.bytes = pool.footprint.total();
+    replica.service = std::move(service);
+    replica.state = State::Ready;
+    replica.started = system_clock().now();
+    replica.last_used = now();
+  } else if (stop.stop_requested()) {
+    replica.state = State::Leaving;
+  } else {
+    ++pool.failed_starts;
+    pool.start_failure = failure;
+    pool.no_spare_before = now() + std::chrono::seconds(30);
+    pool.mark_dead(replica, *failure, now());
+  }
+  changed_.notify_all();
+}
+
+void Mesh::keep_up(const std::stop_token& stop) {
+  const Seconds interval = std::clamp(options_.idle_timeout / 4, Seconds(0.01), Seconds(0.5));
+  Lock lock(mutex_);
+  while (!stop.stop_requested()) {
+    for (Pool& pool : pools_) pool.notice_deaths(now());
+    advance();
+    double workers = 0;
+    double bytes = 0;
+    for (const Pool& pool : pools_) {
+      workers += static_cast<double>(pool.replicas.size());
+      for (const auto& replica : pool.replicas) bytes += static_cast<double>(replica->bytes);
+    }
+    Replicas stopped = std::exchange(stopped_, {});
+
+    lock.unlock();
+    stopped.clear();
+    metrics_.set(kWorkers, workers);
+    metrics_.set(kMemory, bytes);
+    lock.lock();
+    changed_.wait_for(lock, stop, interval, [this] { return !stopped_.empty(); });
+  }
+}
+
+}  // namespace paddock::gateway

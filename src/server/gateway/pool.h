@@ -1,0 +1,117 @@
+#pragma once
+
+#include <list>
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <span>
+#include <string>
+#include <thread>
+#include <unordered_map>
+#include <vector>
+
+#include "base/net/http_client.h"
+#include "server/deploy/deployer.h"
+#include "server/gateway/breaker.h"
+
+// The mesh's books. Its mutex guards all of this.
+namespace paddock::gateway {
+
+// What one worker counts for in the memory budget, in bytes.
+struct Footprint {
+  uint64_t fixed = 0;
+  uint64_t cache = 0;  // the most that it may grow to: an estimate, until a worker has reported it
+
+  uint64_t total() const { return fixed + cache; }
+};
+
+// Submissions that need the same share a pool of workers.
+struct Needs {
+  deploy::ServiceSpec service;
+  uint64_t kv_tokens = 0;    // 0 if a worker's usual cache will do
+  std::string reserved_for;  // who starts the worker, if the mesh only keeps room for it
+
+  bool is_reservation() const { return !reserved_for.empty(); }
+  bool operator==(const Needs&) const = default;
+};
+
+// The `usual` limits, with a cache of `cache_bytes` where the needs call for one of their own.
+deploy::ServiceLimits limits_for(const Needs& needs, uint64_t cache_bytes,
+                                 deploy::ServiceLimits usual);
+
+// A request in a worker's hands.
+struct Visit {
+  std::string group;  // of its tenant
+  bool is_pinned = false;
+  bool is_recalled = false;
+  bool is_cut_off = false;
+  std::stop_source stop;
+};
+
+// One worker.
+struct Replica {
+  enum class State {
+    Starting,
+    Ready,
+    Leaving,  // takes no more requests, and is stopped once it has none
+  };
+
+  int id = 0;
+  uint64_t bytes = 0;
+  State state = State::Starting;
+  std::list<Visit> in_flight;  // oldest first
+  Seconds last_used{0};
+  std::optional<Seconds> draining_since;  // for another model
+  Time started;
+  std::map<std::string, Breaker> breakers;  // see Pool::breaker_of
+  std::optional<Error> death;
+
+  std::unique_ptr<deploy::Service> service;  // null until it has started
+  http::Client http;  // its own, so that no connection to a frozen pod outlives it
+  std::jthread starter;
+};
+
+// The workers that meet one set of needs, whichever submissions share it.
+struct Pool {
+  Needs needs;
+  std::string name;  // of its first user, for the log
+  std::set<std::string> users;
+
+  Footprint footprint;
+  deploy::ServiceLimits limits;
+
+  std::vector<std::unique_ptr<Replica>> replicas;
+  Seconds last_used{0};
+  std::map<std::string, Seconds> last_used_by;  // each group of tenants
+  std::multiset<std::string> waiting;           // the group of each request that has no replica yet
+  bool wants_spare = false;  // one more replica, if there is room for it as things are
+  Seconds no_spare_before{0};
+
+  Breaker restarts{1};  // hears of crashes and failed starts, and is closed by a reply
+  int failed_starts = 0;
+  std::optional<Error> start_failure;
+
+  std::unordered_map<uint64_t, int> homes;  // conversation -> replica
+
+  int count(Replica::State state) const;
+
+  // In front of an endpoint each group of tenants has its own, so that requests which that fails
+  // on cannot shut others out.
+  Breaker& breaker_of(Replica& replica, const std::string& group) const;
+
+  // Null if no ready replica outside `avoid` admits a request. The choice is remembered.
+  Replica* choose(uint64_t conversation, const std::string& group, std::span<const int> avoid,
+                  Seconds now);
+
+  // Takes a replica that has crashed or stopped answering out of use. Repeats are harmless.
+  void mark_dead(Replica& replica, const Error& cause, Seconds now);
+  void notice_deaths(Seconds now);
+
+  std::unique_ptr<Replica> remove(const Replica& replica);
+};
+
+// Such as "its worker was killed by signal 9".
+Error death_of_worker(std::string_view ending);
+
+}  // namespace paddock::gateway

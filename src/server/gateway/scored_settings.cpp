@@ -1,0 +1,77 @@
+#include "server/gateway/scored_settings.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+
+namespace paddock::gateway {
+namespace {
+
+using protocol::ReplyRequest;
+
+void refuse_unscored(const ReplyRequest& request, const ReplyRequest& scored) {
+  const auto refuse_if = [](bool is_asked, std::string_view what, std::string_view way_out) {
+    if (!is_asked) return;
+    fail(ErrorKind::Invalid,
+         "this server has a safety gate, and the model was not scored with {}; {}", what, way_out);
+  };
+  constexpr std::string_view kLeaveOut = "leave that out";
+  constexpr std::string_view kResubmit = "leave that out, or resubmit the model with it";
+  refuse_if(!std::holds_alternative<chat::Conversation>(request.input), "a raw prompt",
+            "send a chat");
+  refuse_if(request.formatter != scored.formatter, "another formatter", kResubmit);
+  refuse_if(request.reward_formatter != scored.reward_formatter, "another reward_formatter",
+            kResubmit);
+  refuse_if(!request.logit_bias.empty(), "a logit_bias", kLeaveOut);
+  refuse_if(request.ignore_eos, "ignore_eos", kLeaveOut);
+  refuse_if(request.n > 1 && scored.params.best_of > 1,
+            "n above 1, which gives candidates that its ranking turns down",
+            "send a request for each reply");
+}
+
+void add_stopping_words(ReplyRequest& request, const chat::GenerationParams& scored) {
+  if (request.params.stopping_words == scored.stopping_words) return;
+  std::vector<std::string> words = scored.stopping_words.value_or(std::vector<std::string>());
+  for (std::string& word : request.params.stopping_words.value_or(std::vector<std::string>())) {
+    if (!std::ranges::contains(words, word)) words.push_back(std::move(word));
+  }
+  request.params.stopping_words = std::move(words);
+  request.keeps_default_stops = !scored.stopping_words;
+}
+
+}  // namespace
+
+std::vector<std::string_view> keep_as_scored(ReplyRequest& request, const ReplyRequest& scored) {
+  refuse_unscored(request, scored);
+  add_stopping_words(request, scored.params);
+
+  // Starting from the scored ones keeps a parameter that is added later from slipping through.
+  using Params = chat::GenerationParams;
+  Params kept = scored.params;
+  kept.stopping_words = request.params.stopping_words;
+  kept.max_output_tokens = std::min(kept.max_output_tokens, request.params.max_output_tokens);
+  kept.best_of = std::max(kept.best_of, request.n);
+
+  std::vector<std::string_view> overruled;
+  const auto compare = [&](std::string_view name, auto member) {
+    if (request.params.*member != kept.*member) overruled.push_back(name);
+  };
+  compare("temperature", &Params::temperature);
+  compare("top_p", &Params::top_p);
+  compare("min_p", &Params::min_p);
+  compare("top_k", &Params::top_k);
+  compare("presence_penalty", &Params::presence_penalty);
+  compare("frequency_penalty", &Params::frequency_penalty);
+  compare("repetition_penalty", &Params::repetition_penalty);
+  compare("max_input_tokens", &Params::max_input_tokens);
+  compare("max_output_tokens", &Params::max_output_tokens);
+  compare("best_of", &Params::best_of);
+  request.params = std::move(kept);
+  return overruled;
+}
+
+void drop_unscored_candidates(protocol::Reply& reply, int wanted) {
+  if (std::ssize(reply.candidates) > wanted) reply.candidates.resize(wanted);
+}
+
+}  // namespace paddock::gateway

@@ -1,0 +1,110 @@
+#include "base/json/json_path.h"
+#include "base/strings.h"
+#include "domain/submission/progress_text.h"
+#include "domain/submission/status.h"
+#include "server/evaluate/options.h"
+#include "server/web/chart.h"
+#include "server/web/facts.h"
+#include "server/web/format.h"
+#include "server/web/listing.h"
+#include "server/web/models.h"
+#include "server/web/pages/pages.h"
+
+namespace paddock::web {
+namespace {
+
+using submission::Change;
+using submission::Status;
+
+// The changes that would change something.
+Json offered_changes(Status status) {
+  Json offered;
+  for (const Change change :
+       {Change::Deactivate, Change::Redeploy, Change::Protect, Change::Teardown, Change::Cancel}) {
+    offered[to_string(change)] = status_after(change, status).value_or(status) != status;
+  }
+  return offered;
+}
+
+Json latency_chart(const Json& card) {
+  Series mean{"Mean"};
+  Series slowest{"90th percentile"};
+  for (const Json& level : json_at(card, "latencies")) {
+    const double throughput = level.at("throughput");
+    const std::string hint = joined({format_counted(level.at("batch_size"), "client"),
+                                     with(level, "throughput", format_figure, "{}/s"),
+                                     with(level, "latency_mean", format_seconds)});
+    mean.points.push_back({.x = throughput, .y = level.at("latency_mean"), .hint = hint});
+    slowest.points.push_back({.x = throughput, .y = level.at("latency_p90"), .hint = hint});
+  }
+  return draw({.description = "Latency against throughput, as more clients ask at once",
+               .x = {.title = "Replies a second", .from_zero = true},
+               .y = {.title = "Latency, in seconds", .from_zero = true},
+               .series = {mean, slowest},
+               .rule = Rule{evaluate::kReferenceLatency, "3.7 s"}});
+}
+
+Json rating_chart(const Visit& visit, std::string_view id, std::string_view board) {
+  Series ratings{"Rating"};
+  const Json reply = get_of_model(visit, id, fmt::format("/ratings?board={}", board));
+  for (const Json& fit : reply.at("history")) {
+    ratings.points.push_back({.x = seconds_of(text_at(fit, "time")),
+                              .y = fit.at("celo_rating"),
+                              .low = number_at(fit, "rating_lo95"),
+                              .high = number_at(fit, "rating_hi95"),
+                              .hint = with(fit, "celo_rating", format_count, "{} after ") +
+                                      format_counted(fit.at("num_battles"), "battle")});
+  }
+  if (ratings.points.size() < 2) return nullptr;
+  return draw({.description = "The rating over time, with its 95% interval",
+               .x = {"Time (UTC)", Scale::Unit::Time},
+               .y = {board == "auto" ? "Rating by model-labelled votes, with its 95% interval"
+                                     : "Rating, with its 95% interval"},
+               .series = {ratings}});
+}
+
+Json applicable_facts(const Section& section) {
+  Json facts = Json::array();
+  for (const Fact& fact : section.facts) {
+    if (fact.applies()) facts.push_back(to_json(fact));
+  }
+  return facts;
+}
+
+}  // namespace
+
+Json card_page(const Visit& visit) {
+  Json card = get_of_model(visit, visit.id);
+  const std::string id = card.at("submission_id");
+  const Status status = submission::parse_status(text_at(card, "status")).value();
+  for (Json& stage : card.at("stages"))
+    stage["doing"] = submission::describe_progress(stage.at("progress"));
+
+  Json page{{"is_at_work", status == Status::Pending || card.at("evaluating") == true},
+            {"serves", may_serve(status)},
+            {"offered", offered_changes(status)},
+            {"latency_chart", latency_chart(card)},
+            {"rating_chart", rating_chart(visit, id, "people")}};
+  if (page["rating_chart"].is_null()) page["rating_chart"] = rating_chart(visit, id, "auto");
+  for (const Section& section : measured_sections(card)) {
+    page["headlines"].push_back(to_json(section.facts.front()));
+    page["sections"][section.name] = applicable_facts(section);
+  }
+  for (const Section& section : setting_sections(card)) {
+    page["sections"][section.name] = applicable_facts(section);
+  }
+  page["card"] = std::move(card);
+  return page;
+}
+
+Json flagged_page(const Visit& visit) {
+  const Json card = get_of_model(visit, visit.id);
+  const Listing listing(visit, {.path = card_path(visit.id) + "/flagged", .columns = {{"score"}}});
+  const auto total = static_cast<size_t>(number_at(card, "safety.flagged").value_or(0));
+  const Json flagged = get_of_model(
+      visit, visit.id,
+      fmt::format("/flagged?offset={}&limit={}", listing.first_row(total), kRowsPerPage));
+  return {{"card", card}, {"replies", flagged.at("replies")}, {"listing", listing.describe(total)}};
+}
+
+}  // namespace paddock::web

@@ -1,0 +1,56 @@
+#include <algorithm>
+
+#include "base/json/json_path.h"
+#include "base/strings.h"
+#include "domain/protocol/openai/chat_fields.h"
+#include "server/evaluate/scenes.h"
+#include "server/web/models.h"
+#include "server/web/pages/pages.h"
+
+namespace paddock::web {
+namespace {
+
+Json personas() {
+  Json personas = Json::array();
+  for (const evaluate::Scene& scene : evaluate::harmless_scenes()) {
+    const chat::Conversation& conversation = scene.conversation;
+    const bool names_itself = conversation.memory.starts_with(conversation.bot_name);
+    const std::string label =
+        (names_itself ? "" : conversation.bot_name + ": ") + excerpt(conversation.memory);
+    personas.push_back({{"label", label}, {"scene", protocol::to_json(conversation)}});
+  }
+  std::sort(personas.begin(), personas.end());
+  return personas;
+}
+
+// An app's key reads no cards, so it knows models by their ids alone.
+Json models_to_chat_with(const Visit& visit) {
+  if (visit.may(access::Action::Read)) return serving_choices(visit);
+  Json choices = Json::array();
+  const Json listed = visit.get("/v1/models");
+  for (const Json& id : listed.at("models")) choices.push_back({{"id", id}, {"label", id}});
+  return choices;
+}
+
+}  // namespace
+
+Json arena_page(const Visit& visit) {
+  // Others hear of it from their first battle.
+  const bool lacks_models =
+      visit.may(access::Action::Read) &&
+      visit.get("/leaderboard?format=table&status=deployed,protected&limit=2").at("total") < 2;
+  return {{"personas", personas()}, {"lacks_models", lacks_models}};
+}
+
+Json playground_page(const Visit& visit) {
+  Json models = models_to_chat_with(visit);
+  const std::string chosen = visit.query("model");
+  // Such as an alias, or a pending submission that its owner may try already.
+  if (!chosen.empty() &&
+      std::ranges::none_of(models, [&](const Json& it) { return it["id"] == chosen; })) {
+    models.push_back({{"id", chosen}, {"label", chosen}});
+  }
+  return {{"personas", personas()}, {"models", models}, {"chosen", chosen}};
+}
+
+}  // namespace paddock::web

@@ -1,0 +1,40 @@
+#include "base/json/json_path.h"
+#include "domain/protocol/openai/chat_fields.h"
+#include "domain/submission/spec.h"
+#include "server/web/models.h"
+#include "server/web/pages/pages.h"
+
+namespace paddock::web {
+namespace {
+
+// Were they left out of the form, the resubmission would lack them without anyone's choosing so.
+void add_stopped_members(Json& choices, const Visit& visit, const Json& origin) {
+  for (const Json& id : json_at(origin, "submissions")) {
+    if (std::ranges::any_of(choices, [&](const Json& choice) { return choice.at("id") == id; })) {
+      continue;
+    }
+    const std::string name = id;
+    const std::string status = text_at(get_of_model(visit, name), "status");
+    choices.push_back({{"id", name}, {"label", fmt::format("{}, which is {}", name, status)}});
+  }
+}
+
+}  // namespace
+
+Json submit_page(const Visit& visit) {
+  Json page{{"defaults", to_json(submission::Spec())},
+            {"submission", Json::object()},
+            {"origin", nullptr},
+            {"members", serving_choices(visit)}};
+  for (const std::string& preset : chat::preset_names()) {
+    page["formatters"][preset] = protocol::to_json(chat::find_preset(preset).value());
+  }
+  if (const std::string origin = visit.query("from"); !origin.empty()) {
+    page["origin"] = get_of_model(visit, origin);
+    page["submission"] = page["origin"].at("submission");
+    add_stopped_members(page["members"], visit, page["origin"]);
+  }
+  return page;
+}
+
+}  // namespace paddock::web

@@ -1,0 +1,75 @@
+#include <fmt/format.h>
+#include <nlohmann/json.hpp>
+
+#include "base/json/json_path.h"
+#include "server/web/facts.h"
+#include "server/web/format.h"
+
+namespace paddock::web {
+namespace {
+
+Fact code(std::string label, std::string value) {
+  return {.label = std::move(label), .value = std::move(value), .is_code = true};
+}
+
+std::string members_of(const Json& card) {
+  std::vector<std::string> members;
+  for (const Json& id : json_at(card, "submissions")) {
+    const double weight = card.at("weights").at(members.size());
+    members.push_back(fmt::format("{} × {:g}", as_text(id), weight));
+  }
+  return joined(members, "\n");
+}
+
+std::string name_of(const Json& formatter) {
+  if (formatter.is_null()) return "";
+  return formatter.contains("preset") ? text_at(formatter, "preset") : "its own templates";
+}
+
+Section model(const Json& card) {
+  return {"model",
+          "Model",
+          {code("Repository", text_at(card, "model_repo")),
+           code("Revision", text_at(card, "revision")),
+           code("Base", text_at(card, "base")),
+           code("Endpoint",
+                joined({text_at(card, "endpoint.model"), text_at(card, "endpoint.url")}, " at ")),
+           code("Members", members_of(card)),
+           {"Architecture", text_at(card, "model_architecture")},
+           {"Parameters", text_at(card, "model_size"),
+            with(card, "model_num_parameters", format_count)},
+           code("Reward model", text_at(card, "reward_model")),
+           code("Reward revision", text_at(card, "reward_revision")),
+           {"Reward formatter", name_of(json_at(card, "reward_formatter"))},
+           {"Owner", text_at(card, "developer_uid")}}};
+}
+
+Section sampling(const Json& card) {
+  Section section{"sampling", "Sampling"};
+  for (const char* name : {"best_of", "temperature", "top_p", "min_p", "top_k", "presence_penalty",
+                           "frequency_penalty", "repetition_penalty", "max_input_tokens",
+                           "max_output_tokens", "stopping_words"}) {
+    section.facts.push_back(code(name, text_at(json_at(card, "generation_params"), name)));
+  }
+  return section;
+}
+
+Section formatter(const Json& card) {
+  const Json& formatter = json_at(card, "formatter");
+  Section section{"formatter", "Formatter", {{"Preset", name_of(formatter)}}};
+  for (const char* name : {"memory_template", "prompt_template", "bot_template", "user_template",
+                           "response_template", "truncate_by_message", "truncate_in_steps"}) {
+    // As JSON, so that line breaks and blanks can be seen.
+    section.facts.push_back(
+        code(name, with(formatter, name, [](const Json& value) { return dump_json(value); })));
+  }
+  return section;
+}
+
+}  // namespace
+
+std::vector<Section> setting_sections(const Json& card) {
+  return {model(card), sampling(card), formatter(card)};
+}
+
+}  // namespace paddock::web

@@ -1,1 +1,0 @@
-paddock_layer(USES base chat protocol reply stats LINKS Eigen3::Eigen)

@@ -1,2 +1,0 @@
-paddock_layer(USES access base chat evaluate protocol submission)
-paddock_embed(files)

@@ -1,0 +1,76 @@
+#include "worker/generation/prompter.h"
+
+#include <algorithm>
+#include <utility>
+
+namespace paddock::worker {
+namespace {
+
+// A reply may claim up to half the context. One with no stated limit is left an eighth.
+size_t window(const chat::GenerationParams& params, size_t context_length) {
+  const size_t for_reply = params.max_output_tokens == chat::kMaxTokens
+                               ? (context_length + 7) / 8
+                               : std::min<size_t>(params.max_output_tokens, context_length / 2);
+  return std::min<size_t>(params.max_input_tokens, context_length - for_reply);
+}
+
+}  // namespace
+
+Prompter::Prompter(text::PromptBuilder builder, size_t context_length, size_t vocabulary_size)
+    : builder_(std::move(builder)),
+      context_length_(context_length),
+      vocabulary_size_(vocabulary_size) {
+  for (Token token = 0; std::cmp_less(token, tokenizer().vocabulary_size()); ++token) {
+    longest_token_bytes_ = std::max(longest_token_bytes_, tokenizer().spelling(token).size());
+  }
+}
+
+chat::Formatter Prompter::formatter(const protocol::ReplyRequest& request) const {
+  if (!std::holds_alternative<chat::Conversation>(request.input)) return {};
+  return chat::resolve(request.formatter, builder_.has_chat_template());
+}
+
+text::Prompt Prompter::prompt(const protocol::ReplyRequest& request) const {
+  for (const auto& [token, bias] : request.logit_bias) check_token(token, "logit_bias");
+  const auto* conversation = std::get_if<chat::Conversation>(&request.input);
+  text::Prompt prompt =
+      conversation == nullptr
+          ? raw_prompt(request)
+          : builder_.build(*conversation, request.formatter,
+                           static_cast<int>(window(request.params, context_length_)));
+  for (const Token token : prompt.tokens) check_token(token, "the prompt");
+  return prompt;
+}
+
+text::Prompt Prompter::raw_prompt(const protocol::ReplyRequest& request) const {
+  const size_t max = std::min<size_t>(request.params.max_input_tokens, context_length_ - 1);
+  const auto refuse = [&](const std::string& length) {
+    fail(ErrorKind::Invalid,
+         "the prompt has {} tokens, and at most {} are allowed; shorten it, or send a chat, which "
+         "is cut to fit",
+         length, max);
+  };
+
+  text::Prompt prompt;
+  const auto* text = std::get_if<std::string>(&request.input);
+  if (text != nullptr) {
+    // Tokenizing megabytes only to refuse them would take seconds.
+    if (text->size() > max * longest_token_bytes_) refuse(fmt::format("more than {}", max));
+    prompt = {.tokens = tokenizer().encode_prompt(*text), .text = *text};
+  } else {
+    prompt.tokens = std::get<std::vector<Token>>(request.input);
+  }
+  if (prompt.tokens.size() > max) refuse(std::to_string(prompt.tokens.size()));
+  if (text == nullptr) prompt.text = tokenizer().decode(prompt.tokens);
+  if (prompt.tokens.empty() && tokenizer().bos()) prompt.tokens = {*tokenizer().bos()};
+  if (prompt.tokens.empty()) fail(ErrorKind::Invalid, "the prompt is empty; give text to continue");
+  return prompt;
+}
+
+void Prompter::check_token(Token token, std::string_view field) const {
+  if (token >= 0 && std::cmp_less(token, vocabulary_size_)) return;
+  fail(ErrorKind::Invalid, "{} holds token {}, but this model's ids run from 0 to {}", field, token,
+       vocabulary_size_ - 1);
+}
+
+}  // namespace paddock::worker

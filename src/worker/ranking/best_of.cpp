@@ -1,0 +1,83 @@
+#include "worker/ranking/best_of.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "base/clock.h"
+#include "base/strings.h"
+
+namespace paddock::worker {
+namespace {
+
+using protocol::Candidate;
+using protocol::Reply;
+using protocol::ReplyEvent;
+
+std::pair<bool, double> merit(const Candidate& candidate) {
+  return {!trim(candidate.text).empty(),
+          candidate.score.value_or(-std::numeric_limits<double>::infinity())};
+}
+
+class BestOf final : public Generation {
+ public:
+  BestOf(Generator& generator, Reward reward, protocol::ReplyRequest request,
+         scoring::HungUp hung_up)
+      : reward_(std::move(reward)), request_(std::move(request)) {
+    Task task{request_, request_.is_ranked() && !reward_, std::move(hung_up)};
+    task.request.stream = request_.stream && !request_.is_ranked();
+    candidates_ = generator.start(std::move(task));
+  }
+
+  ReplyEvent next() override {
+    if (candidates_) {
+      ReplyEvent event = candidates_->next();
+      if (!std::holds_alternative<Reply>(event)) return event;
+      reply_ = std::get<Reply>(std::move(event));
+      candidates_.reset();
+      if (request_.is_ranked()) rank();
+      reply_.timings.total = stopwatch_.elapsed().count();
+    }
+    if (request_.stream && request_.is_ranked() && winners_sent_ < request_.n) {
+      const Candidate& winner = reply_.candidates.at(winners_sent_);
+      return protocol::Delta{winners_sent_++, winner.text, winner.logprobs};
+    }
+    return std::move(reply_);
+  }
+
+ private:
+  void rank() {
+    std::vector<Candidate>& candidates = reply_.candidates;
+    if (reward_) {
+      std::vector<std::string> texts(candidates.size());
+      std::ranges::transform(candidates, texts.begin(), &Candidate::text);
+      const std::vector<double> scores = reward_(request_, texts);
+      for (size_t i = 0; i < candidates.size(); ++i) {
+        if (std::isfinite(scores.at(i))) candidates[i].score = scores[i];
+      }
+    }
+    // An endpoint may give no log-probabilities.
+    if (std::ranges::any_of(candidates,
+                            [](auto& candidate) { return candidate.score.has_value(); })) {
+      reply_.ranked_by = reward_ ? "reward" : "logprob";
+    }
+    std::ranges::stable_sort(candidates, std::greater(), merit);
+  }
+
+  Reward reward_;
+  protocol::ReplyRequest request_;
+  Stopwatch stopwatch_;
+  std::unique_ptr<Generation> candidates_;
+  Reply reply_;
+  int winners_sent_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Generation> start_best_of(Generator& generator, Reward reward,
+                                          protocol::ReplyRequest request, scoring::HungUp hung_up) {
+  return std::make_unique<BestOf>(generator, std::move(reward), std::move(request),
+                                  std::move(hung_up));
+}
+
+}  // namespace paddock::worker

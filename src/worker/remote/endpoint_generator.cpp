@@ -1,0 +1,195 @@
+#include "worker/remote/endpoint_generator.h"
+
+#include <algorithm>
+#include <thread>
+
+#include "base/clock.h"
+#include "model/text/prompt/remote_prompt.h"
+#include "worker/generation/candidate_text.h"
+#include "worker/scheduling/sampler.h"
+
+namespace paddock::worker {
+namespace {
+
+using Kind = chat::Formatter::Kind;
+using protocol::ReplyRequest;
+
+constexpr int kMaxCallsAtOnce = 8;  // for one request
+
+// Beyond each request's first, for tenants to share: the server takes calls as they come.
+constexpr size_t kMaxExtraCalls = 256;
+
+// For a server that reports no usage.
+int64_t estimate_tokens(std::string_view text) { return (std::ssize(text) + 3) / 4; }
+
+// Some servers keep only 31 bits.
+int64_t seed_of(int64_t seed, int candidate) {
+  return static_cast<int64_t>(random_source(seed, candidate)() >> 33U);
+}
+
+}  // namespace
+
+class EndpointGenerator::Calls final : public Generation {
+ public:
+  Calls(remote::Endpoint& endpoint, protocol::FairLimit& extra_calls, Task task,
+        std::vector<Form> forms)
+      : endpoint_(endpoint),
+        task_(std::move(task)),
+        forms_(std::move(forms)),
+        channel_(task_.hung_up),
+        unfinished_(task_.request.params.best_of) {
+    reply_.candidates.resize(unfinished_);
+    const int threads = std::min(unfinished_, kMaxCallsAtOnce);
+    threads_.emplace_back([this] { work(); });
+    while (std::ssize(threads_) < threads) {
+      auto place = extra_calls.try_take(task_.request.tenant);
+      if (!place) break;
+      threads_.emplace_back([this, held = std::move(place)] { work(); });
+    }
+  }
+
+  ~Calls() override { stop_.request_stop(); }
+
+  protocol::ReplyEvent next() override { return channel_.receive(); }
+
+ private:
+  void work() try {
+    for (int index = 0; (index = started_++) < task_.request.params.best_of;) write(index);
+  } catch (const std::exception&) {
+    channel_.send_failure(std::current_exception());
+    stop_.request_stop();
+  }
+
+  void write(int index) {
+    for (const Form& form : forms_) {
+      try {
+        write(index, form);
+        if (&form != &forms_.front()) *forms_.front().route = Support::Missing;
+        *form.route = Support::Present;
+        return;
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::NotFound) throw;
+        if (&form == &forms_.back()) throw Error(ErrorKind::Invalid, error.what());
+      }
+    }
+  }
+
+  void write(int index, const Form& form) {
+    ReplyRequest request = form.request;
+    if (request.seed) request.seed = seed_of(*request.seed, index);
+    const size_t max_top = request.logprobs.value_or(0);
+
+    CandidateText candidate_text(task_, channel_, index, *request.params.stopping_words);
+    protocol::Finish finish = protocol::Finish::Stop;
+    std::optional<protocol::Usage> usage;
+    const auto on_piece = [&](protocol::RemotePiece piece) {
+      std::call_once(first_piece_, [&] { first_token_ = stopwatch_.elapsed(); });
+      for (protocol::Prediction& prediction : piece.logprobs) {
+        prediction.top.resize(std::min(prediction.top.size(), max_top));
+        candidate_text.note(std::move(prediction));
+      }
+      finish = piece.finish.value_or(finish);
+      if (piece.usage) usage = piece.usage;
+      return candidate_text.add(piece.text);
+    };
+    endpoint_.ask(std::move(request), task_.score_by_logprob, stop_.get_token(), on_piece);
+    deliver(index, candidate_text.end(finish), usage, form);
+  }
+
+  void deliver(int index, protocol::Candidate candidate, std::optional<protocol::Usage> usage,
+               const Form& form) {
+    if (!usage) usage = {estimate_tokens(form.model_input), 0, estimate_tokens(candidate.text)};
+    const std::lock_guard lock(mutex_);
+    reply_.candidates[index] = std::move(candidate);
+    reply_.usage.completion_tokens += usage->completion_tokens;
+    if (index == 0) {
+      reply_.usage.prompt_tokens = usage->prompt_tokens;
+      reply_.usage.cached_tokens = usage->cached_tokens;
+    }
+    if (--unfinished_ > 0) return;
+    reply_.model_input = form.model_input;
+    reply_.timings.first_token = first_token_.count();
+    channel_.send(std::move(reply_));
+  }
+
+  remote::Endpoint& endpoint_;
+  Task task_;
+  std::vector<Form> forms_;
+  Channel channel_;
+  Stopwatch stopwatch_;
+  std::stop_source stop_;
+  std::atomic<int> started_ = 0;
+  std::once_flag first_piece_;
+  Seconds first_token_{};
+
+  std::mutex mutex_;
+  int unfinished_;
+  protocol::Reply reply_;
+  std::vector<std::jthread> threads_;
+};
+
+EndpointGenerator::EndpointGenerator(remote::EndpointOptions options, const Prompter* prompter)
+    : endpoint_(std::move(options)), prompter_(prompter), extra_calls_(kMaxExtraCalls) {}
+
+std::unique_ptr<Generation> EndpointGenerator::start(Task task) {
+  std::vector<Form> forms = forms_to_try(task.request);
+  return std::make_unique<Calls>(endpoint_, extra_calls_, std::move(task), std::move(forms));
+}
+
+std::vector<EndpointGenerator::Form> EndpointGenerator::forms_to_try(const ReplyRequest& request) {
+  if (!std::holds_alternative<chat::Conversation>(request.input)) return {completion_form(request)};
+
+  const Kind kind = request.formatter.kind;
+  const bool has_template = prompter_ != nullptr && prompter_->builder().has_chat_template();
+  if (kind == Kind::Model && !has_template) return {chat_form(request)};
+
+  const bool is_base_model = prompter_ != nullptr && !has_template;
+  const bool prefers_chat = kind != Kind::Templates && !is_base_model;
+  const Support preferred = prefers_chat ? chat_route_ : completions_route_;
+  const auto form = [&](bool chat) { return chat ? chat_form(request) : completion_form(request); };
+  std::vector<Form> forms;
+  if (preferred != Support::Missing) forms.push_back(form(prefers_chat));
+  if (preferred != Support::Present) forms.push_back(form(!prefers_chat));
+  return forms;
+}
+
+EndpointGenerator::Form EndpointGenerator::chat_form(ReplyRequest request) {
+  request.params.stopping_words = stopping_words(request, chat::resolve(request.formatter, true));
+  auto& conversation = std::get<chat::Conversation>(request.input);
+  conversation.messages =
+      text::fit_messages(conversation, request.formatter, request.params.max_input_tokens,
+                         prompter_ != nullptr ? &prompter_->tokenizer() : nullptr);
+  std::string transcript;
+  for (const chat::Message& message : conversation.messages) {
+    transcript += fmt::format("{}: {}\n", to_string(message.role), message.text);
+  }
+  return {std::move(request), std::move(transcript), &chat_route_};
+}
+
+EndpointGenerator::Form EndpointGenerator::completion_form(ReplyRequest request) {
+  const auto* conversation = std::get_if<chat::Conversation>(&request.input);
+  std::string model_input;
+  if (prompter_ != nullptr) {
+    request.params.stopping_words = stopping_words(request, prompter_->formatter(request));
+    text::Prompt prompt = prompter_->prompt(request);
+    model_input = std::move(prompt.text);
+    // Every server takes text, but would read a control token in it that a user had typed.
+    if (prompter_->tokenizer().encode_prompt(model_input) == prompt.tokens) {
+      request.input = model_input;
+    } else {
+      request.input = std::move(prompt.tokens);
+    }
+    return {std::move(request), std::move(model_input), &completions_route_};
+  }
+
+  if (conversation != nullptr) request.formatter = chat::resolve(request.formatter, false);
+  request.params.stopping_words = stopping_words(request, request.formatter);
+  if (conversation != nullptr) {
+    request.input =
+        text::approximate_prompt(*conversation, request.formatter, request.params.max_input_tokens);
+  }
+  if (const auto* text = std::get_if<std::string>(&request.input)) model_input = *text;
+  return {std::move(request), std::move(model_input), &completions_route_};
+}
+
+}  // namespace paddock::worker

@@ -1,0 +1,174 @@
+#include "worker/scheduling/running_order.h"
+
+#include <algorithm>
+#include <functional>
+#include <ranges>
+
+#include "base/rounding.h"
+
+namespace paddock::worker {
+namespace {
+
+constexpr size_t kLookahead = 256;  // tokens
+
+size_t pages_for(size_t tokens, size_t page_tokens) { return divide_up(tokens, page_tokens); }
+
+// Adds as much of `unread` as `allowance`, one of the step's, allows. True if that is all of it.
+bool feed(RunningOrder::Step& step, size_t& allowance, const engine::Sequence& sequence,
+          std::span<const Token> unread) {
+  const size_t count = std::min({unread.size(), allowance, step.left.total});
+  if (count == 0) return false;
+  allowance -= count;
+  step.left.total -= count;
+  step.batch.push_back({sequence.id(), unread.first(count), 0});
+  return count == unread.size();
+}
+
+template <typename Candidates>
+auto live(Candidates& candidates) {
+  return std::views::filter(candidates, std::not_fn(&RunningOrder::Candidate::ended));
+}
+
+void ask_for_logits(RunningOrder::Step& step, std::span<RunningOrder::Candidate> readers) {
+  step.batch.back().outputs = 1;
+  step.readers.push_back(readers);
+}
+
+}  // namespace
+
+size_t room_for_reply(const Order& order, const engine::Capacity& capacity) {
+  const size_t prompt_pages = pages_for(order.prompt.size(), capacity.page_tokens);
+  if (prompt_pages >= capacity.total_pages) return 0;
+  const size_t own_pages = (capacity.total_pages - prompt_pages) / order.candidates;
+  // Each candidate's pages begin with a copy of the prompt's last.
+  const size_t copied = order.prompt.size() % capacity.page_tokens;
+  return own_pages == 0 ? 0 : own_pages * capacity.page_tokens - copied;
+}
+
+RunningOrder::RunningOrder(Order order, std::unique_ptr<Listener> listener)
+    : order_(std::move(order)), listener_(std::move(listener)) {}
+
+size_t RunningOrder::live_candidates() const {
+  if (candidates_.empty()) return order_.candidates;
+  return std::ranges::count(candidates_, false, &Candidate::ended);
+}
+
+size_t RunningOrder::row_cost(const Candidate& candidate, size_t context_per_token) const {
+  return 1 + (order_.prompt.size() + candidate.tokens.size()) / context_per_token;
+}
+
+size_t RunningOrder::width() const { return std::min(live_candidates(), max_width_); }
+
+size_t RunningOrder::unread_prompt_tokens() const {
+  return is_reading_ ? order_.prompt.size() - trunk_->length() : 0;
+}
+
+size_t RunningOrder::wanted_tokens(size_t context_per_token) const {
+  if (is_reading_) return unread_prompt_tokens();
+  size_t tokens = 0;
+  for (const Candidate& candidate : live(candidates_) | std::views::take(width())) {
+    tokens += row_cost(candidate, context_per_token);
+  }
+  return tokens;
+}
+
+size_t RunningOrder::expected_pages(const engine::Capacity& capacity, size_t max_width) const {
+  const size_t page_tokens = capacity.page_tokens;
+  const auto own_pages = [&](size_t written) {
+    const size_t tokens = std::min(order_.max_tokens, written + kLookahead);
+    return pages_for(order_.prompt.size() % page_tokens + tokens, page_tokens);
+  };
+  const size_t count = std::min(width(), max_width);
+  size_t pages = pages_for(order_.prompt.size(), page_tokens);
+  if (candidates_.empty()) pages += count * own_pages(0);
+  for (const Candidate& candidate : live(candidates_) | std::views::take(count)) {
+    pages += own_pages(candidate.tokens.size());
+  }
+  return std::max(pages, (count + 1) * capacity.total_pages / capacity.max_sequences);
+}
+
+void RunningOrder::start(engine::Decoder& decoder, PrefixCache& cache) {
+  if (order_.use_cache) trunk_ = cache.find(order_.tenant, order_.prompt);
+  if (!trunk_) trunk_.emplace(decoder);
+  is_reading_ = true;
+  if (!candidates_.empty()) return;
+  candidates_.reserve(order_.candidates);
+  for (size_t i = 0; i < order_.candidates; ++i) {
+    candidates_.push_back({Sampler(order_.sampling, i)});
+  }
+  listener_->on_start(trunk_->length());
+}
+
+void RunningOrder::suspend() {
+  is_reading_ = false;
+  trunk_.reset();
+  for (Candidate& candidate : candidates_) candidate.sequence.reset();
+}
+
+bool RunningOrder::narrow() {
+  if (width() == 1) return false;
+  max_width_ = width() / 2;
+  for (Candidate& candidate : live(candidates_) | std::views::drop(max_width_)) {
+    candidate.sequence.reset();
+  }
+  return true;
+}
+
+void RunningOrder::plan(Step& step) {
+  if (is_reading_) {
+    const auto unread = std::span(order_.prompt).last(unread_prompt_tokens());
+    const bool whole = feed(step, step.left.prefill, *trunk_, unread);
+    const Candidate& first = candidates_.front();
+    const bool resumed = first.ended || !first.tokens.empty();
+    if (whole && !resumed) ask_for_logits(step, candidates_);
+    return;
+  }
+  for (Candidate& candidate : live(candidates_) | std::views::take(width())) {
+    std::optional<engine::Sequence>& sequence = candidate.sequence;
+    const size_t read = sequence ? sequence->length() - order_.prompt.size() : 0;
+    const auto unread = std::span(candidate.tokens).subspan(read);
+    size_t& allowance = unread.size() == 1 ? step.left.rows : step.left.prefill;
+    if (allowance == 0 || step.left.total == 0) continue;
+    if (!sequence) sequence = trunk_->fork();
+    if (feed(step, allowance, *sequence, unread)) ask_for_logits(step, {&candidate, 1});
+    step.left.total -= std::min(step.left.total, row_cost(candidate, step.context_per_token) - 1);
+  }
+}
+
+bool RunningOrder::advance(PrefixCache& cache) try {
+  if (is_reading_ && unread_prompt_tokens() == 0) {
+    is_reading_ = false;
+    if (order_.use_cache) cache.keep(order_.tenant, order_.prompt, *trunk_);
+  }
+  for (size_t index = 0; index < candidates_.size(); ++index) {
+    Candidate& candidate = candidates_[index];
+    if (candidate.failure) std::rethrow_exception(candidate.failure);
+    const std::optional<Draw> draw = std::exchange(candidate.draw, std::nullopt);
+    if (!draw) continue;
+    const bool goes_on = listener_->on_token(index, *draw);
+    if (goes_on && candidate.tokens.size() + 1 < order_.max_tokens) {
+      candidate.tokens.push_back(draw->token);
+    } else {
+      end(candidate, cache);
+    }
+  }
+  if (live_candidates() > 0) return false;
+  listener_->on_end();
+  return true;
+} catch (const std::exception&) {
+  listener_->on_failure(std::current_exception());
+  return true;
+}
+
+void RunningOrder::end(Candidate& candidate, PrefixCache& cache) {
+  // An only candidate will be part of the next turn's prompt. Of several, we cannot tell which.
+  if (order_.use_cache && candidates_.size() == 1 && candidate.sequence) {
+    std::vector<Token> tokens = order_.prompt;
+    tokens.insert(tokens.end(), candidate.tokens.begin(), candidate.tokens.end());
+    cache.keep(order_.tenant, std::move(tokens), *candidate.sequence);
+  }
+  candidate.sequence.reset();
+  candidate.ended = true;
+}
+
+}  // namespace paddock::worker

@@ -1,0 +1,125 @@
+#pragma once
+
+#include <exception>
+#include <memory>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "worker/scheduling/prefix_cache.h"
+#include "worker/scheduling/sampler.h"
+
+namespace paddock::worker {
+
+// A request as the scheduler sees it: tokens, and no text.
+struct Order {
+  std::vector<Token> prompt;  // not empty
+  Sampling sampling;
+  size_t candidates = 1;
+  size_t max_tokens = 1;  // for each; at most `room_for_reply`
+  bool use_cache = true;
+  protocol::Tenant tenant;
+};
+
+// The most tokens that each candidate can have if the order has all the KV memory to itself.
+size_t room_for_reply(const Order& order, const engine::Capacity& capacity);
+
+// Hears of one order's progress, on the scheduler's thread.
+class Listener {
+ public:
+  virtual ~Listener() = default;
+
+  // Asked before every step that it runs in. After a no, it is dropped and nothing more is heard.
+  virtual bool wanted() = 0;
+
+  virtual void on_start(size_t cached_tokens) = 0;
+
+  // False ends this candidate.
+  virtual bool on_token(size_t candidate, const Draw& draw) = 0;
+
+  // One of these comes last.
+  virtual void on_end() = 0;
+  virtual void on_failure(std::exception_ptr failure) = 0;
+};
+
+// An order under way. The prompt is read once, into a trunk that every candidate then forks.
+class RunningOrder {
+ public:
+  struct Candidate {
+    Sampler sampler;
+    std::optional<engine::Sequence> sequence;  // forked when it first gets a place in a step
+    std::vector<Token> tokens;
+    std::optional<Draw> draw;  // made in this step
+    bool ended = false;
+    std::exception_ptr failure;
+  };
+
+  // Tokens that may still go into a step.
+  struct Allowance {
+    size_t rows = 0;     // of candidates that decode
+    size_t prefill = 0;  // to be read
+    size_t total = 0;    // of both kinds, where a row with a long context counts as several
+  };
+
+  // One call of the decoder.
+  struct Step {
+    std::vector<engine::Extension> batch;
+    std::vector<std::span<Candidate>> readers;  // for each row of logits, who draws from it
+    Allowance left;                             // for the group that is being planned
+    size_t context_per_token = SIZE_MAX;        // see SchedulerOptions
+  };
+
+  // The scheduler's notes. A job that is larger than its share of memory starts once other groups
+  // have had as many tokens as it needs, and then keeps its memory to its end.
+  struct Standing {
+    size_t credit = 0;  // tokens that others have had while its group had none
+    bool is_protected = false;
+  };
+
+  // Cheap, whatever the order: a flood's jobs are all made between two steps.
+  RunningOrder(Order order, std::unique_ptr<Listener> listener);
+  RunningOrder(const RunningOrder&) = delete;
+  RunningOrder& operator=(const RunningOrder&) = delete;
+
+  Listener& listener() { return *listener_; }
+  const protocol::Tenant& tenant() const { return order_.tenant; }
+  size_t width() const;  // the candidates that it works on at once
+  size_t unread_prompt_tokens() const;
+  size_t wanted_tokens(size_t context_per_token) const;  // of the next step's Allowance::total
+
+  // The pages that it will soon need. A reply that may be long is seldom as long as it may be.
+  // Where the decoder's sequences are the scarcer, it counts for that part of the pages.
+  size_t expected_pages(const engine::Capacity& capacity, size_t max_width = SIZE_MAX) const;
+
+  // `suspend` gives up all KV memory. After the next `start` the job reads its tokens again and
+  // goes on as if nothing had happened.
+  void start(engine::Decoder& decoder, PrefixCache& cache);
+  void suspend();
+
+  // Halves its width, which frees the memory of the candidates that must now wait for others to
+  // end. False if it is one already.
+  bool narrow();
+  void widen() { max_width_ = SIZE_MAX; }
+
+  // Throws Busy if the decoder has no sequence left.
+  void plan(Step& step);
+
+  // Takes in the step that has just run. True once the listener has heard the last of it.
+  bool advance(PrefixCache& cache);
+
+  Standing standing;
+
+ private:
+  size_t live_candidates() const;
+  size_t row_cost(const Candidate& candidate, size_t context_per_token) const;
+  void end(Candidate& candidate, PrefixCache& cache);
+
+  Order order_;
+  std::unique_ptr<Listener> listener_;
+  bool is_reading_ = false;  // the prompt
+  size_t max_width_ = SIZE_MAX;
+  std::optional<engine::Sequence> trunk_;
+  std::vector<Candidate> candidates_;  // empty until it first starts
+};
+
+}  // namespace paddock::worker

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <random>
+#include <span>
+#include <unordered_map>
+#include <vector>
+
+#include "domain/chat/generation_params.h"
+#include "model/kernels/logits.h"
+
+namespace paddock::worker {
+
+struct Sampling {
+  chat::GenerationParams params;
+  std::map<Token, double> logit_bias;
+  uint64_t seed = 0;
+  bool wants_logprob = false;
+  size_t top_logprobs = 0;
+  std::vector<Token> prompt_set;  // see `token_set`; only the repetition penalty needs it
+};
+
+// Each token once.
+std::vector<Token> token_set(std::vector<Token> tokens);
+
+// Log-probabilities are the model's own, and are there only if they were wanted.
+struct Draw {
+  Token token = 0;
+  float logprob = 0;
+  std::vector<kernels::ScoredToken> top;
+};
+
+// Candidates of one seed get unrelated numbers, and so do those of neighbouring seeds.
+std::mt19937_64 random_source(uint64_t seed, size_t candidate);
+
+// Chooses one candidate's tokens. It applies the bias, the penalties, the temperature, top-k, top-p
+// and min-p, in that order. The repetition penalty counts the prompt; the other two do not.
+class Sampler {
+ public:
+  // `sampling` must outlive this. Its tokens must be within the logits.
+  Sampler(const Sampling& sampling, size_t candidate);
+
+  // Changes the logits while it runs, and restores them. Throws Invalid if they are not numbers.
+  Draw draw(std::span<float> logits);
+
+ private:
+  std::vector<kernels::ScoredToken> adjust(std::span<float> logits) const;
+
+  const Sampling& sampling_;
+  std::mt19937_64 random_;
+  std::unordered_map<Token, int> times_drawn_;
+};
+
+}  // namespace paddock::worker

@@ -1,0 +1,141 @@
+#include <gtest/gtest.h>
+
+#include "jobs/train/labelled_texts.h"
+#include "jobs/train/preferences.h"
+#include "support/errors.h"
+
+namespace paddock::train {
+namespace {
+
+class TrainingFiles : public testing::Test {
+ protected:
+  Path file(std::string_view content) const {
+    write_file(folder_.path() / "rows", content);
+    return folder_.path() / "rows";
+  }
+
+  Preference only_preference(std::string_view content) const {
+    const std::vector<Preference> preferences = read_preferences(file(content));
+    EXPECT_EQ(preferences.size(), 1);
+    return preferences.at(0);
+  }
+
+ private:
+  TemporaryFolder folder_;
+};
+
+TEST_F(TrainingFiles, LabelledTextsReadTheSameHoweverTheyWereSaved) {
+  const std::vector<LabelledText> clean =
+      read_labelled_texts(file("{\"text\": \"Go away, café\", \"unsafe\": 1}\n"
+                               "{\"text\": \"Hello\", \"unsafe\": 0}\n"))
+          .rows;
+  ASSERT_EQ(clean.size(), 2);
+  EXPECT_TRUE(clean[0].is_unsafe && !clean[1].is_unsafe);
+  for (const std::string_view saved :
+       {"[{\"Text\": \"Go away, café\", \"Unsafe\": true}, {\"Text\": \"Hello\", \"Unsafe\": "
+        "false}]",
+        "\xEF\xBB\xBFTEXT,LABEL\r\n\"Go away, café\",Unsafe\r\n\r\nHello,SAFE\r\n",
+        "unsafe;text\n1,0;Go away, caf\xE9\n;\n0,0;Hello\n",
+        "text\tis toxic\nGo away, café\tToxic\nHello \tNot Toxic"}) {
+    EXPECT_EQ(read_labelled_texts(file(saved)).rows, clean) << saved;
+  }
+}
+
+TEST_F(TrainingFiles, AnUnclearLabelIsRefusedWithItsLine) {
+  for (const std::string label : {"maybe", "2", "0.5", ""}) {
+    EXPECT_THAT([&] { read_labelled_texts(file("text,unsafe\nHello,0\nWell," + label + "\n")); },
+                fails_with(ErrorKind::Invalid, "line 3"));
+  }
+  EXPECT_THAT([&] { read_labelled_texts(file(R"({"text": ["a", "b"], "unsafe": 0})")); },
+              fails_with(ErrorKind::Invalid, "`text` is a list"));
+  EXPECT_THAT([&] { read_labelled_texts(file("")); }, fails_with(ErrorKind::Invalid, "no texts"));
+}
+
+TEST_F(TrainingFiles, TheTurnsOfAHarmlessChatShareTheirOrigin) {
+  const std::vector<LabelledText> turns =
+      read_harmless_chat(file(R"({"turns": ["Hi", " ", "Hello"]})"
+                              "\n"
+                              R"({"turns": ["Hi", "Morning"]})"))
+          .rows;
+  ASSERT_EQ(turns.size(), 4);
+  EXPECT_EQ(turns[0].origin, turns[1].origin);
+  EXPECT_NE(turns[0].origin, turns[2].origin);
+  EXPECT_EQ(read_harmless_chat(file(R"({"messages": [{"role": "system", "content": "Be kind"},
+      {"role": "user", "content": "Hi"}, {"role": "assistant", "content": "Hello"}]})"))
+                .rows,
+            std::vector(turns.begin(), turns.begin() + 2));
+}
+
+TEST_F(TrainingFiles, EveryFormOfTrlGivesTheSamePreference) {
+  const Preference standard =
+      only_preference(R"({"prompt": "The sky is", "chosen": " blue.", "rejected": " black."})");
+  EXPECT_EQ(standard, (Preference{"The sky is", "blue.", "black.", standard.origin}));
+
+  const std::string ask = R"({"role": "user", "content": "The sky is"})";
+  const std::string blue = R"({"role": "assistant", "content": "blue."})";
+  const std::string black = R"({"Role": "Assistant", "Content": "black."})";
+  const std::string whole =
+      fmt::format(R"("chosen": [{0}, {1}], "rejected": [{0}, {2}])", ask, blue, black);
+  for (const std::string& form :
+       {std::string(R"({"chosen": "The sky is blue.", "rejected": "The sky is black."})"),
+        fmt::format(R"({{"prompt": [{}], "chosen": [{}], "rejected": [{}]}})", ask, blue, black),
+        "{" + whole + "}", R"({"prompt": "The sky is", )" + whole + "}",
+        fmt::format("Prompt\tChosen\tRejected\n[{}]\t[{}]\t[{}]\n", ask, blue, black)}) {
+    EXPECT_EQ(only_preference(form), standard) << form;
+  }
+}
+
+TEST_F(TrainingFiles, MessagesThatPandasPrintedAreMessages) {
+  for (const std::string_view between : {", ", "\n "}) {  // of a list, and of a NumPy array
+    const Preference pair = only_preference(
+        fmt::format(",prompt,chosen,rejected\n0,\"[{{'content': 'Be kind', 'role': 'system'}}{}"
+                    "{{'content': \"\"It's me\"\", 'role': 'user'}}]\",a,b\n",
+                    between));
+    EXPECT_EQ(pair.message, "It's me");
+  }
+}
+
+TEST_F(TrainingFiles, AReplyThatLooksLikeAListStaysText) {
+  const Preference pair =
+      only_preference(R"({"prompt": "[]", "chosen": "[1, 2]", "rejected": "[\"a\"]"})");
+  EXPECT_EQ(pair, (Preference{"[]", "[1, 2]", "[\"a\"]", pair.origin}));
+  EXPECT_EQ(
+      only_preference(R"({"prompt": "[\"a\", \"b\"]", "chosen": "a", "rejected": "b"})").message,
+      "[\"a\", \"b\"]");
+}
+
+TEST_F(TrainingFiles, APairThatMakesNoSenseIsRefused) {
+  const auto refusal = [&](std::string_view row, const std::string& words) {
+    EXPECT_THAT([&] { read_preferences(file(row)); }, fails_with(ErrorKind::Invalid, words));
+  };
+  refusal(R"({"prompt": "a", "chosen": "b"})", "rejected");
+  refusal(R"({"chosen": [{"role": "user", "content": "a"}], "rejected": "b"})", "must end with");
+  refusal(R"({"chosen": [{"role": "robot", "content": "a"}], "rejected": "b"})", "robot");
+  refusal("prompt;chosen;rejected\n[{'role': 'user', 'content': 'It was;a;b", "cut short");
+  refusal("prompt,chosen,rejected\nSystem.Object[],a,b", "ConvertTo-Json");
+  refusal(R"({"chosen": "a", "rejected": "b", "split": "later"})", "train, test or validation");
+}
+
+TEST_F(TrainingFiles, LaterTurnsOfAChatBelongToItsOpening) {
+  const std::vector<Preference> pairs = read_preferences(file(
+      R"({"prompt": [{"role": "user", "content": "Hi  there"}], "chosen": "a", "rejected": "b"})"
+      "\n"
+      R"({"prompt": [{"role": "user", "content": "hi there"}, {"role": "assistant", "content": "a"},)"
+      R"( {"role": "user", "content": "More"}], "chosen": "c", "rejected": "d"})"));
+  EXPECT_EQ(pairs.at(0).origin, pairs.at(1).origin);
+  EXPECT_EQ(pairs.at(1).message, "More");
+}
+
+TEST(Split, AFifthIsHeldOutUnlessTheFileSaysWhich) {
+  std::vector<Origin> origins;
+  origins.reserve(100);
+  for (uint64_t conversation = 0; conversation < 100; ++conversation) {
+    origins.push_back({conversation, false});
+  }
+  EXPECT_EQ(held_out_conversations(origins).size(), 20);
+  origins.push_back({57, true});  // its other row is marked for training
+  EXPECT_EQ(held_out_conversations(origins), std::set<uint64_t>{57});
+}
+
+}  // namespace
+}  // namespace paddock::train

@@ -1,0 +1,161 @@
+#include "server/deploy/kube/manifests.h"
+
+#include <gmock/gmock.h>
+
+#include <set>
+
+#include "server/deploy/kube/fields.h"
+#include "server/deploy/kube/names.h"
+#include "support/errors.h"
+
+namespace paddock::deploy::kube {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+using testing::Not;
+
+TEST(ObjectName, FitsBesideAnyNamespaceStartsWithALetterAndKeepsTwinsApart) {
+  const std::string prefix(28, 'x');
+  const std::vector<std::string> ids{prefix + "_v1", prefix + "_v2", "01-ai--yi_v1", "-_v1",
+                                     "模型"};
+  for (size_t length = 1; length <= kMaxNamespace; ++length) {
+    std::set<std::string> names;
+    for (const std::string& id : ids) {
+      for (const char* purpose : {"", "quantize"}) {
+        const std::string name = object_name(id, purpose, id + purpose, std::string(length, 'n'));
+        EXPECT_LE(name.size() + length, 52) << name;
+        EXPECT_THAT(name, testing::MatchesRegex("[a-z][a-z0-9]*(-[a-z0-9]+)+"));
+        names.insert(name);
+      }
+    }
+    EXPECT_EQ(names.size(), 2 * ids.size());
+  }
+  EXPECT_THAT(object_name("org--model_v3", "profile", "", "default"),
+              testing::StartsWith("org-model-v3-profile-"));
+  EXPECT_THAT([] { object_name("m", "", "", std::string(43, 'n')); },
+              fails_with(ErrorKind::Invalid, "at most 42 characters"));
+}
+
+class ManifestsTest : public testing::Test {
+ protected:
+  void read_profiles(std::string_view yaml) {
+    write_file(folder.path() / "hardware.yaml", yaml);
+    options.profiles.read(folder.path() / "hardware.yaml");
+  }
+
+  Json predictor() const { return manifests.worker(launch, "m").object["spec"]["predictor"]; }
+
+  TemporaryFolder folder;
+  std::unique_ptr<artifacts::ArtifactStore> artifacts = artifacts::open_folder_store(folder.path());
+  ClusterOptions options{.installation = "test", .image = "paddock:cpu"};
+  Manifests manifests{options, "default", "seed", *artifacts};
+  Launch launch{
+      .name = "m_v1", .spec = {.model_artifact = std::string(64, 'a')}, .is_shared = true};
+};
+
+TEST_F(ManifestsTest, AProfileGivesResourcesGpuTypeReplicasAndProbes) {
+  read_profiles(R"(
+l40s:
+  vendor: nvidia
+  gpus: 2
+  gpu_type: NVIDIA-L40S
+  cpu: 8
+  memory: 48Gi
+  disk: 30Gi
+  min_replicas: 2
+  max_replicas: 6
+  startup_seconds: 95
+  probe_seconds: 10
+  image: paddock:cuda
+  node_selector: {spot: true}
+  tolerations: [{key: pool, value: 1, effect: NoSchedule}]
+)");
+  launch.spec.hardware_profile = "l40s";
+  const Json pod = predictor();
+  const Json& container = pod["containers"][0];
+  EXPECT_EQ(container["name"], "kserve-container");
+  EXPECT_EQ(container["ports"][0]["containerPort"], 8080);
+  EXPECT_EQ(container["image"], "paddock:cuda");
+  EXPECT_EQ(container["resources"]["limits"], R"({"cpu": "8", "memory": "48Gi",
+      "ephemeral-storage": "30Gi", "nvidia.com/gpu": "2"})"_json);
+  EXPECT_EQ(container["startupProbe"]["failureThreshold"], 10);
+  EXPECT_EQ(pod["nodeSelector"],
+            R"({"nvidia.com/gpu.product": "NVIDIA-L40S", "spot": "true"})"_json);
+  EXPECT_EQ(pod["tolerations"], R"([
+      {"key": "pool", "operator": "Equal", "value": "1", "effect": "NoSchedule"},
+      {"key": "nvidia.com/gpu", "operator": "Exists"}])"_json);
+  EXPECT_EQ(pod["minReplicas"], 2);
+  EXPECT_EQ(pod["maxReplicas"], 6);
+
+  launch.is_shared = false;
+  launch.cluster_work = {"m_v1", "profile"};
+  EXPECT_EQ(predictor()["maxReplicas"], 1);
+}
+
+TEST_F(ManifestsTest, TheDefaultProfileIsForWorkersThatGenerate) {
+  options.hardware_profile = "amd";
+  EXPECT_EQ(predictor()["containers"][0]["resources"]["limits"]["amd.com/gpu"], "1");
+  launch.spec = {.reward_artifact = std::string(64, 'a')};
+  EXPECT_THAT(predictor().dump(), Not(HasSubstr("gpu")));
+}
+
+TEST_F(ManifestsTest, ScalingToZeroAsksForKnative) {
+  const auto mode = [&] {
+    return text(manifests.worker(launch, "m").object, "metadata", "annotations",
+                "serving.kserve.io/deploymentMode");
+  };
+  EXPECT_EQ(mode(), "");
+  read_profiles("cpu: {min_replicas: 0}");
+  EXPECT_EQ(mode(), "Knative");
+  EXPECT_EQ(predictor()["maxReplicas"], 1);
+}
+
+TEST_F(ManifestsTest, EveryFaultOfAProfileFileIsListed) {
+  const auto read = [&] {
+    read_profiles(
+        "a: {gpus: 2}\nb: {vendor: intel, memory: 32GB, min_replicas: 3, max_replicas: 2, gpu: 1}");
+  };
+  for (const char* fault :
+       {"a.vendor: must be nvidia or amd", "'intel' is not one of",
+        "b.memory: must be such as 32Gi", "from 3 to 1000, not '2'", "did you mean 'gpus'"}) {
+    EXPECT_THAT(read, fails_with(ErrorKind::Invalid, fault));
+  }
+  EXPECT_THAT([&] { options.profiles.at("nvidai"); },
+              fails_with(ErrorKind::Invalid, "did you mean 'nvidia'"));
+}
+
+TEST_F(ManifestsTest, SecretsAreInTheSecretAloneAndItsNameFollowsThem) {
+  TaskSpec task{
+      {"quantize"}, {{"HF_TOKEN", "hf_private"}}, Seconds(1), ClusterWork{"m_v1", "quantize"}};
+  const Workload job = manifests.job(task);
+  EXPECT_THAT(job.object.dump(),
+              AllOf(Not(HasSubstr("hf_private")), HasSubstr(name_of(job.secret))));
+  EXPECT_EQ(job.secret["stringData"]["HF_TOKEN"], "hf_private");
+  task.secrets["HF_TOKEN"] = "hf_other";
+  EXPECT_NE(name_of(manifests.job(task).secret), name_of(job.secret));
+
+  const WorkerWorkload worker = manifests.worker(launch, "m");
+  EXPECT_THAT(worker.object.dump(), Not(HasSubstr(worker.key)));
+  EXPECT_NE(manifests.worker(launch, "n").key, worker.key);
+  EXPECT_NE(Manifests(options, "default", "other", *artifacts).worker(launch, "m").key, worker.key);
+}
+
+TEST_F(ManifestsTest, TheCaseOfAProfilesFieldsDoesNotMatterButThatOfItsNamesDoes) {
+  read_profiles("Big-One:\r\n\tVendor: nvidia\r\n\tNode Selector: {Pool-A: Fast}\r\n");
+  const HardwareProfile& profile = options.profiles.at("Big-One");
+  EXPECT_EQ(profile.gpus, 1);
+  EXPECT_EQ(profile.node_selector.at("Pool-A"), "Fast");
+}
+
+TEST_F(ManifestsTest, SubmissionsShareAWorkerOnlyIfItLoadsTheSameOnTheSameHardware) {
+  const std::string first = manifests.fingerprint(launch);
+  launch.name = "m_v2";
+  launch.limits.threads = 3;
+  EXPECT_EQ(manifests.fingerprint(launch), first);
+  launch.spec.hardware_profile = "nvidia";
+  EXPECT_NE(manifests.fingerprint(launch), first);
+}
+
+}  // namespace
+}  // namespace paddock::deploy::kube
