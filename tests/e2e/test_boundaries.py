@@ -53,7 +53,9 @@ def world(module_paddock, tiny_model):
     model = card["submission_id"]
     rival = server.deploy(write_model(module_paddock.folder / "rival", seed=1), **QUICK)
     said = {"messages": [{"role": "user", "content": "whisper-9064"}]}
-    for client, chat in ((ann, said), (server.http, HELLO | {"user_id": "u"})):
+    # Her own vote is left out of exports, so that of her app's user is the one that admins see.
+    her_app = server.client(server.post("/keys", {"owner": ANN, "role": "app"})["key"])
+    for client, chat in ((ann, said), (her_app, said | {"user_id": "u"})):
         battle = client.post("/battles", json=chat).json()["battle_id"]
         client.post(f"/battles/{battle}/vote", json={"winner": "a"}).raise_for_status()
     wait_until(lambda: server.get("/leaderboard")[model]["num_battles"], "a rating")

@@ -87,13 +87,14 @@ void lint(const text::PromptBuilder* builder, const Chat& chat) {
 // As PromptBuilder does, with a byte for a token.
 void lay_out(const text::ControlGuard& guard, const Chat& chat) {
   const text::PromptLayout layout(chat.conversation, chat.formatter, guard);
-  const auto render = [&](const text::Draft& draft) {
-    return layout.transcript(draft) + layout.response();
+  const auto render = [&](const text::PromptParts& parts) {
+    return layout.transcript(parts) + layout.response();
   };
   std::string prompt;
   passes([&] {
-    prompt = render(layout.fit(chat.max_tokens, std::ranges::size,
-                               [&](const text::Draft& draft) { return render(draft).size(); }));
+    prompt =
+        render(layout.fit(chat.max_tokens, std::ranges::size,
+                          [&](const text::PromptParts& parts) { return render(parts).size(); }));
   });
   expect(is_utf8(prompt) && std::ssize(prompt) <= chat.max_tokens);
   for (const std::string_view control : {"<s>", "</s>", "<|im_start|>", "<|im_end|>"}) {

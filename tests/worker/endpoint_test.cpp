@@ -59,21 +59,21 @@ struct StrictServer {
   remote::Endpoint endpoint{{.url = server.url()}};
 };
 
-TEST(remote::Endpoint, EachTenantHasASaltWhichOutlivesOtherRefusedFields) {
+TEST(Endpoint, EachTenantHasASaltWhichOutlivesOtherRefusedFields) {
   StrictServer strict([](const Json& body) { return body.value("top_k", 0) == 13; });
   EXPECT_FALSE(strict.body_taken_for("").contains("cache_salt"));
   EXPECT_EQ(strict.body_taken_for("a", 13)["cache_salt"], "a");
   EXPECT_EQ(strict.body_taken_for("b")["cache_salt"], "b");
 }
 
-TEST(remote::Endpoint, AServerThatRefusesTheSaltLosesNoOtherFieldAndIsNotSentItAgain) {
+TEST(Endpoint, AServerThatRefusesTheSaltLosesNoOtherFieldAndIsNotSentItAgain) {
   StrictServer strict([](const Json& body) { return body.contains("cache_salt"); });
   EXPECT_EQ(strict.body_taken_for("a")["top_k"], 40);
   EXPECT_EQ(strict.body_taken_for("b")["top_k"], 40);
   EXPECT_EQ(strict.calls, 4);  // it was first tried without `cache_prompt`
 }
 
-TEST(remote::Endpoint, ARefusedValueCostsNoOtherOwnerAFieldAndNobodyTheCacheSwitch) {
+TEST(Endpoint, ARefusedValueCostsNoOtherOwnerAFieldAndNobodyTheCacheSwitch) {
   StrictServer strict([](const Json& body) { return body.value("top_k", 0) == 13; });
   const Json plainer = strict.body_taken_for("dev", 13);
   EXPECT_FALSE(plainer.contains("top_k"));
@@ -83,14 +83,14 @@ TEST(remote::Endpoint, ARefusedValueCostsNoOtherOwnerAFieldAndNobodyTheCacheSwit
   EXPECT_EQ(whole.at("cache_prompt"), false);
 }
 
-TEST(remote::Endpoint, AServerThatRefusesTheCacheSwitchLosesNoOtherField) {
+TEST(Endpoint, AServerThatRefusesTheCacheSwitchLosesNoOtherField) {
   StrictServer strict([](const Json& body) { return body.contains("cache_prompt"); });
   EXPECT_EQ(strict.body_taken_for("a")["top_k"], 40);
   EXPECT_EQ(strict.body_taken_for("b")["cache_salt"], "b");
   EXPECT_EQ(strict.calls, 3);
 }
 
-TEST(remote::Endpoint, AServerThatAnsweredProbesBesideACallIsGivenUpOnceItStops) {
+TEST(Endpoint, AServerThatAnsweredProbesBesideACallIsGivenUpOnceItStops) {
   std::counting_semaphore<> thawed(0);
   std::atomic<int> probes = 0;
   http::Routes routes;
@@ -109,7 +109,7 @@ TEST(remote::Endpoint, AServerThatAnsweredProbesBesideACallIsGivenUpOnceItStops)
   thawed.release(1000);
 }
 
-TEST(remote::Endpoint, AServerThatTakesOneRequestAtATimeMayTakeLongerThanTheTimeout) {
+TEST(Endpoint, AServerThatTakesOneRequestAtATimeMayTakeLongerThanTheTimeout) {
   std::counting_semaphore<> done(0);
   std::atomic<int> probes = 0;
   http::Routes routes;
@@ -128,7 +128,7 @@ TEST(remote::Endpoint, AServerThatTakesOneRequestAtATimeMayTakeLongerThanTheTime
   EXPECT_EQ(ask_endpoint(endpoint), "Hello");
 }
 
-TEST(remote::Endpoint, AServerThatAnswersProbesMayTakeLongerThanTheTimeout) {
+TEST(Endpoint, AServerThatAnswersProbesMayTakeLongerThanTheTimeout) {
   std::atomic<int> probes = 0;
   http::Routes routes;
   routes.add("GET", kChatRoute, [&](http::Call&) -> http::Reply {

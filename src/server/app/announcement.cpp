@@ -56,7 +56,7 @@ std::optional<Address> find_announced(const Path& data_folder) {
   const File turn = take_turn(data_folder);
   if (File(data_folder / kPresenceFile, File::Mode::Update, 0600).try_lock()) return {};
   const Json address = read_json_file(data_folder / kAddressFile);
-  return Address{address.at("url"), address.at("key"), address.value("storage", "")};
+  return Address{address.at("url"), address.at("key"), address.at("storage")};
 }
 
 }  // namespace paddock::app

@@ -11,7 +11,7 @@ namespace paddock::app {
 struct Address {
   std::string url;
   std::string key;
-  std::string storage;  // see describe_storage; empty from an older server
+  std::string storage;  // see describe_storage
 };
 
 // Stands as long as this object and its process do. If another server's stands, that one stays.

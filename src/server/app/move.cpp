@@ -5,10 +5,8 @@
 #include "base/strings.h"
 #include "server/app/announcement.h"
 #include "server/platform/storage.h"
-#include "server/store/models/submissions.h"
 #include "server/store/postgres/postgres_url.h"
 #include "storage/artifacts/artifact_store.h"
-#include "storage/artifacts/shared_tokenizers.h"
 
 namespace paddock::app {
 namespace {
@@ -50,18 +48,6 @@ void copy_folder(const artifacts::FileStore& from, artifacts::FileStore& to,
   }
 }
 
-void warn_of_local_tokenizers(store::Sql& sql, MoveReport& report) {
-  for (const submission::Record& record : store::list_submissions(sql)) {
-    const std::string& folder = record.outcome.endpoint_tokenizer;
-    if (folder.empty() || artifacts::shared_tokenizer_name(folder)) continue;
-    if (record.status == submission::Status::TornDown) continue;
-    report.warnings.push_back(fmt::format(
-        "{} reads its tokenizer from {}; tear it down and redeploy it before another machine "
-        "serves it",
-        record.id, folder));
-  }
-}
-
 }  // namespace
 
 MoveReport move_installation(const Path& data_folder, const platform::Settings& target,
@@ -91,7 +77,6 @@ MoveReport move_installation(const Path& data_folder, const platform::Settings& 
       for (const std::string_view folder : {"uploads", "sources", "tokenizers"}) {
         copy_folder(*own_files, *files, folder, on_step, report);
       }
-      warn_of_local_tokenizers(sql, report);
     }
     if (!database) return;
     on_step("copying the database");

@@ -102,7 +102,7 @@ bool needs_tokenizer(store::Sql& sql, std::string_view name) {
   return std::ranges::any_of(store::list_submissions(sql), [&](const submission::Record& record) {
     if (record.status == submission::Status::TornDown) return false;
     if (record.status == submission::Status::Pending && record.spec.endpoint.tokenizer) return true;
-    return artifacts::shared_tokenizer_name(record.outcome.endpoint_tokenizer) == name;
+    return record.outcome.endpoint_tokenizer == name;
   });
 }
 

@@ -8,7 +8,8 @@
 // A database's format version is the number of its last migration.
 namespace paddock::store {
 
-// Of a database that has been migrated. Throws NewerFormat, with `name`, if a later Paddock has.
+// Of a database that has been migrated. Throws NewerFormat, with `name`, if a later Paddock has,
+// and Invalid if it is older than the first release.
 int64_t known_version(Sql& sql, std::string_view name);
 
 struct Migration {

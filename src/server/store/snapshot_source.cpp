@@ -79,7 +79,7 @@ std::unique_ptr<Database> SnapshotSource::take_snapshot(const Path& file) {
   auto snapshot = open_sqlite_as_it_is(file);
   snapshot->run("PRAGMA journal_mode = DELETE");  // one file, which a read-only disk can hold
   for (const std::string_view table : kTablesOfRunningServers) {
-    if (sqlite_has_table(*snapshot, table)) snapshot->run(fmt::format("DELETE FROM {}", table));
+    snapshot->run(fmt::format("DELETE FROM {}", table));
   }
   if (const std::string verdict = snapshot->texts("PRAGMA quick_check(1)")[0]; verdict != "ok") {
     fail(ErrorKind::Internal, "the database is damaged ({}); keep your earlier backups", verdict);

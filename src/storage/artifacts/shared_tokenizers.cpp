@@ -27,19 +27,11 @@ std::string share_tokenizer(FileStore& files, const Path& folder) {
   return shared;
 }
 
-std::optional<std::string> shared_tokenizer_name(std::string_view recorded) {
-  const Path path(recorded);
-  if (path.parent_path().filename() != kTokenizersFolder || !is_key(path.filename().string())) {
-    return std::nullopt;
-  }
-  return kTokenizersFolder / path.filename();
-}
-
 std::map<std::string, uint64_t> list_shared_tokenizers(const FileStore& files) {
   std::map<std::string, uint64_t> sizes;
   for (const StoredFile& file : files.list(kTokenizersFolder)) {
-    const Path folder = kTokenizersFolder / Path(file.name).parent_path();
-    if (const auto name = shared_tokenizer_name(folder.string())) sizes[*name] += file.bytes;
+    const std::string hash = Path(file.name).parent_path();
+    if (is_key(hash)) sizes[Path(kTokenizersFolder) / hash] += file.bytes;
   }
   return sizes;
 }

@@ -2,9 +2,7 @@
 
 #include <cstdint>
 #include <map>
-#include <optional>
 #include <string>
-#include <string_view>
 
 #include "storage/artifacts/file_store.h"
 
@@ -14,10 +12,6 @@ namespace paddock::artifacts {
 
 // Copies a folder's tokenizer files to the store, and returns the name.
 std::string share_tokenizer(FileStore& files, const Path& folder);
-
-// The name in what a record says. Older records have a whole location, which either ends in the
-// name or is a folder outside the store.
-std::optional<std::string> shared_tokenizer_name(std::string_view recorded);
 
 // Name -> bytes, complete or not.
 std::map<std::string, uint64_t> list_shared_tokenizers(const FileStore& files);

@@ -3,12 +3,12 @@
 #include <ranges>
 
 #include "model/cpu/classifier_head.h"
+#include "model/cpu/decoder_contract.h"
 #include "model/cpu/layerwise_pass.h"
 #include "model/cpu/native_decoder.h"
 #include "model/cpu/native_encoder.h"
 #include "model/cpu/random_model.h"
 #include "model/cpu/scalar_transformer.h"
-#include "model/engine/decoder_contract.h"
 #include "support/errors.h"
 #include "support/every_simd_target.h"
 
@@ -24,7 +24,7 @@ constexpr DecoderOptions kExact{.kv_type = KvType::F32};
 
 double error_against_scalar_twin(const RandomModel& model, const DecoderOptions& options) {
   ThreadPool pool(2);
-  return engine::logit_error(*load_native_decoder(model, pool, options), model);
+  return logit_error(*load_native_decoder(model, pool, options), model);
 }
 
 std::unique_ptr<engine::Decoder> load_native(const RandomModel& model, ThreadPool& pool,
@@ -32,8 +32,7 @@ std::unique_ptr<engine::Decoder> load_native(const RandomModel& model, ThreadPoo
   return load_native_decoder(model, pool, options);
 }
 
-INSTANTIATE_TEST_SUITE_P(Native, engine::DecoderContract,
-                         testing::Values(engine::EngineUnderTest{load_native}));
+INSTANTIATE_TEST_SUITE_P(Native, DecoderContract, testing::Values(EngineUnderTest{load_native}));
 
 RUN_ON_EVERY_SIMD_TARGET(NativeDecoder);
 
@@ -67,10 +66,10 @@ TEST_P(NativeDecoder, QuantizedAndMixedWeightsMatchTheScalarTwin) {
 TEST_P(NativeDecoder, LogitsAreIdenticalWhateverTheChunksBatchAndThreads) {
   for (const WeightType type : {WeightType::Q4, WeightType::F16}) {
     const RandomModel model(Style::Llama, type);
-    const engine::Tokens tokens = engine::random_tokens(300);
+    const Tokens tokens = random_tokens(300);
     ThreadPool one(1);
     const auto plain = load_native_decoder(model, one);
-    const auto expected = engine::extend(*plain, plain->create(), tokens, tokens.size());
+    const auto expected = extend(*plain, plain->create(), tokens, tokens.size());
 
     ThreadPool three(3);
     const auto busy = load_native_decoder(model, three);
@@ -82,7 +81,7 @@ TEST_P(NativeDecoder, LogitsAreIdenticalWhateverTheChunksBatchAndThreads) {
           {{stranger, std::span(tokens).last(3), 0},
            {ours, std::span(tokens).subspan(done, chunk)}}};
       done += chunk;
-      EXPECT_EQ(engine::copy_of(busy->forward(batch, engine::Output::Logits)),
+      EXPECT_EQ(copy_of(busy->forward(batch, engine::Output::Logits)),
                 std::vector(1, expected[done - 1]));
     }
   }
@@ -103,8 +102,8 @@ class Sequences : public testing::Test {
 TEST_F(Sequences, ForksShareThePromptAndTheLastWriterKeepsItsPage) {
   const auto limited = with_pages(4);
   const engine::SequenceId parent = limited->create();
-  const engine::Tokens tokens = engine::random_tokens(40);
-  engine::extend(*limited, parent, tokens);
+  const Tokens tokens = random_tokens(40);
+  extend(*limited, parent, tokens);
   const std::span next = std::span(tokens).first(1);
   const std::array<engine::Extension, 3> batch = {
       {{parent, next}, {limited->fork(parent), next}, {limited->fork(parent), next}}};
@@ -121,20 +120,20 @@ TEST_F(Sequences, AMissingOrMisshapenTensorIsNamed) {
   EXPECT_THAT(load, fails_with(ErrorKind::Invalid, "no tensor blk.0.attn_k.weight"));
 }
 
-TEST(engine::Encoder, TextsOfAnyLengthsMatchTheScalarTwinThroughTheHead) {
+TEST(Encoder, TextsOfAnyLengthsMatchTheScalarTwinThroughTheHead) {
   weights::Architecture shape = RandomModel::shape_of(Style::Bert);
   shape.labels = {"bad", "fair", "good"};
   const RandomModel model(Style::Bert, WeightType::F32, shape);
   ThreadPool pool(2);
-  const engine::Tokens tokens = engine::random_tokens(60);
+  const Tokens tokens = random_tokens(60);
   std::vector<int> segments(60, 1);
   std::fill_n(segments.begin(), 9, 0);
   const std::vector<engine::EncoderInput> distinct = {
       {std::span(tokens).first(1)}, {tokens, segments}, {std::span(tokens).first(33)}};
   std::vector<engine::EncoderInput> inputs;  // more than one pass holds
   for (int copy = 0; copy < 7; ++copy) inputs.append_range(distinct);
-  const auto summaries = engine::copy_of(
-      load_native_encoder(model, pool)->encode(inputs, engine::Pooling::FirstToken));
+  const auto summaries =
+      copy_of(load_native_encoder(model, pool)->encode(inputs, engine::Pooling::FirstToken));
 
   ScalarTransformer twin(model);
   for (size_t i = 0; i < distinct.size(); ++i) {
@@ -148,10 +147,10 @@ TEST(engine::Encoder, TextsOfAnyLengthsMatchTheScalarTwinThroughTheHead) {
   }
 }
 
-TEST(engine::Encoder, RefusesAnEmptyOrOverlongText) {
+TEST(Encoder, RefusesAnEmptyOrOverlongText) {
   ThreadPool pool(1);
   const auto encoder = load_native_encoder(RandomModel(Style::Bert), pool);
-  for (const engine::Tokens& tokens : {engine::Tokens{}, engine::random_tokens(601)}) {
+  for (const Tokens& tokens : {Tokens{}, random_tokens(601)}) {
     const engine::EncoderInput input{tokens};
     EXPECT_THAT([&] { encoder->encode({&input, 1}, engine::Pooling::FirstToken); },
                 fails_with(ErrorKind::Invalid, "1 to 600 tokens"));
@@ -161,8 +160,7 @@ TEST(engine::Encoder, RefusesAnEmptyOrOverlongText) {
 TEST(LayerwisePass, GivesTheDecodersResultsAndShowsEachMatrixItsInputs) {
   const RandomModel model(Style::Llama, WeightType::Q8);
   ThreadPool pool(2);
-  const std::vector<engine::Tokens> texts = {engine::random_tokens(70),
-                                             engine::random_tokens(3, 2)};
+  const std::vector<Tokens> texts = {random_tokens(70), random_tokens(3, 2)};
   std::vector<std::string> events;
   Vector first_input;
   const PassObserver observer{
@@ -176,11 +174,9 @@ TEST(LayerwisePass, GivesTheDecodersResultsAndShowsEachMatrixItsInputs) {
   const Vector logits = logits_of(model, hidden, pool);
 
   const auto decoder = load_native_decoder(model, pool, kExact);
-  EXPECT_THAT(engine::last_logits(*decoder, texts[0]),
-              testing::ElementsAreArray(&logits[69 * 83], 83));
-  EXPECT_THAT(
-      engine::extend(*decoder, decoder->create(), texts[1], 1, engine::Output::Hidden).front(),
-      testing::ElementsAreArray(&hidden[72 * 64], 64));
+  EXPECT_THAT(last_logits(*decoder, texts[0]), testing::ElementsAreArray(&logits[69 * 83], 83));
+  EXPECT_THAT(extend(*decoder, decoder->create(), texts[1], 1, engine::Output::Hidden).front(),
+              testing::ElementsAreArray(&hidden[72 * 64], 64));
   ASSERT_EQ(events.size(), 10);
   EXPECT_THAT(std::span(events).last(5),
               testing::ElementsAre("blk.1.attn_qkv 73x64", "blk.1.attn_output 73x96",

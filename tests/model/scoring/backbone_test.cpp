@@ -72,7 +72,7 @@ TEST(FairLock, GoesRoundTheGroupsAndThenTheirMembers) {
   EXPECT_EQ(order, "xbxcaa");
 }
 
-TEST(backend::Compute, IsStalledOnlyWhileOneTurnFinishesNoTask) {
+TEST(Compute, IsStalledOnlyWhileOneTurnFinishesNoTask) {
   backend::Compute compute(2);
   const auto is_stalled = [&] {
     const bool stalled = compute.stalled_for() > Seconds(0);

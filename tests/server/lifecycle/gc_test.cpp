@@ -95,10 +95,9 @@ TEST_F(Gc, ATokenizerLastsFromBeforeItIsRecordedUntilItsLastEndpointIsTornDown) 
   const std::string name =
       artifacts::share_tokenizer(*files, write_stub_artifact(folder.path() / "source", "commit"));
   EXPECT_THAT(collect(), IsEmpty());
-  // The second is as an earlier version recorded it.
-  for (const auto& [id, recorded] : {std::pair(ids[0], name), {ids[1], "/moved/away/" + name}}) {
+  for (const std::string& id : ids) {
     const Job job = claim(id).value();
-    job.save({.endpoint_tokenizer = recorded});
+    job.save({.endpoint_tokenizer = name});
     job.succeed();
   }
   for (const std::string& id : ids) {

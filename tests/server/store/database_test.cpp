@@ -71,6 +71,13 @@ TEST_F(DatabaseContract, OneFromALaterVersionIsRefused) {
               fails_with(ErrorKind::Invalid, "upgrade Paddock"));
 }
 
+TEST_F(DatabaseContract, OneFromBeforeTheFirstReleaseIsRefusedWithTheWayOut) {
+  database->run("DELETE FROM migrations");
+  database->run("INSERT INTO migrations VALUES (9)");
+  EXPECT_THAT([&] { open_test_database(folder.path()); },
+              fails_with(ErrorKind::Invalid, "start Paddock 0.1.0 on it once"));
+}
+
 TEST_F(DatabaseContract, ValuesComeBackExactlyAndWithTheirTypes) {
   database->run("CREATE TABLE kinds (whole BIGINT, part DOUBLE PRECISION, words TEXT)");
   for (const Row& row : {Row{std::numeric_limits<int64_t>::min(), 0.1 + 0.2, ""},
@@ -106,7 +113,7 @@ TEST_F(DatabaseContract, TextSortsByItsBytes) {
 TEST_F(DatabaseContract, AFailedStatementUndoesItsTransactionAndSpoilsNoOther) {
   const auto work = [](Sql& sql) {
     sql.run("INSERT INTO notes VALUES (1, 'a')");
-    sql.run("INSERT INTO migrations VALUES (1)");
+    sql.run("INSERT INTO migrations VALUES (10)");
   };
   EXPECT_THAT([&] { database->transact(work); }, fails_with(ErrorKind::Internal, "refused"));
   EXPECT_EQ(count(), 0);

@@ -23,7 +23,7 @@ constexpr int kMaxSnapshots = 20;
 void require_the_running_servers_storage(const BackupOrder& order) {
   const std::optional<Address> server = find_announced(order.data_folder);
   const std::string ours = platform::describe_storage(order.data_folder, order.settings);
-  if (!server || server->storage.empty() || server->storage == ours) return;
+  if (!server || server->storage == ours) return;
   fail(ErrorKind::Invalid,
        "the server on {} uses {}, but this command's settings name {}; give it the server's "
        "--config, --database and --artifacts",

@@ -9,7 +9,6 @@
 #include "server/store/models/holdings.h"
 #include "server/store/models/submissions.h"
 #include "server/store/models/uploads.h"
-#include "storage/artifacts/shared_tokenizers.h"
 #include "storage/artifacts/source_copies.h"
 
 namespace paddock::app {
@@ -50,8 +49,8 @@ BackupItems ItemCopier::items_of(store::Sql& database) const {
           (is_artifact ? "artifacts/" : "uploads/") + held, is_judge ? "" : needed_by);
     }
     if (record.status == submission::Status::TornDown) continue;
-    if (const auto name = artifacts::shared_tokenizer_name(record.outcome.endpoint_tokenizer)) {
-      add(ItemKind::Tokenizer, *name, needed_by);
+    if (const std::string& name = record.outcome.endpoint_tokenizer; !name.empty()) {
+      add(ItemKind::Tokenizer, name, needed_by);
     }
   }
   for (const std::string& id : store::upload_ids(database)) {

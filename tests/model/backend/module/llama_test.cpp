@@ -3,24 +3,24 @@
 #include "base/os/shared_library.h"
 #include "model/backend/backend.h"
 #include "model/backend/random_gguf.h"
-#include "model/engine/decoder_contract.h"
+#include "model/cpu/decoder_contract.h"
 
-namespace paddock::engine {
+namespace paddock::cpu {
 namespace {
 
 // On the GPU, if there is one.
-std::unique_ptr<Decoder> load_on_llama(const RandomModel& model, ThreadPool& pool,
-                                       const DecoderOptions& options) {
+std::unique_ptr<engine::Decoder> load_on_llama(const RandomModel& model, ThreadPool& pool,
+                                               const DecoderOptions& options) {
   const TemporaryFolder folder;
   const Path module = program_folder().parent_path() / "paddock-llama.so";
-  return Backend({Engine::LlamaCpp}, pool, &load_libllama(module))
-      .load_decoder(*as_gguf(model, folder.path() / "model.gguf"), options);
+  return backend::Backend({backend::Engine::LlamaCpp}, pool, &llama::load_libllama(module))
+      .load_decoder(*backend::as_gguf(model, folder.path() / "model.gguf"), options);
 }
 
 INSTANTIATE_TEST_SUITE_P(LlamaCpp, DecoderContract,
                          testing::Values(EngineUnderTest{load_on_llama, 0.01F}));
 
-TEST(llama::Libllama, ALoadThatFailsGivesItsOwnReason) {
+TEST(Libllama, ALoadThatFailsGivesItsOwnReason) {
   ThreadPool pool(1);
   RandomModel model(RandomModel::Style::Gpt2);
   model.remove("blk.1.ffn_up.weight");
@@ -29,4 +29,4 @@ TEST(llama::Libllama, ALoadThatFailsGivesItsOwnReason) {
 }
 
 }  // namespace
-}  // namespace paddock::engine
+}  // namespace paddock::cpu

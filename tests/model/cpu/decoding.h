@@ -7,7 +7,7 @@
 #include "model/cpu/scalar_transformer.h"
 #include "model/engine/decoder.h"
 
-namespace paddock::engine {
+namespace paddock::cpu {
 
 using Tokens = std::vector<Token>;
 
@@ -18,30 +18,30 @@ inline Tokens random_tokens(size_t count, unsigned seed = 1) {
   return tokens;
 }
 
-inline std::vector<cpu::Vector> copy_of(const Rows& rows) {
-  std::vector<cpu::Vector> copy;
+inline std::vector<Vector> copy_of(const engine::Rows& rows) {
+  std::vector<Vector> copy;
   copy.reserve(rows.count);
   for (size_t row = 0; row < rows.count; ++row) copy.emplace_back(std::from_range, rows[row]);
   return copy;
 }
 
-inline std::vector<cpu::Vector> extend(Decoder& decoder, SequenceId sequence,
-                                       std::span<const Token> tokens, size_t outputs = 1,
-                                       Output output = Output::Logits) {
-  const Extension extension{sequence, tokens, outputs};
+inline std::vector<Vector> extend(engine::Decoder& decoder, engine::SequenceId sequence,
+                                  std::span<const Token> tokens, size_t outputs = 1,
+                                  engine::Output output = engine::Output::Logits) {
+  const engine::Extension extension{sequence, tokens, outputs};
   return copy_of(decoder.forward({&extension, 1}, output));
 }
 
-inline cpu::Vector last_logits(Decoder& decoder, const Tokens& tokens) {
+inline Vector last_logits(engine::Decoder& decoder, const Tokens& tokens) {
   return extend(decoder, decoder.create(), tokens).front();
 }
 
 // The root of the squared difference from the scalar twin over the squared reference, for all
 // tokens' logits.
-inline double logit_error(Decoder& decoder, const weights::Model& model) {
+inline double logit_error(engine::Decoder& decoder, const weights::Model& model) {
   const Tokens tokens = random_tokens(37);
   const auto logits = extend(decoder, decoder.create(), tokens, tokens.size());
-  cpu::ScalarTransformer twin(model);
+  ScalarTransformer twin(model);
   const auto hidden = twin.hidden(tokens);
   double error = 0;
   double size = 0;
@@ -54,4 +54,4 @@ inline double logit_error(Decoder& decoder, const weights::Model& model) {
   return std::sqrt(error / size);
 }
 
-}  // namespace paddock::engine
+}  // namespace paddock::cpu
