@@ -9,6 +9,7 @@ import pytest
 
 from tests.support.paddock import wait_until
 from tests.support.sweep import (
+    SHORT_LEASE,
     STAGES,
     SUBMISSION,
     assert_settled_cleanly,
@@ -23,6 +24,7 @@ FOR_EVER = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) SELE
 
 @pytest.fixture
 def hub(paddock):
+    paddock.env |= SHORT_LEASE
     with stocked_hub(paddock) as made:
         yield made
 

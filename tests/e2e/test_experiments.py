@@ -1,11 +1,13 @@
 """An app that runs A/B tests against real workers."""
 
 import itertools
+import json
 import signal
 import threading
 from collections import Counter
+from contextlib import closing
+from http.client import HTTPConnection
 
-import httpx
 import pytest
 
 from tests.support.arena import ScriptedModels
@@ -93,11 +95,12 @@ def test_an_app_finds_the_model_that_its_users_prefer(paddock, server, arms):
 def test_every_way_of_failing_a_user_stands_beside_the_arm(paddock, server):
     with ScriptedModels() as models:
         arms = models.deploy(server, "oak", "elm")
-        may_answer = threading.Event()
+        is_asked, may_answer = threading.Event(), threading.Event()
         replies = {"error": None, "blank": " "}
 
         def fail_as_told(heard):
             if heard == "slow":
+                is_asked.set()
                 may_answer.wait()
             return replies.get(heard, "Hello.")
 
@@ -105,9 +108,11 @@ def test_every_way_of_failing_a_user_stands_beside_the_arm(paddock, server):
         paddock.run("experiment", "create", "trial", *arms)
         app = server.client(server.post("/keys", {"owner": "shop", "role": "app"})["key"])
 
-        def ask(user, text, model="trial", timeout=60, **fields):
-            body = {"model": model, "user": user, "messages": [{"role": "user", "content": text}]}
-            return app.post("/v1/chat/completions", json=body | fields, timeout=timeout)
+        def chat(user, text):
+            return {"model": "trial", "user": user, "messages": [{"role": "user", "content": text}]}
+
+        def ask(user, text, **fields):
+            return app.post("/v1/chat/completions", json=chat(user, text) | fields)
 
         def result():
             return server.get("/experiments/trial")["arms"][1]
@@ -123,8 +128,10 @@ def test_every_way_of_failing_a_user_stands_beside_the_arm(paddock, server):
         ask(next(in_b), "blank", stream=True)
         ask(next(in_b), "blank", model=arms[1])
         app.post("/experiments/trial/users", json={"user_id": next(in_b), "failure": "error"})
-        with pytest.raises(httpx.ReadTimeout):
-            ask(next(in_b), "slow", timeout=0.5)
+        with closing(HTTPConnection(app.base_url.host, app.base_url.port)) as leaving:
+            body = json.dumps(chat(next(in_b), "slow"))
+            leaving.request("POST", "/v1/chat/completions", body, dict(app.headers))
+            assert is_asked.wait(60)
         wait_until(lambda: result()["failed"] == 5, "the hang-up to be seen")
         may_answer.set()
         next(in_b)

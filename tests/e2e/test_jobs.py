@@ -63,7 +63,7 @@ def test_a_stage_that_waits_says_so_and_spends_no_deadline(paddock, hub):
         time.sleep(2.3)
         assert entries(server, model)[-1] == "fetch is waiting for a profile to end"
         assert hub.requests == []
-    wait_until(lambda: hub.requests, "the download")
+    wait_until(lambda: running_stage(paddock).get("progress") != progress, "the wait to end")
 
 
 def test_evaluate_measures_everything_again_and_what_was_skipped(paddock, hub):

@@ -94,7 +94,7 @@ def test_serve_submits_a_named_model_once_and_workers_die_with_it(paddock, tiny_
     second = paddock.serve(tiny_model)
     assert second.get("/models/") == {"tiny-llama_v1": "deployed"}
     assert second.children() == []
-    assert second.post("/models/tiny-llama_v1/chat", CHAT)["model_output"]
+    assert second.post("/models/tiny-llama_v1/chat", CHAT | {"seed": 1})["model_output"]
 
 
 def test_a_restart_resumes_at_the_unfinished_stage(paddock, held):

@@ -8,10 +8,11 @@ from chai_guanaco import chat, feedback, formatters, submit, utils
 url, key, model = sys.argv[1:]
 utils.BASE_URL = chat.BASE_URL = feedback.BASE_URL = url
 
+# The client sends no seed, so top_k is what makes its replies repeat.
 submission = {
     "model_repo": model,
     "model_name": "from-chai",
-    "generation_params": {"temperature": 0.8, "top_k": 30, "stopping_words": ["\n"], "best_of": 2},
+    "generation_params": {"temperature": 0.8, "top_k": 1, "stopping_words": ["\n"], "best_of": 2},
     "formatter": formatters.PygmalionFormatter().dict(),
 }
 submission_id = submit.submit_model(submission, key)["submission_id"]

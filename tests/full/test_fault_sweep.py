@@ -12,6 +12,7 @@ import pytest
 
 from tests.support.paddock import Paddock, wait_until
 from tests.support.sweep import (
+    SHORT_LEASE,
     STAGES,
     SUBMISSION,
     assert_settled_cleanly,
@@ -32,6 +33,7 @@ def paddock(tmp_path):
 
 @pytest.fixture
 def hub(paddock):
+    paddock.env |= SHORT_LEASE
     with stocked_hub(paddock) as made:
         yield made
 

@@ -16,7 +16,7 @@ from tests.support.public_data import public_file
 from tests.support.real_models import CHAT_MODEL, download
 from tests.support.tiny_models import read_tensors, write_tensors
 
-DEFAULT_JUDGE = ROOT / "src" / "convert" / "default_judge"
+DEFAULT_JUDGE = ROOT / "src" / "jobs" / "convert" / "default_judge"
 MINI_LM = "sentence-transformers/all-MiniLM-L6-v2"
 SAFETY_FILES = ["safety_openai_moderation.jsonl", "safety_surge.jsonl", "safety_convabuse.jsonl"]
 

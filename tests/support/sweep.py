@@ -24,8 +24,9 @@ SUBMISSION = {
     "reward_model": "org/reward",
     "generation_params": {"best_of": 2, "max_output_tokens": 4, "max_input_tokens": 64},
 }
+# For tests that kill the server, whose successor waits for the lease to run out.
+SHORT_LEASE = {"PADDOCK_JOB_LEASE": "300ms"}
 SETTINGS = {
-    "PADDOCK_JOB_LEASE": "300ms",
     "PADDOCK_JUDGE": "org/judge",
     "PADDOCK_SAFETY_MAX_CONVERSATIONS": "16",
     "PADDOCK_PROFILE_MAX_BATCH": "1",

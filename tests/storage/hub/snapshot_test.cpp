@@ -211,7 +211,7 @@ TEST_F(Hub, AnExpiredAddressIsResolvedAgainAndTheFileResumed) {
 }
 
 TEST_F(Hub, ASilentServerIsLeftAndAskedAgain) {
-  settings.silence_limit = 300ms;
+  settings.silence_limit = 3s;
   hub.fault = [&, first = true](http::Call& call) mutable -> Fault {
     if (!call.path().contains("storage") || !std::exchange(first, false)) return std::nullopt;
     return http::Reply{.stream = [&](const http::Send& send) {
