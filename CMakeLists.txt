@@ -20,3 +20,6 @@ foreach(module_list IN LISTS module_lists)
 endforeach()
 add_subdirectory(bench)
 add_subdirectory(tests/fuzz)
+
+# What scripts/test_arm.sh cross-compiles.
+paddock_list_sources(arm_sources.txt kernels_test cpu_test)

@@ -15,8 +15,13 @@ add_compile_options(-O2 -ffp-contract=off -Wall -Wextra -Werror -Wno-missing-fie
 
 if(PADDOCK_SANITIZERS)
   add_compile_options(-O0 -g1 -fsanitize=${PADDOCK_SANITIZERS} -fno-sanitize-recover=all
-                      -fno-omit-frame-pointer -Wno-maybe-uninitialized)
+                      -fno-omit-frame-pointer $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)
   add_link_options(-fsanitize=${PADDOCK_SANITIZERS})
+endif()
+if(PADDOCK_SANITIZERS MATCHES "fuzzer")
+  # A fuzzer finds more the faster it runs. Warnings are the ordinary build's business.
+  add_compile_options(-O1 -gdwarf-4 -w)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS HWY_COMPILE_ONLY_STATIC)
 endif()
 
 find_program(CCACHE ccache)

@@ -34,7 +34,8 @@ use_environment fuzz
 if [[ ! -f build-fuzz/build.ninja ]]; then
   prefix=$(environment_prefix default)
   triple=$(uname -m)-conda-linux-gnu
-  cmake -S tests/fuzz/libfuzzer -B build-fuzz -G Ninja --log-level=WARNING \
+  cmake -S . -B build-fuzz -G Ninja --log-level=WARNING \
+    -DPADDOCK_SANITIZERS=fuzzer-no-link,address,undefined \
     -DCMAKE_CXX_COMPILER=clang++-22 -DCMAKE_CXX_COMPILER_TARGET="$triple" \
     -DCMAKE_CXX_FLAGS="--gcc-toolchain=$prefix --sysroot=$prefix/$triple/sysroot"
 fi

@@ -9,8 +9,8 @@ use_environment default
 use_environment lint
 install_environment llama
 
-precompiled=$(mktemp -d)
-trap 'rm -r "$precompiled"' EXIT
+work=$(mktemp -d)
+trap 'rm -r "$work"' EXIT
 
 tidy() {
   local prefix flags passed kind
@@ -29,10 +29,13 @@ tidy() {
   # Precompiling what nearly every file includes halves clang-tidy's time.
   for kind in product test; do
     clang-22 "${flags[@]}" -fpch-instantiate-templates -x c++-header "cmake/${kind}_headers.h" \
-      -o "$precompiled/$kind.pch" &
+      -o "$work/$kind.pch" &
   done
   wait
-  xargs -0 -P "$(cpu_count)" -I{} scripts/tidy_file.sh {} "$passed" "$precompiled" "${flags[@]}"
+  mkdir "$work/tests"
+  cp .clang-tidy "$work"
+  cp tests/.clang-tidy "$work/tests"
+  xargs -0 -P "$(cpu_count)" -I{} scripts/tidy.sh {} "$passed" "$work" "${flags[@]}"
 }
 
 if (($# > 0)); then
@@ -47,7 +50,7 @@ check() {
   echo "lint: $name"
   "$@" || failed+=("$name")
 }
-tidy_everything() { find src tests bench -name '*.cpp' -print0 | tidy; }
+tidy_everything() { find src tests bench -name '*.cpp' -exec dirname -z {} + | sort -zu | tidy; }
 
 check layers scripts/check_layers.sh
 check clang-format find src tests bench \( -name '*.h' -o -name '*.cpp' \) \
