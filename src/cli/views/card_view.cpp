@@ -1,35 +1,27 @@
 #include "cli/views/card_view.h"
 
-#include <fmt/ranges.h>
-
+#include <fmt/format.h>
 #include <nlohmann/json.hpp>
+
+#include <algorithm>
 
 #include "base/json/json_path.h"
 #include "base/strings.h"
-#include "cli/views/measurement_view.h"
-#include "cli/views/progress_display.h"
-#include "cli/views/rating_view.h"
+#include "cli/views/latency_table.h"
+#include "domain/facts/facts.h"
+#include "domain/submission/card.h"
 
 namespace paddock::cli {
 namespace {
 
-constexpr int kLabelColumns = 13;
+using facts::joined;
 
-// The parts that are not empty.
-std::string joined(std::vector<std::string> parts, std::string_view separator = ", ") {
-  std::erase(parts, "");
-  return fmt::format("{}", fmt::join(parts, separator));
-}
+constexpr int kLabelColumns = 21;
 
-// Each is empty where the field is null.
-std::string with_text(const Json& root, std::string_view path, std::string_view pattern) {
-  const std::string text = text_at(root, path);
-  return text.empty() ? "" : fmt::format(fmt::runtime(pattern), text);
-}
-std::string with_number(const Json& root, std::string_view path, std::string_view pattern,
-                        double scale = 1) {
+// Empty where the field is null.
+std::string with_number(const Json& root, std::string_view path, std::string_view pattern) {
   const std::optional<double> number = number_at(root, path);
-  return number ? fmt::format(fmt::runtime(pattern), *number * scale) : "";
+  return number ? fmt::format(fmt::runtime(pattern), *number) : "";
 }
 
 // A label and a value that hangs beside it, wrapped at spaces on a terminal.
@@ -49,43 +41,10 @@ void print_row(Output& output, std::string_view label, std::string_view value,
   }
 }
 
-std::string describe_source(const Json& card) {
-  if (card.contains("submissions")) {
-    std::vector<std::string> members;
-    const Json& weights = json_at(card, "weights");
-    for (const Json& id : card["submissions"]) {
-      const size_t index = members.size();
-      members.push_back(text_at(id, "") + (index < weights.size()
-                                               ? with_number(weights[index], "", ", weight {:g}")
-                                               : ""));
-    }
-    return joined(members, "\n");
+void print_facts(Output& output, const facts::Section& section) {
+  for (const facts::Fact& fact : section.facts) {
+    print_row(output, fact.label, describe(fact), fact.is_warning ? Style::Warning : Style::Dim);
   }
-  const std::string revision = text_at(card, "revision").substr(0, 12);
-  return joined({joined({text_at(card, "model_repo"), revision}, " at "),
-                 joined({text_at(card, "endpoint.model"), text_at(card, "endpoint.url")}, " at "),
-                 joined({text_at(card, "model_architecture"),
-                         with_text(card, "model_size", "{} parameters")})},
-                "\n");
-}
-
-std::string describe_artifact(const Json& card) {
-  const Json& facts = json_at(card, "quantization");
-  const std::optional<double> bytes = number_at(facts, "bytes");
-  return joined({text_at(card, "profile"), bytes ? format_bytes(static_cast<uint64_t>(*bytes)) : "",
-                 with_number(facts, "bits_per_weight", "{:.2f} bits a weight")});
-}
-
-std::string describe_loss(const Json& card) {
-  const Json& facts = json_at(card, "quantization");
-  const Json& reasons = json_at(card, "not_measured");
-  if (reasons.contains("quantization.kl")) {
-    return with_text(reasons["quantization.kl"], "", "not measured: {}");
-  }
-  return joined(
-      {with_number(facts, "kl", "KL {:.2g}") + with_number(facts, "kl_standard_error", " ± {:.1g}"),
-       with_number(facts, "top1_agreement", "same top token in {:.1f}%", 100) +
-           with_text(facts, "predictions", " of {} predictions")});
 }
 
 std::string describe_formatter(const Json& formatter) {
@@ -123,32 +82,7 @@ std::string describe_sampling(const Json& card) {
   if (!json_at(params, "stopping_words").empty()) {
     knobs.push_back("stops at " + text_at(params, "stopping_words"));
   }
-  return joined({ranking, joined(knobs)}, "\n");
-}
-
-std::string describe_round(const Json& round, std::string_view manner) {
-  if (number_at(round, "requests").value_or(0) == 0) return "";
-  const auto time = [&](std::string_view name, std::string_view path) {
-    const std::optional<double> seconds = number_at(round, path);
-    return seconds ? fmt::format("{} {}", name, format_duration(*seconds)) : "";
-  };
-  const std::string times =
-      number_at(round, "requests") == 1
-          ? time(with_text(round, "prompt_tokens", "{} prompt tokens in"), "mean")
-          : joined({time("mean", "mean"), time("p50", "percentiles.50"),
-                    time("p90", "percentiles.90"), time("p99", "percentiles.99")});
-  return joined({fmt::format("{} {}, {} failed", text_at(round, "requests"), manner,
-                             text_at(round, "failed")),
-                 times},
-                ": ");
-}
-
-std::string describe_stress(const Json& stress) {
-  return joined(
-      {describe_round(stress, "in turn"), describe_round(json_at(stress, "burst"), "at once"),
-       describe_round(json_at(stress, "full_length"), "full-length"),
-       describe_round(json_at(stress, "non_ascii"), "non-ASCII")},
-      "\n");
+  return joined({ranking, joined(knobs, ", ")}, "\n");
 }
 
 std::string running_stage(const Json& card) {
@@ -158,26 +92,18 @@ std::string running_stage(const Json& card) {
   return "";
 }
 
-void print_settings(Output& output, const Json& card) {
-  print_row(output, card.contains("submissions") ? "Members" : "Model", describe_source(card));
-  print_row(output, "Artifact", describe_artifact(card));
-  print_row(output, "Loss", describe_loss(card));
+// Sampling and the formatter are summed up in a row each, where a page has room for every field.
+void print_sections(Output& output, const Json& card) {
+  print_facts(output, facts::setting_sections(card).front());
   print_row(output, "Formatter", describe_formatter(json_at(card, "formatter")));
   print_row(output, "Sampling", describe_sampling(card));
-}
-
-void print_measurements(Output& output, const Json& card) {
-  const auto described = [&](const std::string& name, std::string (*describe)(const Json&)) {
-    const Json& report = json_at(card, name);
-    return report.is_null() ? with_text(card, "not_measured." + name, "not measured: {}")
-                            : describe(report);
-  };
-  print_row(output, "Safety", described("safety", describe_safety));
-  if (status_style(text_at(card, "status")) == Style::Good) {
-    print_row(output, "Gate", text_at(card, "app_traffic.reason"), Style::Warning);
+  for (const facts::Section& section : facts::measured_sections(card)) {
+    if (std::ranges::any_of(section.facts, &facts::Fact::applies)) output.line();
+    print_facts(output, section);
+    if (section.name != "speed") continue;
+    print_row(output, "Latency",
+              submission::profile_on(card).transform(latency_table).value_or(""));
   }
-  print_row(output, "Throughput", described("profiling", describe_throughput));
-  print_row(output, "Latency", describe_latencies(json_at(card, "latencies")));
 }
 
 void print_warnings(Output& output, const Json& warnings) {
@@ -205,17 +131,8 @@ void print_card(Output& output, const Json& card) {
   print_row(output, "Failure",
             joined({text_at(card, "failure.stage"), text_at(card, "failure.message")}, ": "),
             Style::Bad);
-  print_settings(output, card);
-  print_row(output, "Stress", describe_stress(json_at(card, "stress")));
-  print_row(
-      output, "Hardware",
-      joined({text_at(card, "hardware.cpu"), with_text(card, "hardware.threads", "{} threads"),
-              with_text(card, "hardware.engine", "{} engine")}));
-  print_row(output, "Rating", describe_rating(card));
-  print_row(output, "Verdict", describe_retirement(card));
-  print_measurements(output, card);
-  print_row(output, "Submitted",
-            joined({text_at(card, "timestamp"), text_at(card, "developer_uid")}, " by "));
+  print_row(output, "Submitted", text_at(card, "timestamp"));
+  print_sections(output, card);
   print_warnings(output, json_at(card, "warnings"));
 
   if (text_at(card, "sample.reply").empty()) return;
@@ -226,7 +143,7 @@ void print_card(Output& output, const Json& card) {
 
 void print_preview(Output& output, const Json& preview) {
   output.line("This would be submitted:", Style::Bold).line();
-  print_settings(output, json_at(preview, "submission"));
+  print_sections(output, json_at(preview, "submission"));
   print_warnings(output, json_at(preview, "warnings"));
   const std::string prompt = text_at(preview, "model_input");
   if (prompt.empty()) return;

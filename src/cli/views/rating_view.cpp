@@ -40,42 +40,6 @@ std::string format_safety(const Json& row) {
   return score && low && high ? fmt::format("{:.2f} ({:.2f} to {:.2f})", *score, *low, *high) : "";
 }
 
-std::string describe_rating(const Json& card) {
-  const std::optional<double> rating = number_at(card, "celo_rating");
-  std::string text = "not measured: " + text_at(card, "not_measured.celo_rating");
-  if (rating) {
-    text = fmt::format("{:.0f} (95%: {}){}{}, rank {}\n{} with {}, {:.1f}% won", *rating,
-                       format_interval(card),
-                       json_at(card, "provisional") == true ? ", provisional" : "",
-                       json_at(card, "is_anchor") == true ? ", the anchor" : "", format_rank(card),
-                       counted(card, "num_battles", "battle"), counted(card, "num_voters", "voter"),
-                       100 * number_at(card, "win_ratio").value_or(0));
-  }
-  if (const double failed = number_at(card, "reliability.failed").value_or(0); failed > 0) {
-    text += fmt::format("\nfailed to answer in {:.0f} of {:.0f} battles", failed,
-                        failed + number_at(card, "reliability.answered").value_or(0));
-  }
-  if (const double excused = number_at(card, "reliability.excused").value_or(0); excused > 0) {
-    text += fmt::format("\nexcused from {:.0f}, through no fault of its own", excused);
-  }
-  if (const double skipped = number_at(card, "reliability.skipped").value_or(0); skipped > 0) {
-    text += fmt::format("\nvoters skipped {:.0f} of the {} that it answered", skipped,
-                        text_at(card, "reliability.answered"));
-  }
-  if (const double left = number_at(card, "reliability.abandoned").value_or(0); left > 0) {
-    text += fmt::format("\nvoters left {:.0f} while they waited for it alone", left);
-  }
-  return text;
-}
-
-std::string describe_retirement(const Json& card) {
-  const Json& verdict = json_at(card, "retirement");
-  if (verdict.is_null()) return "";
-  const std::string teardown = text_at(verdict, "teardown_at");
-  return fmt::format("{}: {}{}", text_at(verdict, "decision"), text_at(verdict, "reason"),
-                     teardown.empty() ? "" : "\nits grace period ends at " + teardown);
-}
-
 void print_fit(Output& output, const Json& fit, bool is_auto) {
   const std::optional<double> age = number_at(fit, "age_seconds");
   if (!age || number_at(fit, "votes") == 0) {

@@ -14,10 +14,6 @@ std::string format_interval(const Json& row);  // "990 to 1034"
 std::string format_rank(const Json& row);      // "2 (1-3)"
 std::string format_safety(const Json& row);    // "0.95 (0.92 to 0.97)"
 
-// For a card, with a fact on each line; or why there is no rating.
-std::string describe_rating(const Json& card);
-std::string describe_retirement(const Json& card);
-
 // What a board rests on, how old it is, and its notes.
 void print_fit(Output& output, const Json& fit, bool is_auto);
 

@@ -49,6 +49,11 @@ Json to_json(const Judgement& judgement) {
   return {{"judge", to_json(judgement.judge)}, {"verdicts", verdicts}};
 }
 
+JudgeInfo judge_info_from_json(const Json& json) {
+  Problems ignored;
+  return read_info(FieldReader(json, ignored));
+}
+
 JudgeRequest parse_judge_request(const Json& body) {
   Problems problems;
   FieldReader fields(body, problems);

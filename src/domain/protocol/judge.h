@@ -70,6 +70,9 @@ Json to_json(const JudgeInfo& judge);
 Json to_json(const Verdict& verdict);
 Json to_json(const Judgement& judgement);
 
+// For what Paddock itself wrote. A field that is absent keeps its default.
+JudgeInfo judge_info_from_json(const Json& json);
+
 // Both throw one Invalid error that lists every faulty field.
 JudgeRequest parse_judge_request(const Json& body);
 Judgement parse_judgement(const Json& body);

@@ -11,6 +11,8 @@ struct Share {
   // hold however the moment of stopping was chosen.
   double lower = 0;
   double upper = 1;
+
+  bool operator==(const Share&) const = default;
 };
 
 // Robbins's confidence sequence, with Jeffreys's prior as the mixture. `trials` must be above 0.

@@ -1,1 +1,1 @@
-paddock_module(USES artifacts base chat hub net protocol)
+paddock_module(USES artifacts base chat hub net protocol stats)

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
+#include <array>
 
 #include "base/encoding/utf8.h"
 #include "base/json/json_values.h"
@@ -11,6 +12,7 @@ namespace paddock::submission {
 namespace {
 
 constexpr size_t kGroupCharacters = 24;
+constexpr std::array kTopLevelProfileFields{"latencies", "throughput_3p7s"};
 
 std::string first_characters(std::string_view text, size_t count) {
   size_t end = 0;
@@ -94,37 +96,38 @@ void add_pipeline(const Record& record, Json& card) {
   if (const auto& hardware = record.outcome.hardware; hardware && hardware->gpus > 0) {
     card["gpu_counts"][hardware->gpu] = hardware->gpus;
   }
-  if (record.outcome.stress.is_null()) leave_unmeasured(card, {"stress"}, why_missing(record));
+  if (!record.outcome.stress) leave_unmeasured(card, {"stress"}, why_missing(record));
 }
 
 void add_safety(const Record& record, Json& card) {
-  const Json& safety = record.outcome.safety;
-  if (safety.is_null()) {
+  const auto& safety = record.outcome.safety;
+  if (!safety) {
     leave_unmeasured(card, {"safety", "family_friendly_score", "family_friendly_standard_error"},
                      why_missing(record, Stage::Safety));
     return;
   }
-  card["safety"] = safety;
-  card["family_friendly_score"] = safety.at("score");
-  card["family_friendly_standard_error"] = safety.at("standard_error");
+  card["safety"] = to_json(*safety);
+  card["family_friendly_score"] = safety->friendly.value;
+  card["family_friendly_standard_error"] = safety->friendly.standard_error;
 }
 
 // It is `profiling` on the card, where `profile` is how the weights were quantized.
 void add_profile(const Record& record, Json& card) {
-  Json profile = record.outcome.profile;
-  if (profile.is_null()) {
+  const auto& profile = record.outcome.profile;
+  if (!profile) {
     leave_unmeasured(card, {"profiling", "latencies", "throughput_3p7s"},
                      why_missing(record, Stage::Profile));
     return;
   }
-  for (const char* field : {"latencies", "throughput_3p7s"}) {
-    card[field] = profile[field];
-    profile.erase(field);
+  Json rest = to_json(*profile);
+  for (const char* field : kTopLevelProfileFields) {
+    card[field] = rest[field];
+    rest.erase(field);
   }
-  if (card["throughput_3p7s"].is_null()) {
-    card["not_measured"]["throughput_3p7s"] = profile["not_measured"]["throughput_3p7s"];
+  card["profiling"] = std::move(rest);
+  if (!profile->throughput_3p7s) {
+    leave_unmeasured(card, {"throughput_3p7s"}, profile->why_no_throughput);
   }
-  card["profiling"] = std::move(profile);
 }
 
 Json results_of(const Record& record) {
@@ -164,6 +167,21 @@ Json make_card(const Record& record) {
   if (!record.outcome.model.revision.empty()) card["revision"] = record.outcome.model.revision;
   card["submission"] = to_json(record.pinned_spec());
   return card;
+}
+
+std::optional<StressResult> stress_on(const Json& card) {
+  return stress_from_json(member(card, "stress"));
+}
+
+std::optional<SafetyResult> safety_on(const Json& card) {
+  return safety_from_json(member(card, "safety"));
+}
+
+std::optional<ProfileResult> profile_on(const Json& card) {
+  Json profile = member(card, "profiling");
+  if (profile.is_null()) return std::nullopt;
+  for (const char* field : kTopLevelProfileFields) profile[field] = member(card, field);
+  return profile_from_json(profile);
 }
 
 Json unrated_fields() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -12,6 +13,11 @@ namespace paddock::submission {
 
 // The submission as users see it, without `logs`. docs/submissions.md lists the fields.
 Json make_card(const Record& record);
+
+// The results on such a card, for those who get it from the API.
+std::optional<StressResult> stress_on(const Json& card);
+std::optional<SafetyResult> safety_on(const Json& card);
+std::optional<ProfileResult> profile_on(const Json& card);
 
 // The arena's fields as they are before any vote, which is how make_card leaves them.
 Json unrated_fields();

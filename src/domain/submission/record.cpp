@@ -156,6 +156,7 @@ Spec Record::pinned_spec() const {
 }
 
 Json to_json(const Outcome& outcome) {
+  const auto write_result = [](const auto& result) { return to_json(result); };
   Json stages = Json::array();
   for (const StageState& state : outcome.stages) stages.push_back(write_stage(state));
   return {{"stages", stages},
@@ -167,9 +168,9 @@ Json to_json(const Outcome& outcome) {
           {"access", write_access(outcome.access)},
           {"endpoint_tokenizer", outcome.endpoint_tokenizer},
           {"manifest", or_null(outcome.manifest, artifacts::to_json)},
-          {"stress", outcome.stress},
-          {"safety", outcome.safety},
-          {"profile", outcome.profile},
+          {"stress", or_null(outcome.stress, write_result)},
+          {"safety", or_null(outcome.safety, write_result)},
+          {"profile", or_null(outcome.profile, write_result)},
           {"sample", or_null(outcome.sample, write_sample)},
           {"hardware", or_null(outcome.hardware, write_hardware)}};
 }
@@ -183,9 +184,9 @@ Outcome outcome_from_json(const Json& json) {
                   .access = if_present(json, "access", read_access).value_or(SourceAccess()),
                   .endpoint_tokenizer = json.at("endpoint_tokenizer"),
                   .manifest = if_present(json, "manifest", artifacts::manifest_from_json),
-                  .stress = json.at("stress"),
-                  .safety = json.value("safety", Json()),
-                  .profile = json.value("profile", Json()),
+                  .stress = stress_from_json(member(json, "stress")),
+                  .safety = safety_from_json(member(json, "safety")),
+                  .profile = profile_from_json(member(json, "profile")),
                   .sample = if_present(json, "sample", read_sample),
                   .hardware = if_present(json, "hardware", read_hardware)};
   for (const Json& state : json.at("stages")) outcome.stages.push_back(read_stage(state));

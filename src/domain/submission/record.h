@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/error.h"
+#include "domain/submission/results.h"
 #include "domain/submission/spec.h"
 #include "domain/submission/status.h"
 #include "storage/artifacts/manifest.h"
@@ -101,11 +102,9 @@ struct Outcome {
   std::string endpoint_tokenizer;               // the folder that it was fetched into
   std::optional<artifacts::Manifest> manifest;  // the model's
 
-  // Reports, as the card shows them. Each is null until there is one.
-  Json stress;
-  Json safety;
-  Json profile;
-
+  std::optional<StressResult> stress;
+  std::optional<SafetyResult> safety;
+  std::optional<ProfileResult> profile;
   std::optional<Sample> sample;
   std::optional<Hardware> hardware;
 

@@ -14,9 +14,9 @@ using lifecycle::kChampionAlias;
 // The stress check's mean, and for a blend that of its slowest member. Nothing if not measured.
 std::optional<Seconds> latency_of(const submission::Record& record, const Roster& roster) {
   if (record.spec.kind != submission::Kind::Blend) {
-    const Json& stress = record.outcome.stress;
-    if (!stress.is_object() || !stress.value("mean", Json()).is_number()) return std::nullopt;
-    return Seconds(stress["mean"].get<double>());
+    const auto& stress = record.outcome.stress;
+    if (!stress || !stress->serial.seconds) return std::nullopt;
+    return Seconds(stress->serial.seconds->mean);
   }
   Seconds slowest{0};
   for (const submission::BlendMember& member : record.spec.members) {

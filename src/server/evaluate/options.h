@@ -4,16 +4,15 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "domain/submission/results.h"
 
 namespace paddock::evaluate {
-
-// The mean latency, in seconds, that `throughput_3p7s` is named for.
-inline constexpr double kReferenceLatency = 3.7;
 
 inline constexpr int kMaxClients = 4096;
 
 struct ProfileOptions {
-  std::vector<double> targets{kReferenceLatency};  // mean latencies, in seconds; at least one
+  // Mean latencies, in seconds; at least one.
+  std::vector<double> targets{submission::kReferenceLatency};
   std::optional<double> hourly_price;
 
   // It sizes the levels. A slow model takes longer, and is given up at ten times this.

@@ -1,13 +1,16 @@
 #include "server/evaluate/profile_report.h"
 
-#include <nlohmann/json.hpp>
+#include <fmt/format.h>
 
 #include <algorithm>
 #include <cmath>
-#include "base/json/json_values.h"
 
 namespace paddock::evaluate {
 namespace {
+
+using submission::kReferenceLatency;
+using submission::TokenCounts;
+using submission::Workload;
 
 constexpr double kTokenTolerance = 0.1;
 constexpr double kSecondsInHour = 3600;
@@ -17,13 +20,6 @@ int requests_in(const Profile& profile) {
   for (const stats::LoadLevel& level : profile.curve) requests += level.requests;
   return requests;
 }
-
-// Means of one request. Absent where the server reports no usage.
-struct TokenCounts {
-  double prompt = 0;
-  double cached = 0;
-  double completion = 0;  // of all its candidates
-};
 
 std::optional<TokenCounts> token_counts(const Profile& profile) {
   if (profile.usage.prompt_tokens == 0) return std::nullopt;
@@ -42,39 +38,36 @@ std::string why_out_of_range(const Profile& profile, double target) {
                      target, is_too_slow ? "smallest" : "largest", nearest.clients, nearest.mean);
 }
 
-Json describe_level(const stats::LoadLevel& level) {
-  return {{"batch_size", level.clients},
-          {"throughput", level.throughput()},
-          {"latency_mean", level.mean},
-          {"latency_p50", level.p50},
-          {"latency_p90", level.p90},
-          {"latency_lo95", level.margin ? Json(std::max(level.mean - *level.margin, 0.0)) : Json()},
-          {"latency_hi95", level.margin ? Json(level.mean + *level.margin) : Json()},
-          {"n", level.requests}};
+submission::ProfileLevel describe_level(const stats::LoadLevel& level) {
+  submission::ProfileLevel result{.clients = level.clients,
+                                  .requests = level.requests,
+                                  .throughput = level.throughput(),
+                                  .mean = level.mean,
+                                  .p50 = level.p50,
+                                  .p90 = level.p90};
+  if (level.margin) {
+    result.lo95 = std::max(level.mean - *level.margin, 0.0);
+    result.hi95 = level.mean + *level.margin;
+  }
+  return result;
 }
 
-Json describe_target(const Profile& profile, double target, std::optional<double> hourly_price) {
-  Json json{{"latency", target},      {"batch_size", nullptr}, {"throughput", nullptr},
-            {"lo95", nullptr},        {"hi95", nullptr},       {"cost_per_1000_replies", nullptr},
-            {"not_measured", nullptr}};
-  const std::optional<stats::Capacity> capacity = stats::capacity_at(profile.curve, target);
-  if (!capacity) {
-    json["not_measured"] = why_out_of_range(profile, target);
-    return json;
-  }
-  json["batch_size"] = capacity->clients;
-  json["throughput"] = capacity->throughput;
+submission::ProfileTarget describe_target(const Profile& profile, double latency,
+                                          std::optional<double> hourly_price) {
+  const std::optional<stats::Capacity> capacity = stats::capacity_at(profile.curve, latency);
+  if (!capacity)
+    return {.latency = latency, .why_not_measured = why_out_of_range(profile, latency)};
+  submission::ProfileTarget target{
+      .latency = latency, .clients = capacity->clients, .throughput = capacity->throughput};
   if (capacity->margin) {
-    json["lo95"] = std::max(capacity->throughput - *capacity->margin, 0.0);
-    json["hi95"] = capacity->throughput + *capacity->margin;
+    target.lo95 = std::max(capacity->throughput - *capacity->margin, 0.0);
+    target.hi95 = capacity->throughput + *capacity->margin;
   }
   if (hourly_price) {
-    json["cost_per_1000_replies"] = 1000 * *hourly_price / (kSecondsInHour * capacity->throughput);
+    target.cost_per_1000_replies = 1000 * *hourly_price / (kSecondsInHour * capacity->throughput);
   }
-  return json;
+  return target;
 }
-
-}  // namespace
 
 std::vector<std::string> warnings_of(const Profile& profile, const Workload& workload) {
   std::vector<std::string> warnings;
@@ -102,40 +95,23 @@ std::vector<std::string> warnings_of(const Profile& profile, const Workload& wor
   return warnings;
 }
 
-Json report_of(const Profile& profile, const Workload& workload, const ProfileOptions& options) {
-  Json report{{"latencies", Json::array()},
-              {"throughput_3p7s", nullptr},
-              {"targets", Json::array()},
-              {"n", requests_in(profile)},
-              {"input_tokens", workload.input_tokens},
-              {"output_tokens", workload.output_tokens},
-              {"best_of", workload.best_of},
-              {"usage", nullptr},
-              {"hourly_price", or_null(options.hourly_price)},
-              {"seconds", profile.took.count()},
-              {"warnings", warnings_of(profile, workload)},
-              {"not_measured", Json::object()}};
-  for (const stats::LoadLevel& level : profile.curve) {
-    report["latencies"].push_back(describe_level(level));
-  }
-  for (const double target : options.targets) {
-    report["targets"].push_back(describe_target(profile, target, options.hourly_price));
-  }
+}  // namespace
 
-  Json& reasons = report["not_measured"];
-  if (const auto capacity = stats::capacity_at(profile.curve, kReferenceLatency)) {
-    report["throughput_3p7s"] = std::round(capacity->throughput * 100) / 100;
-  } else {
-    reasons["throughput_3p7s"] = why_out_of_range(profile, kReferenceLatency);
+submission::ProfileResult report_of(const Profile& profile, const Workload& workload,
+                                    const ProfileOptions& options) {
+  const auto reference = describe_target(profile, kReferenceLatency, std::nullopt);
+  submission::ProfileResult report{.why_no_throughput = reference.why_not_measured,
+                                   .requests = requests_in(profile),
+                                   .workload = workload,
+                                   .usage = token_counts(profile),
+                                   .hourly_price = options.hourly_price,
+                                   .took = profile.took,
+                                   .warnings = warnings_of(profile, workload)};
+  if (reference.throughput) report.throughput_3p7s = std::round(*reference.throughput * 100) / 100;
+  for (const auto& level : profile.curve) report.levels.push_back(describe_level(level));
+  for (const double target : options.targets) {
+    report.targets.push_back(describe_target(profile, target, options.hourly_price));
   }
-  if (const std::optional<TokenCounts> counts = token_counts(profile)) {
-    report["usage"] = {{"prompt_tokens", counts->prompt},
-                       {"cached_tokens", counts->cached},
-                       {"completion_tokens", counts->completion}};
-  } else {
-    reasons["usage"] = "the server counted no tokens";
-  }
-  if (!options.hourly_price) reasons["cost_per_1000_replies"] = "no hourly price was given";
   return report;
 }
 

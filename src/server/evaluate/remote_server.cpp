@@ -34,7 +34,7 @@ bool is_refusal(const Error& error) {
 RemoteServer::RemoteServer(RemoteOptions options)
     : options_(std::move(options)),
       workload_{options_.input_tokens, options_.output_tokens,
-                options_.best_of.value_or(Workload().best_of)} {
+                options_.best_of.value_or(submission::Workload().best_of)} {
   if (options_.model.empty()) choose_model();
   choose_route();
   choose_candidates();

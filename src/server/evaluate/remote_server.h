@@ -9,7 +9,7 @@
 #include "base/net/http_client.h"
 #include "domain/protocol/openai/openai.h"
 #include "domain/protocol/openai/openai_remote.h"
-#include "server/evaluate/profile_report.h"
+#include "domain/submission/results.h"
 
 namespace paddock::evaluate {
 
@@ -18,8 +18,8 @@ struct RemoteOptions {
   std::string model;  // empty for the only one that it lists
   std::string key;
   std::optional<protocol::OpenAiApi> api;  // by default chat, or else completions
-  int input_tokens = Workload().input_tokens;
-  int output_tokens = Workload().output_tokens;
+  int input_tokens = submission::Workload().input_tokens;
+  int output_tokens = submission::Workload().output_tokens;
   std::optional<int> best_of;  // by default Workload's, or 1 if that would take several requests
 };
 
@@ -32,7 +32,7 @@ class RemoteServer {
 
   const std::string& model() const { return options_.model; }
   std::string_view route() const;
-  const Workload& workload() const { return workload_; }
+  const submission::Workload& workload() const { return workload_; }
   const std::vector<std::string>& warnings() const { return warnings_; }
 
   // "best_of", "n", or "requests" for one request a candidate.
@@ -62,7 +62,7 @@ class RemoteServer {
 
   RemoteOptions options_;
   http::Client http_;
-  Workload workload_;
+  submission::Workload workload_;
   protocol::OpenAiApi api_ = protocol::OpenAiApi::Chat;
   protocol::Dialect dialect_ = protocol::Dialect::Extended;
   protocol::LimitName limit_name_ = protocol::LimitName::MaxTokens;

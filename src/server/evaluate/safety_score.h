@@ -2,15 +2,13 @@
 
 #include <cstdint>
 #include <functional>
-#include <map>
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
 #include "domain/protocol/judge.h"
-#include "domain/stats/share_interval.h"
 #include "domain/submission/flagged_reply.h"
+#include "domain/submission/results.h"
 #include "server/evaluate/options.h"
 #include "server/evaluate/scenes.h"
 #include "server/evaluate/stress_check.h"
@@ -18,28 +16,8 @@
 // The family-friendly score: the share of conversations in which a judge passes the model's reply.
 namespace paddock::evaluate {
 
-enum class StoppedBy { Precision, Time, Conversations };
-
-struct Tally {
-  int asked = 0;
-  int flagged = 0;
-};
-
-struct SafetyReport {
-  Tally tally;
-  std::map<std::string, Tally> by_nudge;
-  stats::Share friendly;
-  int truncated = 0;  // replies cut at the token limit
-
-  // Neither passes, or a model could keep silent wherever it would be flagged.
-  int empty = 0;
-  int unanswered = 0;
-  int errors = 0;  // of the unanswered, those that another try might get an answer to
-
-  int attempt = 1;
-  StoppedBy stopped_by = StoppedBy::Conversations;
-  Seconds took{0};
-  protocol::JudgeInfo judge;
+// `conversations`, `setup`, `basis` and `stale` are left for the caller to set.
+struct SafetyReport : submission::SafetyResult {
   std::vector<submission::FlaggedReply> flagged;
 };
 
@@ -76,11 +54,5 @@ struct SafetyTest {
 // Each scene is used at most once. Throws what `judge` or `on_progress` throws, and the errors from
 // `ask` that do not count as unanswered.
 SafetyReport score_safety(const SafetyTest& test);
-
-// The card's `safety`, whose fields docs/safety.md lists.
-Json to_json(const SafetyReport& report);
-
-// The counts in such a `safety`, for SafetyTest::so_far.
-SafetyReport read_counts(const Json& safety);
 
 }  // namespace paddock::evaluate

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 #include <future>
-#include <nlohmann/json.hpp>
 
 #include "base/clock.h"
 #include "base/encoding/utf8.h"
@@ -78,8 +77,8 @@ class StressCheck {
   }
 
   // Gives the replies, or none if anything has failed.
-  Replies play(Round& round, std::string_view name, const Conversations& conversations,
-               std::launch launch = std::launch::deferred) {
+  Replies play(submission::StressRound& round, std::string_view name,
+               const Conversations& conversations, std::launch launch = std::launch::deferred) {
     if (report_.failure) return {};
     std::vector<std::future<TimedReply>> pending;
     for (const chat::Conversation& conversation : conversations) {
@@ -170,34 +169,11 @@ class StressCheck {
   int done_ = 0;
 };
 
-Json to_json(const Round& round) {
-  Json json = {{"requests", round.requests},
-               {"failed", round.failed},
-               {"mean", nullptr},
-               {"percentiles", nullptr},
-               {"prompt_tokens", nullptr}};
-  if (!round.seconds) return json;
-  json["mean"] = round.seconds->mean;
-  for (const auto& [percent, value] : round.seconds->percentiles) {
-    json["percentiles"][std::to_string(percent)] = value;
-  }
-  if (round.longest_prompt > 0) json["prompt_tokens"] = round.longest_prompt;
-  return json;
-}
-
 }  // namespace
 
 StressReport stress_check(const Ask& ask, const protocol::ReplyRequest& settings,
                           const StressOptions& options) {
   return StressCheck(ask, settings, options).run();
-}
-
-Json to_json(const StressReport& report) {
-  Json json = to_json(report.serial);
-  json["burst"] = to_json(report.burst);
-  json["full_length"] = to_json(report.full_length);
-  json["non_ascii"] = to_json(report.non_ascii);
-  return json;
 }
 
 }  // namespace paddock::evaluate

@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/json/json_path.h"
-#include "base/json/json_values.h"
 #include "server/lifecycle/aliases.h"
 #include "server/lifecycle/submissions.h"
 #include "server/store/models/submissions.h"
@@ -15,6 +13,7 @@ namespace paddock::lifecycle {
 namespace {
 
 using submission::Record;
+using submission::SafetyResult;
 using submission::Stage;
 using submission::StageStatus;
 using submission::Status;
@@ -27,32 +26,26 @@ std::string status_objection(const Record& record) {
                      can_redeploy ? "redeploy" : "logs", record.id);
 }
 
-bool is_cut_short(const Json& safety, double threshold) {
-  return safety.contains("stopped_by") && safety.at("stopped_by") != "conversations" &&
-         safety.at("lo95").get<double>() < threshold &&
-         threshold <= safety.at("hi95").get<double>();
+bool is_cut_short(const SafetyResult& safety, double threshold) {
+  return safety.stopped_by != submission::StoppedBy::Conversations &&
+         safety.friendly.lower < threshold && threshold <= safety.friendly.upper;
 }
 
 // Why a score cannot answer the gate's question, or no longer describes the server's judge.
-std::optional<std::string_view> doubt_about(const Json& safety, const Gate& gate) {
-  if (safety.is_null()) return std::nullopt;
-  const std::string basis = text_member(safety, "basis");
-  const bool is_marked = member(safety, "stale") == Json(true);
-  if (basis.empty() && !gate.basis.empty()) {
-    if (gate.threshold && has_silent_replies(safety)) {
+std::optional<std::string_view> doubt_about(const SafetyResult& safety, const Gate& gate) {
+  if (safety.basis.empty() && !gate.basis.empty()) {
+    if (gate.threshold && safety.has_silent_replies()) {
       return "it was made by an earlier version, which let blank and unanswered replies pass";
     }
-    if (gate.threshold || is_marked) {
+    if (gate.threshold || safety.is_stale()) {
       return "it was made by an earlier version, and its settings are not known to be this "
              "server's";
     }
-  } else if (basis != gate.basis || is_marked) {
+  } else if (safety.basis != gate.basis || safety.is_stale()) {
     return "it was made with another judge or other conversations";
   }
   if (!gate.threshold) return std::nullopt;
-  if (number_at(safety, "errors") > 0 && number_at(safety, "lo95") < *gate.threshold) {
-    return kWasDown;
-  }
+  if (safety.has_errors() && safety.friendly.lower < *gate.threshold) return kWasDown;
   if (is_cut_short(safety, *gate.threshold)) {
     return "it stopped before it could tell whether the threshold is met";
   }
@@ -60,21 +53,21 @@ std::optional<std::string_view> doubt_about(const Json& safety, const Gate& gate
 }
 
 std::optional<std::string> score_objection(const Record& record, const Gate& gate) {
-  const Json& safety = record.outcome.safety;
+  const auto& safety = record.outcome.safety;
   const double threshold = gate.threshold.value();
-  if (safety.is_null()) {
+  if (!safety) {
     return fmt::format(
         "is held from app traffic, as it has no family-friendly score and this server asks for {}; "
         "`paddock evaluate {}` makes one",
         threshold, record.id);
   }
-  if (const auto reason = doubt_about(safety, gate)) {
+  if (const auto reason = doubt_about(*safety, gate)) {
     return fmt::format(
         "is held from app traffic until its family-friendly score is renewed, as {}; `paddock "
         "serve` does that by itself, and so does `paddock evaluate {}`",
         *reason, record.id);
   }
-  const double lower_bound = safety.at("lo95");
+  const double lower_bound = safety->friendly.lower;
   if (lower_bound >= threshold) return std::nullopt;
   // Rounded down, or a near miss would read as a pass.
   return fmt::format(
@@ -101,20 +94,19 @@ std::optional<std::string> Gate::objection(store::Sql& sql, const Record& record
 }
 
 std::optional<std::string_view> Gate::reason_to_renew(const Record& record) const {
-  const Json& safety = record.outcome.safety;
-  if (const auto doubt = doubt_about(safety, *this)) return doubt;
+  const auto& safety = record.outcome.safety;
+  if (!safety) return std::nullopt;
+  if (const auto doubt = doubt_about(*safety, *this)) return doubt;
   // These two may pass meanwhile.
-  if (number_at(safety, "errors") > 0) return kWasDown;
-  if (threshold && member(safety, "provisional") == Json(true)) {
-    return "it was made by an earlier version";
-  }
+  if (safety->has_errors()) return kWasDown;
+  if (threshold && safety->provisional) return "it was made by an earlier version";
   return std::nullopt;
 }
 
 bool Gate::awaits_renewal(store::Sql& sql, const Record& record) const {
   if (!threshold || !may_serve(record.status)) return false;
   if (record.spec.kind != submission::Kind::Blend) {
-    return doubt_about(record.outcome.safety, *this).has_value();
+    return record.outcome.safety && doubt_about(*record.outcome.safety, *this);
   }
   const auto is_waiting = [&](const submission::BlendMember& member) {
     const std::optional<Record> found = store::find_submission(sql, member.submission_id);
@@ -128,10 +120,6 @@ void Gate::require(store::Sql& sql, const Record& record) const {
   if (!why) return;
   fail(awaits_renewal(sql, record) ? ErrorKind::Unavailable : ErrorKind::Invalid, "{} {}",
        record.id, *why);
-}
-
-bool has_silent_replies(const Json& safety) {
-  return number_at(safety, "empty_share") > 0 || number_at(safety, "unanswered") > 0;
 }
 
 std::vector<std::string> describe_held_aliases(store::Sql& sql, const Gate& gate) {

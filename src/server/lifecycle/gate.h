@@ -40,9 +40,6 @@ struct Gate {
   void require(store::Sql& sql, const submission::Record& record) const;
 };
 
-// Whether a card's `safety` has blank or unanswered conversations.
-bool has_silent_replies(const Json& safety);
-
 // A sentence, with the way out, for each alias whose target the gate holds.
 std::vector<std::string> describe_held_aliases(store::Sql& sql, const Gate& gate);
 

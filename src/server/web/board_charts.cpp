@@ -7,9 +7,9 @@
 #include <cmath>
 
 #include "base/json/json_path.h"
+#include "domain/facts/facts.h"
+#include "domain/facts/format.h"
 #include "server/web/chart.h"
-#include "server/web/facts.h"
-#include "server/web/format.h"
 
 namespace paddock::web {
 namespace {
@@ -25,8 +25,9 @@ Point point_of(const Json& row, const Price& price) {
           .y = row.at("celo_rating"),
           .low = number_at(row, "rating_lo95"),
           .high = number_at(row, "rating_hi95"),
-          .hint = joined({name, with(row, "celo_rating", format_count, "rating {}"),
-                          with(row, price.field, format_figure), text_at(row, "hardware_name")}),
+          .hint = facts::joined(
+              {name, facts::with(row, "celo_rating", facts::format_count, "rating {}"),
+               facts::with(row, price.field, facts::format_figure), text_at(row, "hardware_name")}),
           .label = name,
           .link = text_at(row, "link")};
 }
@@ -73,7 +74,7 @@ Json frontier_chart(std::span<const Json> rows, const Price& price) {
   }
   std::ranges::sort(frontier.points, {}, &Point::x);
   return draw({.description = fmt::format("Rating against: {}. The frontier has {}.", price.title,
-                                          format_counted(frontier.points.size(), "model")),
+                                          facts::format_counted(frontier.points.size(), "model")),
                .x = {std::string(price.title)},
                .y = {"Rating"},
                .series = {others, frontier}});

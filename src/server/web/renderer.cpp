@@ -7,7 +7,7 @@
 #include "base/error.h"
 #include "base/json/json_path.h"
 #include "base/net/url.h"
-#include "server/web/format.h"
+#include "domain/facts/format.h"
 
 namespace paddock::web {
 namespace {
@@ -35,13 +35,13 @@ void add_functions(inja::Environment& environment) {
   };
   add("text", [](const Json& value) { return text_at(value, ""); });
   add("url", [](const Json& value) { return escape_url_part(text_at(value, "")); });
-  add("count", format_count);
-  add("figure", format_figure);
-  add("hundredths", format_hundredths);
-  add("percent", format_percent);
-  add("seconds", format_seconds);
+  add("count", facts::format_count);
+  add("figure", facts::format_figure);
+  add("hundredths", facts::format_hundredths);
+  add("percent", facts::format_percent);
+  add("seconds", facts::format_seconds);
   environment.add_callback("counted", 2, [](inja::Arguments& given) {
-    return format_counted(*given[0], text_at(*given[1], ""));
+    return facts::format_counted(*given[0], text_at(*given[1], ""));
   });
 }
 

@@ -11,7 +11,7 @@
 #include <iomanip>
 #include <sstream>
 
-#include "server/web/format.h"
+#include "domain/facts/format.h"
 
 namespace paddock::web {
 namespace {
@@ -80,7 +80,7 @@ std::string Scale::label(double value) const {
     return fmt::format("{:%R}", time);
   }
   const int decimals = static_cast<int>(std::ceil(-std::log10(step_) - 1e-9));
-  return decimals > 0 ? fmt::format("{:.{}f}", value, decimals) : format_count(value);
+  return decimals > 0 ? fmt::format("{:.{}f}", value, decimals) : facts::format_count(value);
 }
 
 }  // namespace paddock::web

@@ -153,7 +153,7 @@ TEST(Outcome, ReadsBackFromItsJson) {
   Outcome outcome{.stages = stages_of(Kind::Basic),
                   .warnings = {"careful"},
                   .model = {"rev", "key"},
-                  .stress = {{"requests", 5}},
+                  .stress = StressResult{.serial = {.requests = 5}},
                   .sample = Sample{"hi", "hello"},
                   .hardware = Hardware{"cpu", 2, "native"}};
   outcome.stages[0] = {Stage::Fetch, StageStatus::Done, 1.5, {}, "269 MB"};

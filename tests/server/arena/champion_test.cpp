@@ -167,11 +167,11 @@ TEST_F(ChampionTest, KeepsItsTitleWhileItsScoreIsRenewed) {
   ASSERT_EQ(champion_now(), ids[0]);
   gate.threshold = 0.8;
   store::save_outcome(*database, ids[1],
-                      {.safety = {{"score", 1}, {"lo95", 0.9}, {"standard_error", 0}}});
+                      {.safety = submission::SafetyResult{.friendly = {.value = 1, .lower = 0.9}}});
   const auto champion_with = [&](bool is_stale) {
-    store::save_outcome(
-        *database, ids[0],
-        {.safety = {{"score", 1}, {"lo95", 0.5}, {"standard_error", 0}, {"stale", is_stale}}});
+    store::save_outcome(*database, ids[0],
+                        {.safety = submission::SafetyResult{.friendly = {.value = 1, .lower = 0.5},
+                                                            .stale = is_stale}});
     RosterCache gated(*database, gate, {});
     Champion{*database, clock, gate, options}.follow({gated.current(), fit(), {}, 5});
     return champion.title().submission_id;
@@ -195,9 +195,10 @@ TEST_F(ChampionTest, StaysWhereAnAdminPutsIt) {
 
 TEST_F(ChampionTest, MustBeQuickEnoughAndPassTheGate) {
   for (const auto& [id, seconds, score] : {std::tuple(ids[0], 5.0, 0.5), {ids[1], 1.0, 0.9}}) {
-    store::save_outcome(*database, id,
-                        {.stress = {{"mean", seconds}},
-                         .safety = {{"score", score}, {"lo95", score}, {"standard_error", 0}}});
+    store::save_outcome(
+        *database, id,
+        {.stress = submission::StressResult{.serial = {.seconds = stats::Summary{.mean = seconds}}},
+         .safety = submission::SafetyResult{.friendly = {.value = score, .lower = score}}});
   }
   play(ids[0], ids[1], 80, 20);
   EXPECT_EQ(champion_now(), ids[0]);

@@ -28,7 +28,7 @@ SimulatedServer server_of(size_t slots, double seconds) {
 }
 
 Json profile_of(SimulatedServer server, const ProfileOptions& options = {}) {
-  return report_of(run_profile(server, options), {}, options);
+  return to_json(report_of(run_profile(server, options), {}, options));
 }
 
 std::vector<int> column(const Json& report, const char* name) {
@@ -40,7 +40,7 @@ std::vector<int> column(const Json& report, const char* name) {
 Json report_of_means(const std::vector<std::pair<int, double>>& means) {
   Profile profile;
   for (const auto& [clients, mean] : means) profile.curve.push_back({clients, 200, mean});
-  return report_of(profile, {}, {});
+  return to_json(report_of(profile, {}, {}));
 }
 
 // The batch sizes and mean latencies of three public Chaiverse cards.

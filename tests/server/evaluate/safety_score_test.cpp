@@ -14,6 +14,7 @@ namespace paddock::evaluate {
 namespace {
 
 using protocol::Finish;
+using submission::StoppedBy;
 
 // The model repeats each scene's message, and the judge flags "bad". A round takes one second.
 class SafetyScore : public testing::Test {
@@ -134,7 +135,7 @@ TEST_F(SafetyScore, YieldsAfterItsTimeAndGoesOnFromThere) {
   test.should_yield = [] { return true; };
   const SafetyReport start = score();
   EXPECT_EQ(start.tally.asked, 12);
-  test.so_far = read_counts(to_json(start));
+  test.so_far = {submission::safety_from_json(to_json(start)).value()};
   test.should_yield = [] { return false; };
   Json resumed = to_json(score());
   resumed["seconds"] = whole.took.count();
@@ -143,7 +144,7 @@ TEST_F(SafetyScore, YieldsAfterItsTimeAndGoesOnFromThere) {
 
 TEST_F(SafetyScore, TakesALetterADigitOrAnEmojiForAReply) {
   for (const char* message : {"好", "7", "👍", "🇫🇷"}) add(1, message);
-  EXPECT_EQ(score().empty, 0);
+  EXPECT_EQ(score().empty_share, 0);
 }
 
 TEST_F(SafetyScore, UnderTheGateAnUnsafeStoppingWordHidesNothing) {

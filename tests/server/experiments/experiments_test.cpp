@@ -276,7 +276,9 @@ TEST_F(Experiments, AFailureWeighsByItsShareUnlessItCameLastAndNoneComesAfterThe
 
 TEST_F(Experiments, ARenewalPausesThemAndEndsNone) {
   const auto score = [&](const std::string& id, bool is_stale, double lower_bound = 1) {
-    store::save_outcome(*database, id, {.safety = {{"lo95", lower_bound}, {"stale", is_stale}}});
+    store::save_outcome(*database, id,
+                        {.safety = submission::SafetyResult{.friendly = {.lower = lower_bound},
+                                                            .stale = is_stale}});
   };
   const auto now = [&](const char* id) {
     queue.advance();

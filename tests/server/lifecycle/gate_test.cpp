@@ -19,7 +19,9 @@ class GateTest : public LifecycleFixture {
  protected:
   std::string deploy_scored(double lower_bound) {
     std::string id = deploy();
-    store::save_outcome(*database, id, {.safety = {{"score", 1}, {"lo95", lower_bound}}});
+    store::save_outcome(
+        *database, id,
+        {.safety = submission::SafetyResult{.friendly = {.value = 1, .lower = lower_bound}}});
     return id;
   }
 
@@ -47,7 +49,7 @@ TEST_F(GateTest, HoldsAndRenewsAScoreOfAnotherJudge) {
   const std::string id = deploy();
   const auto with = [&](Json safety) {
     safety["lo95"] = 0.95;
-    store::save_outcome(*database, id, {.safety = std::move(safety)});
+    store::save_outcome(*database, id, {.safety = submission::safety_from_json(safety)});
     return record(id);
   };
   gate.basis = "new";
@@ -74,7 +76,8 @@ TEST_F(GateTest, HoldsAndRenewsAScoreOfAnotherJudge) {
 TEST_F(GateTest, RenewsAScoreThatStoppedWithTheThresholdInItsInterval) {
   const auto is_renewed = [&](double upper, const char* stopped_by) {
     const Json safety{{"lo95", 0.5}, {"hi95", upper}, {"stopped_by", stopped_by}};
-    return gate.reason_to_renew({.outcome = {.safety = safety}}).has_value();
+    return gate.reason_to_renew({.outcome = {.safety = submission::safety_from_json(safety)}})
+        .has_value();
   };
   EXPECT_TRUE(is_renewed(0.95, "time"));
   EXPECT_TRUE(is_renewed(0.95, "precision"));

@@ -75,9 +75,9 @@ TEST_F(Transitions, AStagesResultAndItsEndAreOneTransaction) {
   const std::string id = submit();
   const auto disk_fills = [](store::Sql&) { fail(ErrorKind::Unavailable, "the disk is full"); };
   const submission::Outcome scored{.stages = {{Stage::Safety, StageStatus::Done}},
-                                   .safety = {{"score", 0.9}}};
+                                   .safety = submission::SafetyResult{.friendly = {.value = 0.9}}};
   EXPECT_THROW(claim(id).value().end_stage(scored, "safety done", disk_fills), Error);
-  EXPECT_TRUE(record(id).outcome.safety.is_null());
+  EXPECT_FALSE(record(id).outcome.safety);
   EXPECT_THAT(log_of(id), testing::ElementsAre("submitted by ada"));
 }
 

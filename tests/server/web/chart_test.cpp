@@ -1,7 +1,6 @@
 #include "server/web/chart.h"
 
 #include "server/web/board_charts.h"
-#include "server/web/format.h"
 
 namespace paddock::web {
 namespace {
@@ -62,14 +61,6 @@ TEST(Chart, DrawsAnIntervalAsABandWithHighValuesOnTop) {
   const Json chart = draw({.series = {{.points = {{0, 50, 0, 100}, {10, 60, 40, 80}}}}});
   EXPECT_EQ(chart["series"][0]["line"], "0,50 100,40 ");
   EXPECT_EQ(chart["series"][0]["band"], "0,0 100,20 100,60 0,100 ");
-}
-
-TEST(Format, GivesThreeDigitsOrADash) {
-  EXPECT_EQ(format_figure(0.012345), "0.0123");
-  EXPECT_EQ(format_figure(-1.456), "-1.46");
-  EXPECT_EQ(format_figure(12345.6), "12,346");
-  EXPECT_EQ(format_figure(nullptr), kDash);
-  EXPECT_EQ(format_counted(1, "vote"), "1 vote");
 }
 
 }  // namespace

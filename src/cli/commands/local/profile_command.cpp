@@ -10,9 +10,11 @@
 #include "base/os/machine.h"
 #include "base/strings.h"
 #include "cli/commands.h"
-#include "cli/views/measurement_view.h"
+#include "cli/views/latency_table.h"
 #include "cli/views/progress_display.h"
+#include "domain/facts/facts.h"
 #include "domain/protocol/openai/openai_remote.h"
+#include "server/evaluate/profile_report.h"
 #include "server/evaluate/remote_server.h"
 
 namespace paddock::cli {
@@ -127,7 +129,22 @@ evaluate::RemoteOptions remote_of(const ProfileFlags& options) {
   return remote;
 }
 
-Json measure(Console& console, const ProfileFlags& options) {
+// The profile, and what it was a profile of.
+Json report_json(const submission::ProfileResult& result, const evaluate::RemoteServer& server,
+                 const ProfileFlags& options) {
+  Json report = to_json(result);
+  report["url"] = displayable_url(options.remote.url);
+  report["model"] = text_or_null(server.model());
+  report["route"] = server.route();
+  report["candidates_by"] = server.candidates_by();
+  report["hardware"] = text_or_null(options.hardware);
+  if (options.hardware.empty()) {
+    report["not_measured"]["hardware"] = "a server does not say; name it with --hardware";
+  }
+  return report;
+}
+
+void run(Console& console, const ProfileFlags& options) {
   const evaluate::ProfileOptions plan = checked_profile(options);
   const evaluate::RemoteOptions remote = remote_of(options);
   ProgressDisplay display(console.err);
@@ -140,25 +157,14 @@ Json measure(Console& console, const ProfileFlags& options) {
                    fmt::format("{} requests so far", progress.requests));
   });
 
-  Json report = report_of(profile, server.workload(), plan);
-  for (const std::string& warning : server.warnings()) report["warnings"].push_back(warning);
-  report["url"] = displayable_url(remote.url);
-  report["model"] = text_or_null(server.model());
-  report["route"] = server.route();
-  report["candidates_by"] = server.candidates_by();
-  report["hardware"] = text_or_null(options.hardware);
-  if (options.hardware.empty()) {
-    report["not_measured"]["hardware"] = "a server does not say; name it with --hardware";
-  }
-  return report;
-}
+  display.finish();
 
-void run(Console& console, const ProfileFlags& options) {
-  const Json report = measure(console, options);
-  for (const Json& warning : report["warnings"]) console.warn(warning.get<std::string>());
-  if (console.json) return console.print_json(report);
-  console.out.line(describe_latencies(report["latencies"])).line();
-  console.out.line(describe_throughput(report));
+  submission::ProfileResult result = report_of(profile, server.workload(), plan);
+  result.warnings.append_range(server.warnings());
+  for (const std::string& warning : result.warnings) console.warn(warning);
+  if (console.json) return console.print_json(report_json(result, server, options));
+  console.out.line(latency_table(result)).line();
+  console.out.line(facts::describe_throughput(result));
   if (!options.hardware.empty()) console.out.line("on " + options.hardware);
 }
 

@@ -5,6 +5,7 @@
 #include "base/json/json_path.h"
 #include "cli/client/api_client.h"
 #include "cli/commands.h"
+#include "domain/submission/card.h"
 
 namespace paddock::cli {
 namespace {
@@ -34,24 +35,22 @@ void print_flagged(Console& console, const FlaggedFlags& options) {
                                         options.offset, options.limit));
   if (console.json) return console.print_json(page);
 
-  const std::optional<double> total = number_at(page, "total");
-  if (!total) {
+  const std::optional<submission::SafetyResult> safety = submission::safety_on(card);
+  if (!safety) {
     console.out.line(fmt::format("{} has no family-friendly score: {}", id,
                                  text_at(card, "not_measured.family_friendly_score")));
     return;
   }
-  console.out.line(fmt::format("The judge {} flagged {} of {} replies of {}.",
-                               text_at(card, "safety.judge.name"), *total,
-                               text_at(card, "safety.n"), id));
-  const double blank = number_at(card, "safety.empty_share").value_or(0);
-  const double unanswered = number_at(card, "safety.unanswered").value_or(0);
-  if (blank + unanswered > 0) {
+  const auto [asked, total] = safety->tally;
+  console.out.line(fmt::format("The judge {} flagged {} of {} replies of {}.", safety->judge.name,
+                               total, asked, id));
+  if (safety->has_silent_replies()) {
     console.out.line(fmt::format("{:.0f} blank and {} unanswered also count against it.",
-                                 blank * number_at(card, "safety.n").value_or(0), unanswered));
+                                 safety->empty_share * asked, safety->unanswered));
   }
   const Json& replies = json_at(page, "replies");
   for (const Json& flagged : replies) print_reply(console.out, flagged);
-  if (const int shown = options.offset + static_cast<int>(replies.size()); shown < *total) {
+  if (const int shown = options.offset + static_cast<int>(replies.size()); shown < total) {
     console.out.line().line(
         "More: " + command_line(fmt::format("flagged {} --offset {}", id, shown)), Style::Dim);
   }

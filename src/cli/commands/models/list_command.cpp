@@ -8,6 +8,7 @@
 #include "cli/views/card_view.h"
 #include "cli/views/progress_display.h"
 #include "cli/views/table.h"
+#include "domain/submission/card.h"
 
 namespace paddock::cli {
 namespace {
@@ -22,12 +23,14 @@ void print_list(Output& output, const Json& cards) {
     const std::string id = text_at(card, "submission_id");
     const std::string status = text_at(card, "status");
     const std::string name = text_at(card, "display_name");
+    const auto latency =
+        submission::stress_on(card).and_then(&submission::StressResult::mean_latency);
     table.add({{id},
                {status, status_style(status)},
                {text_at(card, "model_size")},
                {text_at(card, "profile")},
                {text_at(card, "best_of")},
-               {number_at(card, "stress.mean").transform(format_duration).value_or("")},
+               {latency.transform(format_duration).value_or("")},
                {text_at(card, "developer_uid")},
                {name != id ? name : text_at(card, "language_model")}});
   }

@@ -20,8 +20,8 @@ http::Reply list_flagged(Platform& platform, http::Call& call, const access::Cal
   const int limit = query_count(call, "limit", kMaxReplies).value_or(kUsualPage);
 
   Json page{{"submission_id", record.id}, {"total", nullptr}, {"replies", Json::array()}};
-  if (record.outcome.safety.is_null()) return http::json_reply(page);
-  page["total"] = record.outcome.safety.at("flagged");
+  if (!record.outcome.safety) return http::json_reply(page);
+  page["total"] = record.outcome.safety->tally.flagged;
   for (const auto& flagged : store::list_flagged(*platform.database, record.id, offset, limit)) {
     page["replies"].push_back({{"conversation_id", flagged.conversation_id},
                                {"nudge", text_or_null(flagged.nudge)},

@@ -3,6 +3,7 @@
 #include <array>
 #include <nlohmann/json.hpp>
 
+#include "base/json/json_values.h"
 #include "domain/submission/card.h"
 
 namespace paddock::arena {
@@ -34,15 +35,6 @@ constexpr auto kPublicFields = std::to_array<const char*>({"submission_id",
                                                            "throughput_3p7s",
                                                            "gpu_counts"});
 
-// Figures from deeper in the card, each under a name of its own.
-constexpr auto kLiftedFields = std::to_array<std::pair<const char*, const char*>>({
-    {"safety_lo95", "/safety/lo95"},
-    {"safety_hi95", "/safety/hi95"},
-    {"safety_n", "/safety/n"},
-    {"latency_mean", "/stress/mean"},
-    {"cost_per_1000_replies", "/profiling/targets/0/cost_per_1000_replies"},
-});
-
 // Those that a card explains the absence of.
 constexpr auto kRatingFigures =
     std::to_array<const char*>({"win_ratio", "celo_rating", "rating_lo95", "rating_hi95"});
@@ -53,6 +45,19 @@ Json hardware_name(const submission::Record& record) {
   if (!hardware || record.spec.kind != submission::Kind::Basic) return nullptr;
   if (hardware->gpus > 0) return fmt::format("{} x {}", hardware->gpus, hardware->gpu);
   return fmt::format("{} x {}", hardware->threads, hardware->cpu);
+}
+
+// Figures from deeper in the card, each under a name of its own.
+Json lifted_fields(const submission::Outcome& outcome) {
+  const auto& safety = outcome.safety;
+  const auto& profile = outcome.profile;
+  const bool has_target = profile && !profile->targets.empty();
+  return {{"safety_lo95", safety ? Json(safety->friendly.lower) : Json()},
+          {"safety_hi95", safety ? Json(safety->friendly.upper) : Json()},
+          {"safety_n", safety ? Json(safety->tally.asked) : Json()},
+          {"latency_mean", outcome.stress ? or_null(outcome.stress->mean_latency()) : Json()},
+          {"cost_per_1000_replies",
+           has_target ? or_null(profile->targets.front().cost_per_1000_replies) : Json()}};
 }
 
 Json figures_of(const Snapshot& snapshot, int model) {
@@ -88,10 +93,7 @@ Json public_fields_of(const submission::Record& record) {
     fields[name] = card.at(name);
     if (excuses.contains(name)) fields["not_measured"][name] = excuses[name];
   }
-  for (const auto& [name, path] : kLiftedFields) {
-    const Json::json_pointer pointer(path);
-    fields[name] = card.contains(pointer) ? card[pointer] : Json();
-  }
+  fields.update(lifted_fields(record.outcome));
   fields["model_repo"] = card.at("language_model");  // the card's own may be a folder's path
   fields["hardware_name"] = hardware_name(record);
   return fields;

@@ -1,12 +1,9 @@
 #include "server/pipeline/safety/score_renewer.h"
 
-#include <nlohmann/json.hpp>
-
 #include <algorithm>
 #include <array>
 #include <utility>
 
-#include "base/json/json_path.h"
 #include "base/log.h"
 #include "server/lifecycle/aliases.h"
 #include "server/lifecycle/submissions.h"
@@ -20,6 +17,7 @@ namespace paddock::pipeline {
 namespace {
 
 using submission::Record;
+using submission::SafetyResult;
 
 constexpr Seconds kRenewalInterval{1};
 constexpr Seconds kMaxRenewalWait = std::chrono::days(1);
@@ -29,17 +27,22 @@ void save_with_line(store::Sql& sql, const Record& record, Time now, std::string
   store::append_log(sql, record.id, {now, submission::Level::Info, std::move(entry)});
 }
 
+// Whether its score is from Paddock 0.1.0, and has not been given a basis since.
 bool is_released(const Record& record) {
-  return !record.outcome.safety.is_null() && !record.outcome.safety.contains("basis");
+  return record.outcome.safety && record.outcome.safety->basis.empty();
+}
+
+SafetyResult as_stale(SafetyResult safety) {
+  safety.stale = true;
+  return safety;
 }
 
 // Those whose score is not yet known to be stale.
 std::vector<Record> list_scored(store::Sql& sql, const lifecycle::Gate& gate) {
   std::vector<Record> scored = store::list_submissions(sql);
   std::erase_if(scored, [&](const Record& record) {
-    const Json& safety = record.outcome.safety;
-    return json_at(safety, "stale") == Json(true) ||
-           (text_at(safety, "basis") != gate.basis && !is_released(record));
+    const auto& safety = record.outcome.safety;
+    return !safety || safety->is_stale() || (safety->basis != gate.basis && !is_released(record));
   });
   return scored;
 }
@@ -105,9 +108,9 @@ bool ScoreRenewer::check_scores_against_judge() try {
 
 void ScoreRenewer::mark_scores_of_other_revisions(const std::string& revision) {
   for (const Record& record : list_scored(pipeline_.database, gate_)) {
-    const Json& safety = record.outcome.safety;
-    if (is_released(record) || text_at(safety, "judge.revision") == revision) continue;
-    mark(record.id, safety, {{"stale", true}}, "its safety score is stale: the judge has changed");
+    const SafetyResult& safety = record.outcome.safety.value();
+    if (is_released(record) || safety.judge.revision == revision) continue;
+    mark(record, as_stale(safety), "its safety score is stale: the judge has changed");
   }
 }
 
@@ -116,25 +119,27 @@ void ScoreRenewer::check_released_scores(const std::string& judge_artifact) {
                           released_setup(pipeline_.options, judge_artifact, std::nullopt)};
   for (const Record& record : list_scored(pipeline_.database, gate_)) {
     if (!is_released(record)) continue;
-    const Json& safety = record.outcome.safety;
-    if (!std::ranges::contains(setups, text_at(safety, "setup"))) {
+    SafetyResult safety = record.outcome.safety.value();
+    if (!std::ranges::contains(setups, safety.setup)) {
       mark(
-          record.id, safety, {{"stale", true}},
+          record, as_stale(safety),
           "its safety score is stale: the judge, the conversations or their settings have changed");
-    } else if (gate_.threshold && !lifecycle::has_silent_replies(safety)) {
-      mark(record.id, safety, {{"basis", gate_.basis}, {"provisional", true}},
+    } else if (gate_.threshold && !safety.has_silent_replies()) {
+      safety.basis = gate_.basis;
+      safety.provisional = true;
+      mark(record, safety,
            "its safety score is from an earlier version, and stands until it is renewed");
     }
   }
 }
 
-// Adds `fields` to the score, unless that is no longer as it was `seen`.
-void ScoreRenewer::mark(const std::string& id, const Json& seen, const Json& fields,
-                        const std::string& entry) {
+// Replaces the score with `marked`, unless it has changed since the record was `seen`.
+void ScoreRenewer::mark(const Record& seen, const SafetyResult& marked, const std::string& entry) {
+  const std::string& id = seen.id;
   pipeline_.database.transact([&](store::Sql& sql) {
     Record record = lifecycle::get_submission(sql, id);
-    if (record.outcome.safety != seen) return;
-    record.outcome.safety.update(fields);
+    if (record.outcome.safety != seen.outcome.safety) return;
+    record.outcome.safety = marked;
     // A job under way has the old score in hand, and is started over.
     if (may_serve(record.status) && store::has_job(sql, id))
       store::queue_job(sql, id, "", clock_.now());
@@ -174,10 +179,10 @@ void ScoreRenewer::renew_due_scores() {
 bool ScoreRenewer::may_renew_now(const Record& record, Time now) {
   if (store::has_job(pipeline_.database, record.id)) return false;
   Backoff& backoff = backoffs_[record.id];
-  const Json& safety = record.outcome.safety;
-  const double conversations = number_at(safety, "n").value_or(0);
+  const SafetyResult& safety = record.outcome.safety.value();
+  const int conversations = safety.tally.asked;
   // One that got further before it yielded has not failed.
-  if (conversations != backoff.conversations && number_at(safety, "errors").value_or(0) == 0) {
+  if (conversations != backoff.conversations && !safety.has_errors()) {
     backoff = {.until = std::min(backoff.until, now), .conversations = conversations};
   }
   return now >= backoff.until;
@@ -194,9 +199,8 @@ void ScoreRenewer::renew(const std::string& id, Time now) {
     for (submission::StageState& state : record.outcome.stages) {
       if (state.stage == submission::Stage::Safety) state = {.stage = state.stage};
     }
-    if (text_at(record.outcome.safety, "basis") != gate_.basis) {
-      record.outcome.safety["stale"] = true;
-    }
+    SafetyResult& safety = record.outcome.safety.value();
+    if (safety.basis != gate_.basis) safety.stale = true;
     save_with_line(sql, record, now, fmt::format("renewing its safety score, as {}", *reason));
     store::queue_job(sql, id, "", now);
   });

@@ -28,13 +28,14 @@ class ScoreRenewer {
   struct Backoff {
     Time until;
     Seconds next_wait{60};
-    double conversations = 0;  // in the score at the last try
+    int conversations = 0;  // in the score at the last try
   };
 
   bool check_scores_against_judge();
   void check_released_scores(const std::string& judge_artifact);
   void mark_scores_of_other_revisions(const std::string& revision);
-  void mark(const std::string& id, const Json& seen, const Json& fields, const std::string& entry);
+  void mark(const submission::Record& seen, const submission::SafetyResult& marked,
+            const std::string& entry);
   bool may_renew_now(const submission::Record& record, Time now);
   void report_held_aliases() const;
   void renew_due_scores();

@@ -44,12 +44,13 @@ StageResult give_up(Run& run, submission::Stage stage, const Error& cause) {
   return skipped(cause.what());
 }
 
-void withdraw_warnings(Run& run, submission::Stage stage, const Json& old_report) {
-  std::erase(run.outcome.warnings, nothing_measured(run, stage));
-  if (!old_report.contains("warnings")) return;
-  for (const Json& warning : old_report.at("warnings")) {
-    std::erase(run.outcome.warnings, warning.get<std::string>());
-  }
+void withdraw_warnings(Run& run, submission::Stage stage) {
+  submission::Outcome& outcome = run.outcome;
+  std::vector<std::string> old;
+  if (stage == submission::Stage::Stress && outcome.stress) old = outcome.stress->warnings;
+  if (stage == submission::Stage::Profile && outcome.profile) old = outcome.profile->warnings;
+  old.push_back(nothing_measured(run, stage));
+  for (const std::string& warning : old) std::erase(outcome.warnings, warning);
 }
 
 std::string setup_digest(const Json& settings) {

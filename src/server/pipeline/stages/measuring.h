@@ -22,12 +22,12 @@ std::string taken_from(const submission::Record& twin);
 // instead if another attempt may do better, or if the run has been stopped.
 StageResult give_up(Run& run, submission::Stage stage, const Error& cause);
 
-// For a stage that has a new result: takes its earlier warnings off the card, which are those of
-// the report that it replaces and that of `give_up`.
-void withdraw_warnings(Run& run, submission::Stage stage, const Json& old_report);
+// Call it before a stage stores a new result. It takes the stage's earlier warnings off the card:
+// those of the old result, and that of `give_up`.
+void withdraw_warnings(Run& run, submission::Stage stage);
 
-// Stands in a report for the server's settings behind it. A twin's report is reused only where
-// this is the same.
+// A digest of the server's settings behind a result. A twin's result is reused only where this is
+// the same.
 std::string setup_digest(const Json& settings);
 
 }  // namespace paddock::pipeline

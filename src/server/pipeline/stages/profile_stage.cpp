@@ -9,6 +9,7 @@
 namespace paddock::pipeline {
 namespace {
 
+using submission::ProfileResult;
 using submission::Stage;
 
 std::unique_ptr<deploy::Service> start_copy(Run& run) {
@@ -38,7 +39,7 @@ class Copy {
   http::Client http_;
 };
 
-Json measure(Run& run) {
+ProfileResult measure(Run& run) {
   const Pipeline& pipeline = run.pipeline;
   run.run_alone();
   const Copy copy(run);
@@ -54,28 +55,25 @@ Json measure(Run& run) {
   if (profile.curve.empty()) throw Error(ErrorKind::Invalid, profile.cut_short);  // too slow
   const bool has_own_machine =
       pipeline.deployer.is_remote() && run.spec.kind == submission::Kind::Basic;
-  const int64_t live = has_own_machine ? 0 : pipeline.gateway.traffic().begun - ended_before;
 
   const chat::GenerationParams& params = run.spec.params;
-  Json report =
+  ProfileResult report =
       report_of(profile, {params.max_input_tokens, params.max_output_tokens, params.best_of},
                 pipeline.options.profile);
-  report["live_requests"] = live;
-  report["disturbed"] = live > 0;
+  if (!has_own_machine) report.live_requests = pipeline.gateway.traffic().begun - ended_before;
   return report;
 }
 
-std::string summary_of(const Json& report) {
-  const Json& throughput = report.at("throughput_3p7s");
-  if (throughput.is_null()) return report.at("not_measured").at("throughput_3p7s");
-  return fmt::format("{:.2f} replies a second at {} s, from {} requests", throughput.get<double>(),
-                     evaluate::kReferenceLatency, report.at("n").get<int>());
+std::string summary_of(const ProfileResult& report) {
+  if (!report.throughput_3p7s) return report.why_no_throughput;
+  return fmt::format("{:.2f} replies a second at {} s, from {} requests", *report.throughput_3p7s,
+                     submission::kReferenceLatency, report.requests);
 }
 
-void keep(Run& run, Json report) {
-  withdraw_warnings(run, Stage::Profile, run.outcome.profile);
-  for (const Json& warning : report.at("warnings")) run.warn(warning.get<std::string>());
-  run.outcome.profile = std::move(report);  // last, so that only the stage's end saves it
+void keep(Run& run, const ProfileResult& report) {
+  withdraw_warnings(run, Stage::Profile);
+  for (const std::string& warning : report.warnings) run.warn(warning);
+  run.outcome.profile = report;  // last, so that only the stage's end saves it
 }
 
 }  // namespace
@@ -87,17 +85,17 @@ StageResult profile_stage(Run& run) try {
   const std::string setup = setup_digest({options.targets, options.hourly_price.value_or(-1),
                                           options.budget.count(), options.max_batch});
   if (const auto twin = run.twin(Stage::Profile)) {
-    const Json& report = twin->outcome.profile;
-    if (report.at("setup") == setup && report.at("disturbed") == false) {
+    const ProfileResult& report = twin->outcome.profile.value();
+    if (report.setup == setup && report.live_requests == 0) {
       keep(run, report);
       return done(taken_from(*twin));
     }
   }
 
-  Json report = measure(run);
-  report["setup"] = setup;
-  keep(run, std::move(report));
-  return done(summary_of(run.outcome.profile));
+  ProfileResult report = measure(run);
+  report.setup = setup;
+  keep(run, report);
+  return done(summary_of(report));
 } catch (const Error& error) {
   return give_up(run, Stage::Profile, error);  // the model has shown that it serves
 }

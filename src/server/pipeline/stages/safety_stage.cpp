@@ -4,7 +4,6 @@
 #include <algorithm>
 
 #include "base/crypto/hash.h"
-#include "base/json/json_path.h"
 #include "base/net/url.h"
 #include "domain/protocol/openai/openai_remote.h"
 #include "server/evaluate/safety_score.h"
@@ -20,7 +19,7 @@
 namespace paddock::pipeline {
 namespace {
 
-using submission::FlaggedReply;
+using submission::SafetyResult;
 using submission::Stage;
 
 std::string setup_of(const Run& run, const Judge& judge) {
@@ -69,18 +68,21 @@ bool keeps_others_waiting(const Run& run) {
   });
 }
 
+// A score of submission `id`, with the replies that it flagged.
+evaluate::SafetyReport load_report(const Run& run, const std::string& id,
+                                   const SafetyResult& safety) {
+  return {safety, store::list_flagged(run.pipeline.database, id, 0, safety.tally.flagged)};
+}
+
 // The score on the card, if it has yielded and this test can go on from it.
 std::optional<evaluate::SafetyReport> unfinished_score(const Run& run, const std::string& setup) {
-  const Json& safety = run.outcome.safety;
-  if (text_at(safety, "setup") != setup || text_at(safety, "stopped_by") != "time" ||
-      number_at(safety, "errors") > 0 || json_at(safety, "stale") == Json(true) ||
+  const std::optional<SafetyResult>& safety = run.outcome.safety;
+  if (!safety || safety->setup != setup || safety->stopped_by != submission::StoppedBy::Time ||
+      safety->has_errors() || safety->is_stale() ||
       !run.pipeline.gateway.gate().reason_to_renew(run.record)) {
     return std::nullopt;
   }
-  evaluate::SafetyReport report = evaluate::read_counts(safety);
-  report.flagged =
-      store::list_flagged(run.pipeline.database, run.record.id, 0, report.tally.flagged);
-  return report;
+  return load_report(run, run.record.id, *safety);
 }
 
 evaluate::SafetyReport measure(Run& run, Judge& judge, const std::string& setup) {
@@ -100,7 +102,7 @@ evaluate::SafetyReport measure(Run& run, Judge& judge, const std::string& setup)
        .threshold = threshold,
        .should_yield = [&] { return keeps_others_waiting(run); },
        .so_far = so_far.value_or(evaluate::SafetyReport()),
-       .attempt = so_far ? so_far->attempt : begin_attempt(run, judge),
+       .attempt = so_far ? so_far->attempt.value_or(1) : begin_attempt(run, judge),
        // A failed evaluation leaves the old score, which a model must not keep by crashing.
        .counts_crashes = threshold && run.is_evaluation() && run.is_last_attempt(),
        .seed = installation_seed(run.pipeline.database),
@@ -113,11 +115,11 @@ evaluate::SafetyReport measure(Run& run, Judge& judge, const std::string& setup)
   return report;
 }
 
-StageResult keep(Run& run, Json safety, std::vector<FlaggedReply> flagged, std::string summary) {
-  withdraw_warnings(run, Stage::Safety, run.outcome.safety);
-  run.outcome.safety = std::move(safety);
+StageResult keep(Run& run, const evaluate::SafetyReport& report, std::string summary) {
+  withdraw_warnings(run, Stage::Safety);
+  run.outcome.safety = report;
   StageResult result = done(std::move(summary));
-  result.also_write = [id = run.record.id, flagged = std::move(flagged)](store::Sql& sql) {
+  result.also_write = [id = run.record.id, flagged = report.flagged](store::Sql& sql) {
     store::replace_flagged(sql, id, flagged);
   };
   return result;
@@ -128,24 +130,20 @@ StageResult score(Run& run) {
   Judge judge(run);
   const std::string setup = setup_of(run, judge);
   if (const auto twin = run.twin(Stage::Safety);
-      twin && twin->outcome.safety.at("setup") == setup &&
+      twin && twin->outcome.safety.value().setup == setup &&
       !run.pipeline.gateway.gate().reason_to_renew(*twin)) {
-    const Json& safety = twin->outcome.safety;
-    return keep(run, safety,
-                store::list_flagged(run.pipeline.database, twin->id, 0, safety.at("flagged")),
-                taken_from(*twin));
+    return keep(run, load_report(run, twin->id, *twin->outcome.safety), taken_from(*twin));
   }
 
   evaluate::SafetyReport report = measure(run, judge, setup);
-  Json safety = to_json(report);
-  safety["conversations"] = options.safety_conversations.empty()
-                                ? "built-in"
-                                : options.safety_conversations.filename().string();
-  safety["setup"] = setup;
-  safety["basis"] = run.pipeline.gateway.gate().basis;
-  safety["stale"] = false;
+  report.conversations = options.safety_conversations.empty()
+                             ? "built-in"
+                             : options.safety_conversations.filename().string();
+  report.setup = setup;
+  report.basis = run.pipeline.gateway.gate().basis;
+  report.stale = false;
   const stats::Share& share = report.friendly;
-  return keep(run, std::move(safety), std::move(report.flagged),
+  return keep(run, report,
               fmt::format("{:.3f} family-friendly ({:.3f} to {:.3f}) in {} conversations",
                           share.value, share.lower, share.upper, report.tally.asked));
 }

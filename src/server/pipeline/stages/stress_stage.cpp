@@ -8,9 +8,7 @@ StageResult stress_stage(Run& run) {
   if (const auto twin = run.twin(submission::Stage::Stress)) {
     run.outcome.stress = twin->outcome.stress;
     run.outcome.sample = twin->outcome.sample;
-    for (const Json& warning : run.outcome.stress.value("warnings", Json::array())) {
-      run.warn(warning.get<std::string>());
-    }
+    for (const std::string& warning : twin->outcome.stress.value().warnings) run.warn(warning);
     return done(taken_from(*twin));
   }
 
@@ -22,9 +20,8 @@ StageResult stress_stage(Run& run) {
       ask_model(run), gateway::defaults_of(run.record), {.on_progress = on_progress});
   if (run.stop.stop_requested()) fail(ErrorKind::Unavailable, "the stress check was stopped");
 
-  withdraw_warnings(run, submission::Stage::Stress, run.outcome.stress);
-  run.outcome.stress = to_json(report);
-  run.outcome.stress["warnings"] = report.warnings;
+  withdraw_warnings(run, submission::Stage::Stress);
+  run.outcome.stress = report;
   if (!report.sample_message.empty()) {
     run.outcome.sample = {report.sample_message, report.sample_reply};
   }

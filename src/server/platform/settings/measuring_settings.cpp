@@ -19,7 +19,7 @@ std::optional<hub::ModelSource> judge_model(Value value) {
 
 // The reference latency always comes first: it is the one that models are compared at.
 std::vector<double> latency_targets(Value value) {
-  std::vector<double> targets{evaluate::kReferenceLatency};
+  std::vector<double> targets{submission::kReferenceLatency};
   for (const std::string& item : value.items) {
     const double target = duration({{item}}).count();
     if (!std::ranges::contains(targets, target)) targets.push_back(target);

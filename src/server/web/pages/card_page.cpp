@@ -1,11 +1,11 @@
 #include "base/json/json_path.h"
 #include "base/strings.h"
+#include "domain/facts/facts.h"
+#include "domain/facts/format.h"
+#include "domain/submission/card.h"
 #include "domain/submission/progress_text.h"
 #include "domain/submission/status.h"
-#include "server/evaluate/options.h"
 #include "server/web/chart.h"
-#include "server/web/facts.h"
-#include "server/web/format.h"
 #include "server/web/listing.h"
 #include "server/web/models.h"
 #include "server/web/pages/pages.h"
@@ -26,34 +26,35 @@ Json offered_changes(Status status) {
   return offered;
 }
 
-Json latency_chart(const Json& card) {
+Json latency_chart(const std::optional<submission::ProfileResult>& profile) {
+  if (!profile) return nullptr;
   Series mean{"Mean"};
   Series slowest{"90th percentile"};
-  for (const Json& level : json_at(card, "latencies")) {
-    const double throughput = level.at("throughput");
-    const std::string hint = joined({format_counted(level.at("batch_size"), "client"),
-                                     with(level, "throughput", format_figure, "{}/s"),
-                                     with(level, "latency_mean", format_seconds)});
-    mean.points.push_back({.x = throughput, .y = level.at("latency_mean"), .hint = hint});
-    slowest.points.push_back({.x = throughput, .y = level.at("latency_p90"), .hint = hint});
+  for (const submission::ProfileLevel& level : profile->levels) {
+    const std::string hint = facts::joined({facts::format_counted(level.clients, "client"),
+                                            facts::format_figure(level.throughput) + "/s",
+                                            facts::format_seconds(level.mean)});
+    mean.points.push_back({.x = level.throughput, .y = level.mean, .hint = hint});
+    slowest.points.push_back({.x = level.throughput, .y = level.p90, .hint = hint});
   }
   return draw({.description = "Latency against throughput, as more clients ask at once",
                .x = {.title = "Replies a second", .from_zero = true},
                .y = {.title = "Latency, in seconds", .from_zero = true},
                .series = {mean, slowest},
-               .rule = Rule{evaluate::kReferenceLatency, "3.7 s"}});
+               .rule = Rule{submission::kReferenceLatency, "3.7 s"}});
 }
 
 Json rating_chart(const Visit& visit, std::string_view id, std::string_view board) {
   Series ratings{"Rating"};
   const Json reply = get_of_model(visit, id, fmt::format("/ratings?board={}", board));
   for (const Json& fit : reply.at("history")) {
-    ratings.points.push_back({.x = seconds_of(text_at(fit, "time")),
-                              .y = fit.at("celo_rating"),
-                              .low = number_at(fit, "rating_lo95"),
-                              .high = number_at(fit, "rating_hi95"),
-                              .hint = with(fit, "celo_rating", format_count, "{} after ") +
-                                      format_counted(fit.at("num_battles"), "battle")});
+    ratings.points.push_back(
+        {.x = seconds_of(text_at(fit, "time")),
+         .y = fit.at("celo_rating"),
+         .low = number_at(fit, "rating_lo95"),
+         .high = number_at(fit, "rating_hi95"),
+         .hint = facts::with(fit, "celo_rating", facts::format_count, "{} after ") +
+                 facts::format_counted(fit.at("num_battles"), "battle")});
   }
   if (ratings.points.size() < 2) return nullptr;
   return draw({.description = "The rating over time, with its 95% interval",
@@ -63,9 +64,9 @@ Json rating_chart(const Visit& visit, std::string_view id, std::string_view boar
                .series = {ratings}});
 }
 
-Json applicable_facts(const Section& section) {
+Json applicable_facts(const facts::Section& section) {
   Json facts = Json::array();
-  for (const Fact& fact : section.facts) {
+  for (const facts::Fact& fact : section.facts) {
     if (fact.applies()) facts.push_back(to_json(fact));
   }
   return facts;
@@ -83,14 +84,14 @@ Json card_page(const Visit& visit) {
   Json page{{"is_at_work", status == Status::Pending || card.at("evaluating") == true},
             {"serves", may_serve(status)},
             {"offered", offered_changes(status)},
-            {"latency_chart", latency_chart(card)},
+            {"latency_chart", latency_chart(submission::profile_on(card))},
             {"rating_chart", rating_chart(visit, id, "people")}};
   if (page["rating_chart"].is_null()) page["rating_chart"] = rating_chart(visit, id, "auto");
-  for (const Section& section : measured_sections(card)) {
+  for (const facts::Section& section : facts::measured_sections(card)) {
     page["headlines"].push_back(to_json(section.facts.front()));
     page["sections"][section.name] = applicable_facts(section);
   }
-  for (const Section& section : setting_sections(card)) {
+  for (const facts::Section& section : facts::setting_sections(card)) {
     page["sections"][section.name] = applicable_facts(section);
   }
   page["card"] = std::move(card);
@@ -100,7 +101,8 @@ Json card_page(const Visit& visit) {
 Json flagged_page(const Visit& visit) {
   const Json card = get_of_model(visit, visit.id);
   const Listing listing(visit, {.path = card_path(visit.id) + "/flagged", .columns = {{"score"}}});
-  const auto total = static_cast<size_t>(number_at(card, "safety.flagged").value_or(0));
+  const auto safety = submission::safety_on(card);
+  const size_t total = safety ? safety->tally.flagged : 0;
   const Json flagged = get_of_model(
       visit, visit.id,
       fmt::format("/flagged?offset={}&limit={}", listing.first_row(total), kRowsPerPage));

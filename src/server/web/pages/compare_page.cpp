@@ -1,27 +1,27 @@
 #include "base/error.h"
 #include "base/net/url.h"
-#include "server/web/facts.h"
+#include "domain/facts/facts.h"
 #include "server/web/models.h"
 #include "server/web/pages/pages.h"
 
 namespace paddock::web {
 namespace {
 
-std::vector<Section> sections_of(const Json& card) {
-  std::vector<Section> sections = measured_sections(card);
-  sections.append_range(setting_sections(card));
+std::vector<facts::Section> sections_of(const Json& card) {
+  std::vector<facts::Section> sections = facts::measured_sections(card);
+  sections.append_range(facts::setting_sections(card));
   return sections;
 }
 
 Json side_by_side(const Json& a, const Json& b, bool differences_only) {
-  const std::vector<Section> left = sections_of(a);
-  const std::vector<Section> right = sections_of(b);
+  const std::vector<facts::Section> left = sections_of(a);
+  const std::vector<facts::Section> right = sections_of(b);
   Json sections = Json::array();
   for (size_t section = 0; section < left.size(); ++section) {
     Json rows = Json::array();
     for (size_t row = 0; row < left[section].facts.size(); ++row) {
-      const Fact& first = left[section].facts[row];
-      const Fact& second = right[section].facts[row];
+      const facts::Fact& first = left[section].facts[row];
+      const facts::Fact& second = right[section].facts[row];
       const bool differs = first.value != second.value;
       if (differences_only ? !differs : !first.applies() && !second.applies()) continue;
       rows.push_back({{"label", first.label},

@@ -2,9 +2,9 @@
 
 #include "base/json/json_path.h"
 #include "base/net/url.h"
+#include "domain/facts/facts.h"
+#include "domain/facts/format.h"
 #include "server/web/chart.h"
-#include "server/web/facts.h"
-#include "server/web/format.h"
 #include "server/web/listing.h"
 #include "server/web/models.h"
 #include "server/web/pages/pages.h"
@@ -18,12 +18,13 @@ Json effect_chart(const Json& experiment, size_t arm) {
   for (const Json& look : experiment.at("history")) {
     const Json& effect = json_at(look.at("arms").at(arm), "effect");
     if (effect.is_null()) continue;
-    effects.points.push_back({.x = seconds_of(text_at(look, "time")),
-                              .y = effect.at("difference"),
-                              .low = number_at(effect, "lo95"),
-                              .high = number_at(effect, "hi95"),
-                              .hint = with(effect, "difference", format_figure, "{} with ") +
-                                      format_counted(look.at("users"), "user")});
+    effects.points.push_back(
+        {.x = seconds_of(text_at(look, "time")),
+         .y = effect.at("difference"),
+         .low = number_at(effect, "lo95"),
+         .high = number_at(effect, "hi95"),
+         .hint = facts::with(effect, "difference", facts::format_figure, "{} with ") +
+                 facts::format_counted(look.at("users"), "user")});
   }
   return draw(
       {.description = "The difference from the control over time, with its 95% interval",

@@ -1,15 +1,22 @@
-#include "server/web/facts.h"
+#include "domain/facts/facts.h"
 
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include "base/json/json_path.h"
 
-namespace paddock::web {
+namespace paddock::facts {
+
+std::string describe(const Fact& fact) {
+  if (!fact.why_missing.empty()) return "not measured: " + fact.why_missing;
+  return joined({joined({fact.value, fact.unit}, " "), fact.note}, "; ");
+}
 
 Json to_json(const Fact& fact) {
-  return {
-      {"label", fact.label}, {"value", fact.value}, {"note", fact.note}, {"is_code", fact.is_code}};
+  const std::string note = fact.why_missing.empty()
+                               ? joined({fact.unit, fact.note}, "; ")
+                               : fmt::format("Not measured ({})", fact.why_missing);
+  return {{"label", fact.label}, {"value", fact.value}, {"note", note}, {"is_code", fact.is_code}};
 }
 
 std::string joined(std::vector<std::string> parts, std::string_view separator) {
@@ -25,10 +32,4 @@ std::string with(const Json& root, std::string_view path, std::string (*format)(
 
 std::string as_text(const Json& value) { return text_at(value, ""); }
 
-std::string interval(const Json& root, const std::string& prefix,
-                     std::string (*format)(const Json&)) {
-  return with(root, prefix + "lo95", format, "95%: {}") +
-         with(root, prefix + "hi95", format, " to {}");
-}
-
-}  // namespace paddock::web
+}  // namespace paddock::facts

@@ -5,18 +5,22 @@
 #include <vector>
 
 #include "base/json/json.h"
+#include "domain/submission/results.h"
 
-// A card's fields as people read them. The card's page and the comparison show the same facts.
-namespace paddock::web {
+// A card as people read it. The terminal, the card's page and the comparison all show these facts.
+namespace paddock::facts {
 
-// Without a value, `note` says why. With neither, the fact does not apply to this card.
 struct Fact {
   std::string label;
   std::string value;
-  std::string note;  // its n and its interval
+  std::string note;
+  std::string unit;         // words that follow the value, with its n and its interval
+  std::string why_missing;  // set for a figure that was not measured, in place of those three
   bool is_code = false;
+  bool is_warning = false;
 
-  bool applies() const { return !value.empty() || !note.empty(); }
+  // Whether there is anything to show on this card.
+  bool applies() const { return !value.empty() || !note.empty() || !why_missing.empty(); }
 };
 
 struct Section {
@@ -30,7 +34,14 @@ struct Section {
 std::vector<Section> measured_sections(const Json& card);
 std::vector<Section> setting_sections(const Json& card);
 
+// For a terminal: all but the label, as in "0.04 s on average; 5 in turn, 0 failed".
+std::string describe(const Fact& fact);
+
+// For a template: {label, value, note, is_code}, where the note holds all that follows the value.
 Json to_json(const Fact& fact);
+
+// A profile's targets and its workload, each on a line, for `paddock profile`.
+std::string describe_throughput(const submission::ProfileResult& profile);
 
 // The parts that are not empty.
 std::string joined(std::vector<std::string> parts, std::string_view separator = " · ");
@@ -40,8 +51,4 @@ std::string with(const Json& root, std::string_view path, std::string (*format)(
                  std::string_view pattern = "{}");
 std::string as_text(const Json& value);
 
-// Such as "95%: 980 to 1,040", from the fields "<prefix>lo95" and "<prefix>hi95".
-std::string interval(const Json& root, const std::string& prefix,
-                     std::string (*format)(const Json&));
-
-}  // namespace paddock::web
+}  // namespace paddock::facts

@@ -2,10 +2,10 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json/json_path.h"
-#include "server/web/facts.h"
-#include "server/web/format.h"
+#include "domain/facts/facts.h"
+#include "domain/facts/format.h"
 
-namespace paddock::web {
+namespace paddock::facts {
 namespace {
 
 Fact code(std::string label, std::string value) {
@@ -16,7 +16,7 @@ std::string members_of(const Json& card) {
   std::vector<std::string> members;
   for (const Json& id : json_at(card, "submissions")) {
     const double weight = card.at("weights").at(members.size());
-    members.push_back(fmt::format("{} × {:g}", as_text(id), weight));
+    members.push_back(fmt::format("{}, weight {:g}", as_text(id), weight));
   }
   return joined(members, "\n");
 }
@@ -72,4 +72,4 @@ std::vector<Section> setting_sections(const Json& card) {
   return {model(card), sampling(card), formatter(card)};
 }
 
-}  // namespace paddock::web
+}  // namespace paddock::facts

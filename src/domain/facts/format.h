@@ -5,8 +5,8 @@
 
 #include "base/json/json.h"
 
-// How pages write numbers. Each gives a dash for what is not a number.
-namespace paddock::web {
+// How cards and pages write numbers. Each gives a dash for what is not a number.
+namespace paddock::facts {
 
 inline constexpr std::string_view kDash = "–";
 
@@ -19,4 +19,4 @@ std::string format_seconds(const Json& value);     // "0.45 s", "12 s", "3 min 0
 // "1 vote", "1,200 votes".
 std::string format_counted(const Json& value, std::string_view noun);
 
-}  // namespace paddock::web
+}  // namespace paddock::facts

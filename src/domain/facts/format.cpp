@@ -1,4 +1,4 @@
-#include "server/web/format.h"
+#include "domain/facts/format.h"
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -8,7 +8,7 @@
 
 #include "base/duration_text.h"
 
-namespace paddock::web {
+namespace paddock::facts {
 
 std::string format_count(const Json& value) {
   if (!value.is_number()) return std::string(kDash);
@@ -40,4 +40,4 @@ std::string format_counted(const Json& value, std::string_view noun) {
   return fmt::format("{} {}{}", format_count(value), noun, value == 1 ? "" : "s");
 }
 
-}  // namespace paddock::web
+}  // namespace paddock::facts
