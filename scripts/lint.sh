@@ -62,7 +62,7 @@ check ruff-format ruff format --quiet --check .
 check mypy mypy --no-error-summary bench
 check biome biome ci --error-on-warnings --colors=off
 check rustfmt find src -name '*.rs' -exec rustfmt --edition 2024 --check {} +
-check clippy cargo clippy --quiet --manifest-path src/model/text/bridge/Cargo.toml --all-targets -- -D warnings
+check clippy cargo clippy --quiet --manifest-path src/base/bridge/Cargo.toml --all-targets -- -D warnings
 check clang-tidy tidy_everything
 
 if ((${#failed[@]} > 0)); then

@@ -52,7 +52,7 @@ stage_licences() {
       "$records/$name"-[0-9]*.json)/info/licenses"
   done
   crates=$(cargo metadata --quiet --format-version 1 --filter-platform host-tuple \
-    --manifest-path "$root/src/model/text/bridge/Cargo.toml" | grep -o '"manifest_path":"[^"]*' | cut -d'"' -f4)
+    --manifest-path "$root/src/base/bridge/Cargo.toml" | grep -o '"manifest_path":"[^"]*' | cut -d'"' -f4)
   while read -r crate; do
     crate=${crate%/*}
     [[ $crate == "$root"/* ]] || stage_licence "${crate##*/}" "$crate"

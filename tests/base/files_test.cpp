@@ -44,11 +44,22 @@ TEST(Files, ALockExcludesOtherHoldersUntilTheFileCloses) {
 TEST(TextFile, EveryWayOfSavingReadsTheSame) {
   for (const std::string_view saved :
        {"a€\nb"sv, "\xEF\xBB\xBF\x61€\r\nb"sv, "a\x80\rb"sv, "\xFF\xFE\x61\0\xAC\x20\n\0b\0"sv,
-        "\xFE\xFF\0a\x20\xAC\0\r\0\n\0b"sv, "a\0\xAC\x20\n\0b\0"sv}) {
+        "\xFE\xFF\0a\x20\xAC\0\r\0\n\0b"sv}) {
     EXPECT_EQ(decode_text(saved), "a€\nb");
   }
   EXPECT_EQ(decode_text("\xFF\xFE\x3D\xD8\x0E\xDC"sv), "🐎");
   EXPECT_EQ(decode_text("\x9F\xE9"), "Ÿé");
+}
+
+TEST(TextFile, ACharacterMayLieAnywhereInALongText) {
+  std::string wide = "\xFF\xFE";
+  std::string text;
+  for (int i = 0; i < 9000; ++i) {
+    wide += "a\0\x3D\xD8\x0E\xDC"sv;
+    text += "a🐎";
+  }
+  EXPECT_EQ(decode_text(wide), text);
+  EXPECT_EQ(decode_text(std::string(9000, '\x80')).size(), 3 * 9000);
 }
 
 TEST(TextFile, AProgramsFileIsReadOnlyIfEveryByteIsInPlace) {
@@ -57,16 +68,14 @@ TEST(TextFile, AProgramsFileIsReadOnlyIfEveryByteIsInPlace) {
     write_file(folder.path() / "vocab.txt", bytes);
     return read_text_file(folder.path() / "vocab.txt");
   };
-  for (const std::string_view whole :
-       {"é\uFFFD\n"sv, "\uFEFFé\uFFFD\r\n"sv, "\xFF\xFE\xE9\0\xFD\xFF\n\0"sv,
-        "\xFE\xFF\0\xE9\xFF\xFD\0\n"sv, "\xFF\xFE\0\0\xE9\0\0\0\xFD\xFF\0\0\n\0\0\0"sv}) {
+  for (const std::string_view whole : {"é\uFFFD\n"sv, "\uFEFFé\uFFFD\r\n"sv}) {
     EXPECT_EQ(read(whole), "é\uFFFD\n");
   }
   EXPECT_THAT([&] { read("é\n\xE9!"); },
               fails_with(ErrorKind::Invalid, "vocab.txt is damaged: byte 0xE9 at offset 3"));
-  for (const std::string_view damaged :
-       {"cut \xC3"sv, "\xED\xA0\x80"sv, "a\0rest"sv, "\xFF\xFE\x3D\xD8x\0"sv, "\xFF\xFEx\0y"sv,
-        "\xFF\xFE\0\0\0\0\x11\0"sv}) {
+  EXPECT_THAT([&] { read("\xFF\xFE\xE9\0"sv); },
+              fails_with(ErrorKind::Invalid, "vocab.txt is UTF-16LE; save it as UTF-8"));
+  for (const std::string_view damaged : {"cut \xC3"sv, "\xED\xA0\x80"sv, "a\0rest"sv}) {
     EXPECT_THAT([&] { read(damaged); }, fails_with(ErrorKind::Invalid, "vocab.txt is damaged"));
   }
 }

@@ -17,6 +17,8 @@ from tests.support.ways_of_saving import (
     CARD_WAYS,
     DOCUMENT_WAYS,
     TABLE_WAYS,
+    UNREADABLE_DOCUMENT_WAYS,
+    UNREADABLE_TABLE_WAYS,
     UNREADABLE_WAYS,
     as_json,
     json_lines,
@@ -183,6 +185,17 @@ def test_the_clean_config_changes_how_the_server_behaves(desk):
 def test_a_file_that_cannot_be_read_is_refused_with_the_cause(desk, kind, way):
     spoil, cause = UNREADABLE_WAYS[way]
     desk.save(spoil(KINDS[kind].clean_text()))
+    assert cause in desk.paddock.refusal(*desk.words(kind))
+
+
+@pytest.mark.parametrize(
+    ("kind", "way"),
+    [("labels", way) for way in UNREADABLE_TABLE_WAYS]
+    + [("submission", way) for way in UNREADABLE_DOCUMENT_WAYS],
+)
+def test_a_form_that_would_take_a_guess_is_refused_with_the_cause(desk, kind, way):
+    save, cause = (UNREADABLE_TABLE_WAYS | UNREADABLE_DOCUMENT_WAYS)[way]
+    desk.save(save(KINDS[kind].content))
     assert cause in desk.paddock.refusal(*desk.words(kind))
 
 

@@ -245,8 +245,10 @@ def test_the_wrong_kind_of_model_is_refused(paddock, model, tmp_path):
 def test_a_config_reads_the_same_however_it_was_saved(paddock, model):
     expected = weights_of(paddock, model)
     config = model / "config.json"
-    config.write_bytes(config.read_text().replace("\n", "\r\n").encode("utf-16"))
+    config.write_bytes(config.read_text().replace("\n", "\r\n").encode("utf-8-sig"))
     assert weights_of(paddock, model) == expected
+    config.write_text(config.read_text("utf-8-sig"), "utf-16")
+    assert f"{config} is UTF-16LE; save it as UTF-8" in refusal(paddock, model, *QUICK)
 
 
 def test_every_form_of_merges_gives_the_same_artifact(paddock, model):

@@ -59,9 +59,9 @@ def with_title_and_gaps(rows: Rows) -> str:
     return "Export of May, draft 2,,\n,,\n" + table([padded[0], blank, *padded[1:], blank])
 
 
-def joined(rows: Rows) -> bytes:
-    """Two exports, one after the other, each with its header and in its own encoding."""
-    return table(rows[:1]).encode("cp1252") + table(rows[1:]).encode("utf-8-sig")
+def joined(rows: Rows, first_encoding: str = "utf-8-sig") -> bytes:
+    """Two exports, one after the other, each with its header."""
+    return table(rows[:1]).encode(first_encoding) + table(rows[1:]).encode("utf-8-sig")
 
 
 def by_column(rows: Rows) -> str:
@@ -121,13 +121,24 @@ DOCUMENT_WAYS: dict[str, Callable[[Fields], str | bytes]] = {
     "notepad": lambda fields: yaml(fields).replace("\n", "\r\n\r\n").encode("utf-8-sig"),
     "windows-1252": lambda fields: yaml(fields).replace("\n", "\r").encode("cp1252"),
     "powershell": lambda fields: as_json([fields], indent=4).encode("utf-16"),
-    "tabs": lambda fields: yaml(fields, indent="\t", gap="\t"),
-    "from a web page": lambda fields: yaml(fields, indent="\u00a0\u00a0", gap="\u00a0"),
+    "tabs after colons": lambda fields: yaml(fields, gap="\t"),
+    "json from a web page": lambda fields: as_json(fields, indent="\u00a0\u00a0"),
     "from a chat": lambda fields: f"```yaml\n# Ours\n{yaml(fields)}```\n",
     "title case": lambda fields: yaml(renamed(fields, title_case)),
     "quoted values": lambda fields: as_json(quoted(fields)),
     "typed by hand": lambda fields: f"// Ours\n{as_json(fields)[:-1]}, /* more? */}}",
     "python": repr,
+}
+
+# Each has the words that its refusal must hold.
+UNREADABLE_TABLE_WAYS: dict[str, tuple[Callable[[Rows], str | bytes], str]] = {
+    "joined in two encodings": (lambda rows: joined(rows, "cp1252"), "is not UTF-8, though"),
+    "utf-16 with no mark": (lambda rows: table(rows).encode("utf-16-le"), "no byte-order mark"),
+    "windows-1251": (lambda rows: table(rows).replace("é", " привет").encode("cp1251"), "1251"),
+}
+UNREADABLE_DOCUMENT_WAYS: dict[str, tuple[Callable[[Fields], str | bytes], str]] = {
+    "tabs": (lambda fields: yaml(fields, indent="\t"), "indented with tabs"),
+    "from a web page": (lambda fields: yaml(fields, "\u00a0\u00a0", "\u00a0"), "non-breaking"),
 }
 
 CARD_WAYS: dict[str, Callable[[Fields], str | bytes]] = {

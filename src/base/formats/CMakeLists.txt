@@ -1,1 +1,1 @@
-paddock_module(USES base LINKS yaml-cpp::yaml-cpp)
+paddock_module(USES base LINKS rust_bridge yaml-cpp::yaml-cpp)

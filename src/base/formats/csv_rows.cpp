@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <functional>
 
+#include "base/bridge/bridge.h"
 #include "base/encoding/unicode.h"
-#include "base/formats/csv_scanner.h"
 #include "base/formats/table_formats.h"
 #include "base/strings.h"
 
@@ -12,8 +13,27 @@ namespace {
 
 constexpr size_t kMaxHead = size_t{1} << 20U;
 
-// With this for a separator, a line is one cell.
-constexpr char kNoSeparator = '\n';
+// No text has a NUL, so with this for a separator a line is one cell.
+constexpr char kNoSeparator = '\0';
+
+using Cells = std::span<const std::string_view>;
+
+// `on_record` returns false to stop.
+void read_records(std::string_view text, char separator,
+                  const std::function<bool(const bridge::CsvRecord&, Cells)>& on_record) {
+  std::vector<std::string_view> cells;
+  auto cut = [&](const bridge::CsvRecord& record) {
+    cells.clear();
+    for (size_t i = 0, start = 0; i < record.cells; start = record.ends[i++]) {
+      cells.emplace_back(record.bytes + start, record.ends[i] - start);
+    }
+    return on_record(record, cells);
+  };
+  const bridge::OnRecord call = [](void* context, const bridge::CsvRecord* record) {
+    return (*static_cast<decltype(cut)*>(context))(*record);
+  };
+  paddock_csv_read(bridge::lend(text), separator, call, &cut);
+}
 
 struct Header {
   char separator = ',';
@@ -28,14 +48,14 @@ struct Header {
   }
 };
 
-bool is_blank(std::span<const std::string_view> cells) {
+bool is_blank(Cells cells) {
   return std::ranges::all_of(cells, [](std::string_view cell) { return trim(cell).empty(); });
 }
 
 // Excel's "sep=;" on the first line names the separator.
 std::string separators_to_try(std::string_view text) {
   const std::string start = replace_all(to_lower(text.substr(0, 6)), "\"", "");
-  if (start.starts_with("sep=") && start.size() > 4) return {start[4]};
+  if (start.starts_with("sep=") && start.size() > 4 && start[4] != '\n') return {start[4]};
   return {kNoSeparator, ',', '\t', ';', '|'};
 }
 
@@ -43,26 +63,27 @@ std::string separators_to_try(std::string_view text) {
 Header find_header(std::string_view text, std::span<const TableColumn> columns) {
   std::optional<Header> best;
   for (const char separator : separators_to_try(text)) {
-    CsvScanner scanner(text.substr(0, kMaxHead), separator);
-    while (scanner.next() && scanner.line() <= kMaxTitleLines) {
-      if (is_blank(scanner.cells()) || !scanner.fault().empty()) continue;
-      Header header{separator, scanner.line(), {scanner.cells().begin(), scanner.cells().end()}};
+    read_records(text.substr(0, kMaxHead), separator, [&](const auto& record, Cells cells) {
+      if (record.line > kMaxTitleLines) return false;
+      if (is_blank(cells) || record.quotes_in_bad_cell > 0) return true;
+      Header header{separator, record.line, {cells.begin(), cells.end()}};
       header.match = match_columns(columns, header.names);
       if (!best || header.badness() < best->badness()) best = std::move(header);
-    }
+      return true;
+    });
   }
   return best.value_or(Header{.line = 1, .match = match_columns(columns, {})});
 }
 
 // Joining files leaves their headers inside, perhaps each after a byte-order mark.
-bool repeats_header(std::span<const std::string_view> cells, const Header& header) {
+bool repeats_header(Cells cells, const Header& header) {
   return std::ranges::equal(cells, header.names, [](std::string_view cell, const auto& name) {
     return cell == name || (cell.starts_with("\uFEFF") && cell.substr(3) == name);
   });
 }
 
 // The line under the header of a Markdown table.
-bool is_rule(std::span<const std::string_view> cells) {
+bool is_rule(Cells cells) {
   return std::ranges::all_of(cells, [](std::string_view cell) {
     return cell.empty() ||
            (cell.contains("--") && cell.find_first_not_of("-:") == std::string::npos);
@@ -86,15 +107,16 @@ void read_csv_rows(std::string_view text, std::string_view source,
   }
 
   const size_t width = header.names.size();
-  CsvScanner scanner(text, header.separator);
-  while (scanner.next()) {
-    const std::span<const std::string_view> cells = scanner.cells();
-    row.line = scanner.line();
-    if (row.line <= header.line) continue;
-    if (!scanner.fault().empty()) row.refuse(scanner.fault());
-    if (is_blank(cells)) continue;
-    if (header.separator == '|' && row.line == header.line + 1 && is_rule(cells)) continue;
-    if (width > 1 && repeats_header(cells, header)) continue;
+  read_records(text, header.separator, [&](const bridge::CsvRecord& record, Cells cells) {
+    row.line = record.line;
+    if (row.line <= header.line) return true;
+    if (record.quotes_in_bad_cell > 0) {
+      row.refuse(record.quotes_in_bad_cell % 2 == 1
+                     ? "a quote opens here and never closes"
+                     : "text follows a closing quote; double a quote within a cell");
+    }
+    if (is_blank(cells) || (width > 1 && repeats_header(cells, header))) return true;
+    if (header.separator == '|' && row.line == header.line + 1 && is_rule(cells)) return true;
     if (cells.size() > width && !is_blank(cells.subspan(width))) {
       row.refuse(
           fmt::format("{} cells under a header of {}; quote a cell that has a separator in it",
@@ -112,7 +134,8 @@ void read_csv_rows(std::string_view text, std::string_view source,
       }
     }
     on_row(row);
-  }
+    return true;
+  });
 }
 
 }  // namespace paddock

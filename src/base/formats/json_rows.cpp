@@ -12,55 +12,14 @@
 namespace paddock {
 namespace {
 
-// Of the string, list or object that `text` starts with; or of all of it, if that never closes.
-size_t value_length(std::string_view text) {
-  int depth = 0;
-  char quote = 0;  // of the open string, which may be Python's
-  char previous = ',';
-  for (size_t i = 0; i < text.size(); ++i) {
-    const char letter = text[i];
-    if (quote != 0) {
-      if (letter == '\\') ++i;
-      if (letter == quote) quote = 0;
-    } else if (letter == '"' || (letter == '\'' && std::string_view("{[,:").contains(previous))) {
-      quote = letter;
-    } else if (letter == '[' || letter == '{') {
-      ++depth;
-    } else if (letter == ']' || letter == '}') {
-      --depth;
-    }
-    if (depth == 0 && quote == 0) return i + 1;
-    if (letter != ' ') previous = letter;
-  }
-  return text.size();
-}
-
-// An object's field, as it is written.
+// An object's field.
 struct Member {
-  std::string_view name;  // without its quotes
-  std::string_view value;
+  std::string name;
+  std::string json;  // its value
+  size_t offset;     // of its value in the file
 };
 
-// In their order, as far as they are sound. `object` starts with its brace.
-std::vector<Member> members_of(std::string_view object) {
-  std::vector<Member> members;
-  for (std::string_view rest = after_remarks(object.substr(1)); rest.starts_with('"');) {
-    const std::string_view name = rest.substr(0, value_length(rest));
-    rest = trim(rest.substr(name.size()));
-    if (!rest.starts_with(':')) break;
-    rest = trim(rest.substr(1));
-    const bool is_word = !std::string_view("\"[{").contains(rest.substr(0, 1));
-    const std::string_view value =
-        rest.substr(0, is_word ? rest.find_first_of(",}") : value_length(rest));
-    members.push_back({name.substr(1, name.size() - 2), value});
-    rest = trim(rest.substr(value.size()));
-    if (!rest.starts_with(',')) break;
-    rest = after_remarks(rest.substr(1));
-  }
-  return members;
-}
-
-// Finds where each object starts and ends, so that one at a time is parsed and has its line.
+// Reads one object at a time, so that each has its line and a large file is never one tree.
 class JsonRows {
  public:
   JsonRows(std::string_view text, std::string_view source, std::span<const TableColumn> columns,
@@ -70,10 +29,9 @@ class JsonRows {
   // Objects and lists of them, one after another.
   void read_from(size_t start) {
     advance_to(start);
-    if (text_[at_] == '{' && after_remarks(text_.substr(end_of_value(at_))).empty()) {
-      const std::string_view object = text_.substr(at_, value_length(text_.substr(at_)));
-      const std::vector<Member> members = members_of(object);
-      if (is_by_column(members)) return read_by_column(object, members);
+    if (text_[at_] == '{' && after_padding(at_ + value_at(at_).length) == text_.size()) {
+      const std::vector<Member> members = members_at(at_);
+      if (is_by_column(members)) return read_by_column(members);
       if (enter_wrapper(members)) return read_list();
       refuse_other_layout(members);
     }
@@ -81,60 +39,74 @@ class JsonRows {
   }
 
  private:
+  FirstValue value_at(size_t offset) const {
+    try {
+      return first_json5_value(text_.substr(offset), "the row", Nan::AsNull, row_.line);
+    } catch (const Error& error) {
+      row_.refuse(error.what());
+    }
+  }
+
+  // Of an object that is known to be valid, in their order. None if a name has no quotes.
+  std::vector<Member> members_at(size_t offset) const {
+    std::vector<Member> members;
+    for (offset = after_padding(offset + 1); text_[offset] != '}';) {
+      if (text_[offset] != '"' && text_[offset] != '\'') return {};
+      const FirstValue name = value_at(offset);
+      offset = after_padding(offset + name.length + 1);
+      FirstValue value = value_at(offset);
+      members.push_back({Json::parse(name.json), std::move(value.json), offset});
+      offset = after_padding(offset + value.length);
+    }
+    return members;
+  }
+
   bool has_columns(std::span<const Member> members) const {
     std::vector<std::string> names;
-    for (const Member& member : members) names.emplace_back(member.name);
+    for (const Member& member : members) names.push_back(member.name);
     return match_columns(columns_, names).missing.empty();
   }
 
   // Moves to the list in a file such as {"votes": [{...}]}, if that is what this is.
   bool enter_wrapper(std::span<const Member> members) {
-    const auto holds_rows = [](const Member& member) {
-      return member.value.starts_with('[') && trim(member.value.substr(1)).starts_with('{');
-    };
+    const auto holds_rows = [](const Member& member) { return member.json.starts_with("[{"); };
     if (std::ranges::count_if(members, holds_rows) != 1 || has_columns(members)) return false;
-    advance_to(std::ranges::find_if(members, holds_rows)->value.data() - text_.data());
+    advance_to(std::ranges::find_if(members, holds_rows)->offset);
     return true;
   }
 
   // What pandas writes unless told otherwise: {"winner": {"0": "a", "1": "b"}, ...}.
   bool is_by_column(std::span<const Member> members) const {
-    const auto is_column = [](const Member& member) {
-      return member.value.starts_with('{') && member.value.ends_with('}');
-    };
+    const auto is_column = [](const Member& member) { return member.json.starts_with('{'); };
     return !members.empty() && std::ranges::all_of(members, is_column) && has_columns(members);
   }
 
   // Such as {"columns": [...], "data": [...]}, whose keys alone would make a puzzling message.
   void refuse_other_layout(std::span<const Member> members) const {
     const auto is_nested = [](const Member& member) {
-      return member.value.find_first_of("[{") == 0;
+      return member.json.find_first_of("[{") == 0;
     };
     if (members.size() < 2 || !std::ranges::all_of(members, is_nested) || has_columns(members))
       return;
     row_.refuse("expected an object for each row; from pandas, save with orient=\"records\"");
   }
 
-  void read_by_column(std::string_view whole, std::span<const Member> members) {
-    if (!Json::accept(mended_json(whole, Nan::AsNull))) {
-      row_.refuse("the table is not valid JSON; is the file cut short?");
-    }
+  void read_by_column(std::span<const Member> members) {
     std::vector<std::vector<Member>> columns;
     for (const Member& member : members) {
-      columns.push_back(members_of(member.value));
+      columns.push_back(members_at(member.offset));
       if (!std::ranges::equal(columns.back(), columns.front(), {}, &Member::name, &Member::name)) {
         row_.refuse(fmt::format("the columns '{}' and '{}' have different rows",
                                 excerpt(members.front().name), excerpt(member.name)));
       }
     }
     for (size_t index = 0; index < columns.front().size(); ++index) {
-      std::string object;
+      Json object;
       for (size_t i = 0; i < members.size(); ++i) {
-        object += fmt::format(R"({}"{}": {})", i == 0 ? '{' : ',', members[i].name,
-                              columns[i][index].value);
+        object[members[i].name] = Json::parse(columns[i][index].json);
       }
-      advance_to(columns.front()[index].value.data() - text_.data());
-      deliver(object + '}');
+      advance_to(columns.front()[index].offset);
+      deliver(std::move(object));
     }
   }
 
@@ -149,20 +121,14 @@ class JsonRows {
     if (text_[at_] != '{') {
       const std::string_view rest = text_.substr(at_);
       row_.refuse(fmt::format("expected a JSON object, and found '{}'",
-                              excerpt(rest.substr(0, rest.find_first_of("\r\n")))));
+                              excerpt(rest.substr(0, rest.find('\n')))));
     }
-    const size_t end = end_of_value(at_);
-    deliver(text_.substr(at_, end - at_));
-    advance_to(end);
+    const FirstValue object = value_at(at_);
+    deliver(Json::parse(object.json));
+    advance_to(at_ + object.length);
   }
 
-  void deliver(std::string_view written_object) {
-    Json object;
-    try {
-      object = parse_loose_json(written_object, "the row", Nan::AsNull);
-    } catch (const Error& error) {
-      row_.refuse(error.what());
-    }
+  void deliver(Json object) {
     compose_texts(object);
     std::vector<std::string> names;
     std::vector<const Json*> values;
@@ -193,21 +159,22 @@ class JsonRows {
     on_row_({row_.source, row_.line, cells});
   }
 
-  size_t end_of_value(size_t start) const { return start + value_length(text_.substr(start)); }
+  // Passes over spaces, comments and commas.
+  size_t after_padding(size_t offset) const {
+    std::string_view rest = after_remarks(text_.substr(offset));
+    while (rest.starts_with(',')) rest = after_remarks(rest.substr(1));
+    return text_.size() - rest.size();
+  }
 
   // False at the end of the text.
   bool skip_padding() {
-    std::string_view rest = after_remarks(text_.substr(at_));
-    while (rest.starts_with(',')) rest = after_remarks(rest.substr(1));
-    advance_to(text_.size() - rest.size());
-    return !rest.empty();
+    advance_to(after_padding(at_));
+    return at_ < text_.size();
   }
 
   void advance_to(size_t end) {
-    for (; at_ < end; ++at_) {
-      const char letter = text_[at_];
-      if (letter == '\n' || (letter == '\r' && !text_.substr(at_).starts_with("\r\n"))) ++row_.line;
-    }
+    row_.line += std::ranges::count(text_.substr(at_, end - at_), '\n');
+    at_ = end;
   }
 
   std::string_view text_;
@@ -223,6 +190,10 @@ class JsonRows {
 
 void read_json_rows(std::string_view text, size_t start, std::string_view source,
                     std::span<const TableColumn> columns, const RowSink& on_row) {
+  std::string respelt;
+  if (inside_brackets(text.substr(start)).starts_with('\'')) {
+    text = respelt = std::string(text.substr(0, start)) + python_as_json5(text.substr(start));
+  }
   JsonRows(text, source, columns, on_row).read_from(start);
 }
 

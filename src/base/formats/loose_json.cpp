@@ -3,66 +3,107 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <cctype>
+#include <charconv>
+#include <map>
+#include <set>
+#include <vector>
 
+#include "base/bridge/bridge.h"
 #include "base/encoding/unicode.h"
+#include "base/encoding/utf8.h"
 #include "base/error.h"
-#include "base/formats/python_literal.h"
+#include "base/formats/user_file.h"
 #include "base/strings.h"
 
 namespace paddock {
 namespace {
 
-// Of the string that `text` starts with, or of all of it if that never closes.
-size_t string_length(std::string_view text) {
-  size_t end = 1;
-  while (end < text.size() && text[end] != '"') end += text[end] == '\\' ? 2 : 1;
-  return std::min(end + 1, text.size());
+// Copies the string that `text` starts with, and returns its length there.
+size_t copy_string(std::string_view text, std::string& json) {
+  constexpr size_t kLongEscape = 10;  // \U0001f600
+  json += text.front();
+  for (size_t at = 1; at < text.size();) {
+    const std::string_view escape = text.substr(at, kLongEscape);
+    uint32_t code = 0;
+    if (escape.starts_with("\\U"))
+      std::from_chars(escape.data() + 2, escape.data() + escape.size(), code, 16);
+    if (code > 0xFFFF) {
+      append_utf8(json, code);
+      at += kLongEscape;
+      continue;
+    }
+    const std::string_view unit = escape.substr(0, escape.starts_with('\\') ? 2 : 1);
+    json += unit;
+    at += unit.size();
+    if (escape.front() == text.front()) return at;
+  }
+  return text.size();
 }
 
-// Zero unless `text` starts with a comment.
-size_t comment_length(std::string_view text) {
-  if (text.starts_with("/*")) {
-    const size_t end = text.find("*/", 2);
-    return end == std::string_view::npos ? text.size() : end + 2;
-  }
-  if (!text.starts_with("//") && !text.starts_with('#')) return 0;
-  return std::min(text.find_first_of("\r\n"), text.size());
+// The parser would keep the last, and say nothing.
+void refuse_repeated_keys(std::string_view json, std::string_view source) {
+  std::vector<std::set<std::string>> open_objects;
+  const auto watch = [&](int /*depth*/, Json::parse_event_t event, const Json& parsed) {
+    using enum Json::parse_event_t;
+    if (event == object_start) open_objects.emplace_back();
+    if (event == object_end) open_objects.pop_back();
+    if (event == key && !open_objects.back().insert(parsed.get<std::string>()).second) {
+      fail(ErrorKind::Invalid, "{}: '{}' is given twice; keep one", source,
+           excerpt(parsed.get<std::string>()));
+    }
+    // Keeping values would make the parser's work quadratic.
+    return event == object_start || event == array_start || event == key;
+  };
+  std::ignore = Json::parse(json, watch, false);
 }
 
 }  // namespace
 
-std::string mended_json(std::string_view text, Nan nan) {
-  std::string mended;
-  std::optional<size_t> last_comma;  // if only spaces and comments have followed it
+FirstValue first_json5_value(std::string_view text, std::string_view source, Nan nan,
+                             size_t first_line) {
+  const bridge::Json5Options options{first_line, kDeepestJson, nan == Nan::AsNull};
+  FirstValue value;
+  const bridge::Outcome outcome = paddock_json5_read(bridge::lend(text), options, &value.length);
+  value.json = take(outcome, outcome.failed ? fmt::format("{} is not valid JSON", source) : "");
+  return value;
+}
+
+std::string python_as_json5(std::string_view text) {
+  static const std::map<std::string_view, std::string_view> kSpellings{
+      {"True", "true"}, {"False", "false"}, {"None", "null"}, {"nan", "null"},
+      {"inf", "null"},  {"-inf", "null"},   {"(", "["},       {")", "]"}};
+  std::string json;
+  std::string_view previous;
   while (!text.empty()) {
-    size_t length = comment_length(text);
-    if (length > 0) {
-      for (const char letter : text.substr(0, length)) mended += letter == '\n' ? '\n' : ' ';
-    } else if (nan == Nan::AsNull && text.starts_with("NaN")) {
-      length = 3;
-      mended += "null";
-      last_comma.reset();
+    const size_t word_end = text.find_first_of(" \t\r\n,:()[]{}'\"#/`");
+    std::string_view token = text.substr(0, std::max<size_t>(word_end, 1));
+    if (token == "'" || token == "\"") {
+      token = text.substr(0, copy_string(text, json));
+    } else if (const size_t remarks = text.size() - after_remarks(text).size(); remarks > 0) {
+      json.append(" ").append(line_at(text, remarks) - 1, '\n');
+      text.remove_prefix(remarks);
+      continue;
+    } else if (text.starts_with("/*")) {
+      return json.append(text);  // it never closes, which the parser will say
     } else {
-      const char letter = text.front();
-      if (last_comma && (letter == ']' || letter == '}')) mended[*last_comma] = ' ';
-      if (std::isspace(static_cast<unsigned char>(letter)) == 0) last_comma.reset();
-      if (letter == ',') last_comma = mended.size();
-      length = letter == '"' ? string_length(text) : 1;
-      mended += text.substr(0, length);
+      if (previous == "}" && token == "{") json += ',';  // NumPy prints none between dicts
+      json += kSpellings.contains(token) ? kSpellings.at(token) : token;
     }
-    text.remove_prefix(length);
+    previous = token;
+    text.remove_prefix(token.size());
   }
-  return mended;
+  return json;
 }
 
 Json parse_loose_json(std::string_view text, std::string_view source, Nan nan) {
-  try {
-    return parse_json(mended_json(text, nan), source);
-  } catch (const Error&) {
-    if (std::optional<Json> literal = parse_python_literal(text)) return *std::move(literal);
-    throw;
+  const std::string json5 = python_as_json5(to_valid_utf8(text));
+  const FirstValue value = first_json5_value(json5, source, nan);
+  if (value.length < json5.size()) {
+    fail(ErrorKind::Invalid, "{} is not valid JSON: more text follows the value, on line {}",
+         source, line_at(json5, value.length));
   }
+  refuse_repeated_keys(value.json, source);
+  return Json::parse(value.json);
 }
 
 void compose_texts(Json& value) {

@@ -11,10 +11,21 @@ namespace paddock {
 
 enum class Nan { Refuse, AsNull };  // Python writes a missing number as NaN
 
-// Blanks out comments and the comma after a last item, so that every line stays where it was.
-std::string mended_json(std::string_view text, Nan nan);
+struct FirstValue {
+  std::string json;   // strict, with no spaces
+  size_t length = 0;  // in the text, with the spaces and comments after it
+};
 
-// JSON with those mended, or a value as Python prints it. Else it throws as parse_json does.
+// Reads the JSON5 value that `text` starts with. `text` must be UTF-8. Throws Invalid, naming
+// `source` and a line, where the text's first line has the number `first_line`.
+FirstValue first_json5_value(std::string_view text, std::string_view source, Nan nan,
+                             size_t first_line = 1);
+
+// Respells what JSON5 lacks of the way that Python prints values: True, False, None, nan, tuples,
+// "\U" escapes and "#" comments. Every line stays where it was, and JSON5 keeps its meaning.
+std::string python_as_json5(std::string_view text);
+
+// One value, as JSON5 or as Python prints it. Throws Invalid, also for a key that is given twice.
 Json parse_loose_json(std::string_view text, std::string_view source, Nan nan);
 
 // Puts every string in the value into Unicode's form NFC.

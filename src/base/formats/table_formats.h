@@ -26,7 +26,7 @@ ColumnMatch match_columns(std::span<const TableColumn> columns, std::span<const 
 
 bool has_csv_header(std::string_view text, std::span<const TableColumn> columns);
 
-// Both take UTF-8 with any line ends. The JSON begins at `start`, below any titles.
+// Both take text as user_text gives it. The JSON begins at `start`, below any titles.
 void read_csv_rows(std::string_view text, std::string_view source,
                    std::span<const TableColumn> columns, const RowSink& on_row);
 void read_json_rows(std::string_view text, size_t start, std::string_view source,

@@ -36,7 +36,7 @@ std::optional<size_t> start_of_json(std::string_view text, std::span<const Table
       if (titles > 0 && has_csv_header(text, columns)) break;
       return text.size() - rest.size();
     }
-    const size_t end = rest.find_first_of("\r\n{}");
+    const size_t end = rest.find_first_of("\n{}");
     if (end == std::string_view::npos || rest[end] == '{' || rest[end] == '}') break;
     rest = after_remarks(rest.substr(end));
   }

@@ -2,17 +2,15 @@
 
 #include <algorithm>
 #include <array>
-#include <optional>
 
+#include "base/bridge/bridge.h"
 #include "base/encoding/text_file.h"
+#include "base/encoding/utf8.h"
 #include "base/error.h"
 #include "base/log.h"
-#include "base/strings.h"
 
 namespace paddock {
 namespace {
-
-using namespace std::string_view_literals;
 
 struct Signature {
   std::string_view start;
@@ -56,48 +54,45 @@ void refuse_nul(std::string_view text, std::string_view source) {
   const size_t nul = text.find('\0');
   if (nul == std::string_view::npos) return;
   fail(ErrorKind::Invalid,
-       "{}, line {}: there is a NUL byte, as in a binary file or one that is partly UTF-16; save "
-       "it as UTF-8 text",
-       source, 1 + std::ranges::count(text.substr(0, nul), '\n'));
+       "{}, line {}: there is a NUL byte, as in a binary file or in UTF-16 with no byte-order "
+       "mark; save it as UTF-8 text",
+       source, line_at(text, nul));
 }
 
-// Western languages strew their accents among ASCII letters, where other scripts have whole words
-// of high bytes.
-bool could_be_windows_1252(std::string_view line) {
-  constexpr size_t kMaxRun = 4;
-  size_t run = 0;
-  for (const char letter : line) {
-    const auto byte = static_cast<unsigned char>(letter);
-    run = byte > 0xA0 ? run + 1 : 0;
-    if (run > kMaxRun || "\x81\x8D\x8F\x90\x9D"sv.contains(letter)) return false;
+// Windows-1252 would garble every accent of a UTF-8 file that has one bad byte. Its own text is
+// valid UTF-8 only by rare chance, as in "Spaß…".
+bool is_partly_utf8(std::string_view bytes) {
+  if (bytes.starts_with(kByteOrderMark)) return true;
+  size_t valid = 0;
+  size_t invalid = 0;
+  while (!bytes.empty()) {
+    const auto [state, length] = scan_utf8(bytes);
+    if (state != Utf8Start::State::Whole) ++invalid;
+    if (state == Utf8Start::State::Whole && length > 1) ++valid;
+    bytes.remove_prefix(length);
   }
-  return true;
+  return 4 * valid >= invalid;
 }
 
-void check_guess(std::string_view bytes, std::string_view source) {
-  std::optional<size_t> first_guessed;
-  size_t number = 0;
-  for (const std::string_view line : split(bytes, '\n')) {
-    ++number;
-    if (as_utf8(line)) continue;
-    if (!could_be_windows_1252(line)) {
-      fail(ErrorKind::Invalid,
-           "{}, line {}: the text is not UTF-8, UTF-16 or Windows-1252; save it as UTF-8 (in "
-           "Excel, \"CSV UTF-8\")",
-           source, number);
-    }
-    if (!first_guessed) first_guessed = number;
+// For bytes that are not Unicode. No file says that it is Windows-1252, so that gets a warning.
+void check_windows_1252(std::string_view bytes, std::string_view source) {
+  constexpr size_t kSample = size_t{256} << 10U;
+  const size_t at = utf8_prefix_length(bytes);
+  const std::string place = fmt::format("{}, line {}", source, line_at(bytes, at));
+  if (is_partly_utf8(bytes)) {
+    fail(ErrorKind::Invalid,
+         "{}: byte 0x{:02X} is not UTF-8, though other text in the file is; mend it, or save each "
+         "part of a joined file as UTF-8",
+         place, static_cast<unsigned char>(bytes[at]));
   }
-  log::warning(
-      "{}, line {}: not UTF-8, so read as Windows-1252; if it is neither, save it as UTF-8", source,
-      first_guessed.value_or(1));
-}
-
-// Brackets may open YAML or a title too, but not with a quote after them.
-bool starts_as_json(std::string_view text) {
-  text = after_remarks(text);
-  const size_t first = text.find_first_not_of("[{ \t\r\n");
-  return text.find_first_of("[{") == 0 && first != std::string_view::npos && text[first] == '"';
+  const std::string_view sample = bytes.substr(at - std::min(at, kSample / 2), kSample);
+  const std::string encoding = take(paddock_guess_encoding(bridge::lend(sample)), place);
+  if (encoding != "windows-1252") {
+    fail(ErrorKind::Invalid,
+         "{}: the text is not UTF-8, and may be {}; save it as UTF-8 (in Excel, \"CSV UTF-8\")",
+         place, encoding);
+  }
+  log::warning("{}: not UTF-8, so read as Windows-1252; if it is neither, save it as UTF-8", place);
 }
 
 }  // namespace
@@ -112,45 +107,60 @@ std::string read_input(const Path& path, uint64_t max_bytes) {
 
 std::string_view user_text(std::string_view bytes, std::string_view source, std::string& storage) {
   refuse_other_formats(bytes, source);
-  const std::optional<std::string_view> unchanged = as_utf8(bytes);
-  if (!unchanged) storage = decode_text(bytes);
-  std::string_view text = unchanged.value_or(storage);
+  const bool is_wide = is_wide_text(bytes);
+  const bool is_legacy = !is_wide && !is_utf8(bytes);
+  std::string_view text = bytes;
+  if (is_wide || is_legacy || bytes.contains('\r')) text = storage = decode_text(bytes);
+  if (text.starts_with(kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
   refuse_nul(text, source);
-  if (!unchanged && starts_as_json(text)) refuse_damaged_json(bytes, source);
-  if (!unchanged && !is_wide_text(bytes)) check_guess(bytes, source);
+  if (is_legacy && inside_brackets(text).starts_with('"')) refuse_damaged_json(bytes, source);
+  if (is_legacy) check_windows_1252(bytes, source);
   if (text.ends_with('\x1A')) text.remove_suffix(1);  // DOS's mark for the end of a file
   return text;
 }
 
 void refuse_damaged_json(std::string_view bytes, std::string_view source) {
+  if (is_wide_text(bytes) || is_utf8(bytes)) return;
   const size_t at = utf8_prefix_length(bytes);
-  if (is_wide_text(bytes) || at == bytes.size()) return;
   fail(ErrorKind::Invalid,
        "{}, line {}: byte 0x{:02X} at offset {} is not UTF-8, which JSON must be; mend it, or save "
        "the file as UTF-8",
-       source, 1 + std::ranges::count(bytes.substr(0, at), '\n'),
-       static_cast<unsigned char>(bytes[at]), at);
+       source, line_at(bytes, at), static_cast<unsigned char>(bytes[at]), at);
 }
 
 std::string read_user_text(const Path& path, uint64_t max_bytes) {
   const std::string bytes = read_input(path, max_bytes);
   std::string storage;
-  return decode_text(user_text(bytes, name_of_input(path), storage));
+  return std::string(user_text(bytes, name_of_input(path), storage));
 }
 
-// Joining files leaves their byte-order marks inside.
+size_t line_at(std::string_view text, size_t offset) {
+  return 1 + std::ranges::count(text.substr(0, offset), '\n');
+}
+
 std::string_view after_remarks(std::string_view text) {
-  constexpr std::string_view kByteOrderMark = "\uFEFF";
   while (true) {
-    text.remove_prefix(std::min(text.find_first_not_of(" \t\r\n"), text.size()));
-    if (text.starts_with(kByteOrderMark)) {
+    text.remove_prefix(std::min(text.find_first_not_of(" \t\n"), text.size()));
+    if (text.starts_with(kByteOrderMark)) {  // which joining files leaves inside
       text.remove_prefix(kByteOrderMark.size());
+    } else if (text.starts_with("\u00A0")) {  // as in text that was copied from a page
+      text.remove_prefix(2);
     } else if (text.starts_with('#') || text.starts_with("//") || text.starts_with("```")) {
-      text.remove_prefix(std::min(text.find_first_of("\r\n"), text.size()));
+      text.remove_prefix(std::min(text.find('\n'), text.size()));
+    } else if (text.starts_with("/*") && text.contains("*/")) {
+      text.remove_prefix(text.find("*/") + 2);
     } else {
       return text;
     }
   }
+}
+
+std::string_view inside_brackets(std::string_view text) {
+  const auto opens = [&] { return text.starts_with('[') || text.starts_with('{'); };
+  text = after_remarks(text);
+  if (!opens()) return {};
+  while (opens()) text = after_remarks(text.substr(1));
+  return text;
 }
 
 }  // namespace paddock

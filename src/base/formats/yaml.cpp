@@ -35,6 +35,11 @@ bool opens_with_curly_quote(std::string_view text) {
   });
 }
 
+// YAML takes this for a letter too, so a field would lose its indentation or its value.
+bool has_no_break_spacing(std::string_view text) {
+  return text.starts_with("\u00A0") || text.starts_with("-\u00A0") || text.contains(":\u00A0");
+}
+
 // The likeliest way out of an error on the line of that number, from 0.
 std::string_view advice_on(std::string_view text, int line_number) {
   const std::vector<std::string_view> lines = split(text, '\n');
@@ -64,6 +69,9 @@ class Converter {
       const bool is_plain = node.Tag() == "?";
       if (is_plain && opens_with_curly_quote(node.Scalar())) {
         throw YAML::Exception(node.Mark(), "a quote is curly");
+      }
+      if (is_plain && has_no_break_spacing(node.Scalar())) {
+        throw YAML::Exception(node.Mark(), "a space is not a plain one");
       }
       return is_plain && !as_text ? from_plain(node.Scalar()) : Json(node.Scalar());
     }

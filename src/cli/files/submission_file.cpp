@@ -8,7 +8,6 @@
 #include "base/error.h"
 #include "base/formats/document.h"
 #include "base/formats/loose_json.h"
-#include "base/formats/python_literal.h"
 #include "base/formats/user_file.h"
 #include "base/strings.h"
 #include "domain/submission/card.h"
@@ -102,14 +101,16 @@ std::vector<Entry> card_entries(std::span<const std::string_view> lines, std::st
 
 Json card_value(const Entry& entry, std::string_view source) {
   const std::string_view value = trim(entry.value);
-  if (const std::optional<Json> literal = parse_python_literal(value)) {
-    if (!literal->is_number() || !is_text(entry.name)) return *literal;
-  }
-  if (opens_python_dict(value)) {
-    fail(ErrorKind::Invalid,
-         "{}, line {}: the value of {} is cut short, or lacks a quote, comma or bracket; paste it "
-         "again",
-         source, entry.line, entry.name);
+  try {
+    Json literal = parse_loose_json(value, "the value", Nan::Refuse);
+    if (!literal.is_number() || !is_text(entry.name)) return literal;
+  } catch (const Error& error) {
+    if (opens_python_dict(value)) {
+      fail(ErrorKind::Invalid,
+           "{}, line {}: the value of {} is cut short, or lacks a quote, comma or bracket; paste "
+           "it again ({})",
+           source, entry.line, entry.name, error.what());
+    }
   }
   // A page does not quote a name, whatever is in it.
   const bool is_one_line = !value.contains('\n') && !trim(split(entry.value, '\n')[0]).empty();

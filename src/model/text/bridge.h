@@ -2,34 +2,20 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <string>
-#include <string_view>
 
-// The functions of the Rust crate in bridge/. Text is UTF-8. None of them lets a panic out, and
-// any number of threads may call those that take a pointer to const.
-namespace paddock::text::bridge {
+#include "base/bridge/bridge.h"
+
+// The Rust bridge's functions for tokenizers and chat templates. Text is UTF-8. None of them lets a
+// panic out, and any number of threads may call those that take a pointer to const.
+namespace paddock::bridge {
 
 struct Tokenizer;
 struct Template;
-
-struct Text {
-  const char* data;
-  size_t size;
-};
-
-// A call's bytes, or the reason why it failed. Each must be given to `take`.
-struct [[nodiscard]] Outcome {
-  char* data;
-  size_t size;
-  bool failed;
-};
 
 // strftime for the present moment.
 using FormatNow = size_t (*)(const char* format, char* buffer, size_t size);
 
 extern "C" {
-
-void paddock_outcome_free(Outcome outcome);
 
 // From the text of a tokenizer.json, whose truncation and padding are ignored.
 Outcome paddock_tokenizer_new(Text json, Tokenizer** made);
@@ -58,9 +44,4 @@ void paddock_template_free(Template* chat_template);
 Outcome paddock_template_render(const Template* chat_template, Text variables);
 }
 
-inline Text lend(std::string_view text) { return {text.data(), text.size()}; }
-
-// Frees the outcome and returns its bytes. A failure throws Invalid: "`failure`: the reason".
-std::string take(Outcome outcome, std::string_view failure);
-
-}  // namespace paddock::text::bridge
+}  // namespace paddock::bridge

@@ -95,11 +95,30 @@ TEST(Table, TakesPythonsNanForAbsent) {
   EXPECT_THAT(rows_of(R"({"name": "\"NaN", "score": NaN})"), ElementsAre("1:\"NaN=?"));
 }
 
+TEST(Table, ObjectsMayShareALineOrTakeSeveral) {
+  EXPECT_THAT(rows_of("{\"name\": \"é\u2028\"}{\"name\": \"b\"}, /* c */\n{\n\"name\": \"d\"\n}\n"
+                      "# e\n{\"name\": \"f\"}"),
+              ElementsAre("1:é\u2028=?", "1:b=?", "2:d=?", "6:f=?"));
+  EXPECT_THAT(rows_of("{'name': 'a', 'score': None}\n{'name': '\\U0001f600', 'score': True}\n"),
+              ElementsAre("1:a=?", "2:😀=true"));
+}
+
+TEST(Table, ACellMayBeLongOrEndTheText) {
+  const std::string name(100'000, 'a');
+  EXPECT_THAT(rows_of("score,name\n1,\"" + name + "\""), ElementsAre("2:" + name + "=1"));
+  EXPECT_THAT(rows_of("name,score\n\"\"\"\",\"\"\na, "), ElementsAre("2:\"=", "3:a="));
+}
+
 TEST(Table, AnUnclearRowIsRefusedWithItsLine) {
   expect_refused("name,score\na,1\nb,c,2\n", "t, line 3: 3 cells under a header of 2");
   expect_refused("score,name\n1,a\n\n2\n", "line 4: the row ends before 'name'");
   expect_refused("name,score\n\"a,1\nb,2\n", "line 2: a quote opens here and never closes");
   expect_refused("name,score\n\"a\"b,1\n", "line 2: text follows a closing quote");
+  expect_refused("name,score\n\"a,1\n\"b\",2\n", "line 2: a quote opens here and never closes");
+  expect_refused("name,score\na,\"1\"\"", "line 2: a quote opens here and never closes");
+  expect_refused("{\"name\": 1}\n{\"name\": \"C:\\data\"}", "line 2: a backslash must be doubled");
+  expect_refused("{\"name\": 1} /* \n{\"name\": 2}", "cut short");
+  expect_refused("{\"name\": " + std::string(100'000, '['), "nests too deeply");
   expect_refused("who,score\na,1\n", "line 1: found no 'model_name' among: who, score");
   expect_refused("name,score,Score\n", "line 1: 'score' is there twice");
   expect_refused("{\"name\": 1}\n{\"name\": }\n", "line 2: the row is not valid JSON");

@@ -22,8 +22,45 @@ TEST(UserText, IsTheSameInEveryEncoding) {
   }
 }
 
-TEST(UserText, ALineInAnotherEncodingDoesNotSpoilTheOthers) {
-  EXPECT_EQ(text_of_bytes("\uFEFFcafé 猫\ncaf\xE9\n"), "café 猫\ncafé\n");
+TEST(UserText, Utf8WithABadByteIsNotTakenForWindows1252) {
+  for (const char* bytes : {"\uFEFFcafe\ncaf\xE9\n", "café\ncaf\xE9\n", "a\n猫 caf\xE9"}) {
+    EXPECT_THAT([&] { text_of_bytes(bytes); },
+                fails_with(ErrorKind::Invalid, "f, line 2: byte 0xE9 is not UTF-8, though"));
+  }
+}
+
+TEST(UserText, AShortTextInWindows1252IsKnownAsThat) {
+  for (const char* word : {"Zo\xE9",
+                           "\xC4pfel",
+                           "Gr\xFC\xDF\x65",
+                           "ni\xF1o",
+                           "\xBFQu\xE9?",
+                           "a\xE7\xE3o",
+                           "\xE0",
+                           "S\xF8ren",
+                           "\xC5sa",
+                           "\xDE\xF3r\xF0ur",
+                           "c\x9Cur",
+                           "it\x92s",
+                           "\x93so\x94",
+                           "5 \x80",
+                           "20\xB0\x43",
+                           "a \x96 b",
+                           "so\x85",
+                           "cr\xE9\xE9\x65",
+                           "p\xE4\xE4",
+                           "\xB5s",
+                           "m\xB2",
+                           "a\xA0z",
+                           "\xAB\xA0oui\xA0\xBB",
+                           "\xA3\x35",
+                           "\xA9 us",
+                           "Oak\x99",
+                           "n\xBA 1",
+                           "\x8Akoda"}) {
+    const std::string bytes = fmt::format("model_a,model_b,winner\n{},y,tie\n", word);
+    EXPECT_EQ(text_of_bytes(bytes), decode_text(bytes));
+  }
 }
 
 TEST(UserText, Windows1252ThatHappensToBeUtf8StaysWindows1252) {
@@ -45,6 +82,8 @@ TEST(UserText, AStrayByteInAStoredFileChangesNothingAroundIt) {
   const TemporaryFolder folder;
   write_file(folder.path() / "f", "猫 caf\xE9 é \xE9");
   EXPECT_EQ(read_stored_text(folder.path() / "f"), "猫 café é é");
+  write_file(folder.path() / "f", "\xFF\xFE\xE9\0"sv);
+  EXPECT_EQ(read_stored_text(folder.path() / "f"), "é");
 }
 
 TEST(UserText, WhatIsNotTextIsNamed) {
@@ -55,6 +94,7 @@ TEST(UserText, WhatIsNotTextIsNamed) {
       {"<!DOCTYPE html>", "a web page"},
       {"version https://git-lfs.github.com/spec/v1", "Git LFS"},
       {"a,b\nc\0,\0d\0"sv, "line 2: there is a NUL byte"},
+      {"a\0,\0b\0"sv, "UTF-16 with no byte-order mark"},
       {"text\n\xCF\xF0\xE8\xE2\xE5\xF2", "line 2: the text is not UTF-8"},  // Windows-1251
       {"text\n\x82\xB1\x81\x42", "line 2: the text is not UTF-8"}};         // Shift JIS
   for (const auto& [bytes, words] : faults) {

@@ -1,6 +1,9 @@
-//! A C interface to the `tokenizers` and `minijinja` crates. `../bridge.h` holds the contract.
+//! A C interface to crates. `bridge.h` and `model/text/bridge.h` hold the contract.
 
 mod chat_template;
+mod csv;
+mod encoding;
+mod loose_json;
 mod tokenizer;
 
 use std::panic::{self, AssertUnwindSafe};
@@ -17,14 +20,16 @@ struct Text {
 }
 
 impl Text {
-    fn to_str(&self) -> Result<&str> {
+    fn to_bytes(&self) -> &[u8] {
         if self.size == 0 {
-            return Ok("");
+            return &[];
         }
-        // SAFETY: only the caller makes a Text, and it promises `size` bytes at `data`.
-        Ok(str::from_utf8(unsafe {
-            slice::from_raw_parts(self.data, self.size)
-        })?)
+        // SAFETY: whoever makes a Text promises `size` bytes at `data`.
+        unsafe { slice::from_raw_parts(self.data, self.size) }
+    }
+
+    fn to_str(&self) -> Result<&str> {
+        Ok(str::from_utf8(self.to_bytes())?)
     }
 }
 
