@@ -1,3 +1,6 @@
+find_package(aws-cpp-sdk-core CONFIG REQUIRED)
+find_package(aws-cpp-sdk-s3 CONFIG REQUIRED)
+find_package(aws-cpp-sdk-sts CONFIG REQUIRED)
 find_package(CURL REQUIRED)
 find_package(Eigen3 CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)

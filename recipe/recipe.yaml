@@ -16,10 +16,24 @@ build:
   dynamic_linking:
     # A library that the program links and the list below lacks fails the build. These are glibc's.
     overlinking_behavior: error
-    missing_dso_allowlist: [ld-linux*, libanl.so.*, libc.so.*, libdl.so.*, libm.so.*, libpthread.so.*]
+    missing_dso_allowlist:
+      [ld-linux*, libanl.so.*, libc.so.*, libdl.so.*, libm.so.*, libpthread.so.*, librt.so.*]
 
 requirements:
   host:
+    - aws-c-auth
+    - aws-c-cal
+    - aws-c-common
+    - aws-c-compression
+    - aws-c-event-stream
+    - aws-c-http
+    - aws-c-io
+    - aws-c-mqtt
+    - aws-c-s3
+    - aws-c-sdkutils
+    - aws-checksums
+    - aws-crt-cpp
+    - aws-sdk-cpp
     - fmt
     - icu
     - libcurl
@@ -28,6 +42,7 @@ requirements:
     - libsqlite
     - openssl
     - prometheus-cpp
+    - s2n
     - spdlog
     - yaml-cpp
     - libgcc

@@ -11,14 +11,10 @@ namespace {
 
 using Target = void (*)(std::string_view);
 
-const std::map<std::string, Target> kTargets{{"card", card},
-                                             {"event_stream", event_stream},
-                                             {"formatter", formatter},
-                                             {"gguf", gguf},
-                                             {"model_config", model_config},
-                                             {"s3_reply", s3_reply},
-                                             {"safetensors", safetensors},
-                                             {"votes", votes}};
+const std::map<std::string, Target> kTargets{
+    {"card", card},  {"event_stream", event_stream}, {"formatter", formatter},
+    {"gguf", gguf},  {"model_config", model_config}, {"safetensors", safetensors},
+    {"votes", votes}};
 
 TEST(FuzzSeeds, EachIsHandledOrRefusedWholeAndCutShort) {
   constexpr size_t kCuts = 8;

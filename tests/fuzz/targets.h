@@ -28,7 +28,4 @@ void formatter(std::string_view bytes);
 // What a worker, an OpenAI-compatible server or a quantize job streams.
 void event_stream(std::string_view bytes);
 
-// The body of an answer from S3 or STS.
-void s3_reply(std::string_view bytes);
-
 }  // namespace paddock::fuzz

@@ -1,9 +1,9 @@
 #include "base/net/http_transfer.h"
 
 #include <exception>
-#include <filesystem>
 
 #include "base/error.h"
+#include "base/net/ca_bundle.h"
 #include "base/net/sockets.h"
 #include "base/os/machine.h"
 #include "base/strings.h"
@@ -15,17 +15,6 @@ namespace {
 using Steady = std::chrono::steady_clock;
 using std::chrono::milliseconds;
 using HeaderList = std::unique_ptr<curl_slist, void (*)(curl_slist*)>;
-
-// Conda's libcurl knows only conda's authorities, which lack any that an administrator has added.
-std::optional<std::string> find_authorities_file() {
-  if (auto named = environment_variable("SSL_CERT_FILE")) return named;
-  // Where Debian, Red Hat, SUSE and macOS keep theirs.
-  for (const char* file : {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt",
-                           "/etc/ssl/ca-bundle.pem", "/etc/ssl/cert.pem"}) {
-    if (std::error_code unreadable; std::filesystem::is_regular_file(file, unreadable)) return file;
-  }
-  return std::nullopt;
-}
 
 HeaderList list_headers(const Headers& headers) {
   // Without this, libcurl waits for a go-ahead before it sends a long body.
@@ -81,7 +70,7 @@ class Transfer {
   void set_route(const Url& url) {
     set(CURLOPT_URL, request_.url.c_str());
     if (url.is_loopback()) set(CURLOPT_NOPROXY, "*");
-    if (const auto file = find_authorities_file()) set(CURLOPT_CAINFO, file->c_str());
+    if (const auto file = find_ca_bundle()) set(CURLOPT_CAINFO, file->c_str());
     if (const auto dir = environment_variable("SSL_CERT_DIR")) set(CURLOPT_CAPATH, dir->c_str());
     set(CURLOPT_SUPPRESS_CONNECT_HEADERS, 1L);
     set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(request_.connect_timeout.count()));

@@ -19,15 +19,15 @@ using Objects = std::vector<S3Object>;
 
 Objects objects_of_artifact(const S3Client& client) {
   const std::string manifest_name(kManifestFile);
-  const std::optional<http::Response> reply = client.send_if_found({.path = manifest_name});
-  if (!reply) {
+  const std::optional<std::string> text = client.read(manifest_name);
+  if (!text) {
     fail(ErrorKind::NotFound,
          "{} is not an artifact: it has no {}; name a folder that `paddock quantize` or a server "
          "wrote",
          client.location_of(""), kManifestFile);
   }
-  Objects objects{{.file = {manifest_name, reply->body.size()}, .sha256 = sha256(reply->body)}};
-  const Json manifest = parse_json(reply->body, client.location_of(kManifestFile));
+  Objects objects{{.file = {manifest_name, text->size()}, .sha256 = sha256(*text)}};
+  const Json manifest = parse_json(*text, client.location_of(kManifestFile));
   for (const ArtifactFile& file : manifest_from_json(manifest).files) {
     objects.push_back({.file = {file.name, file.bytes}, .sha256 = file.sha256});
   }

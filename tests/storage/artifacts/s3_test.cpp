@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "base/crypto/hash.h"
+#include "base/strings.h"
 #include "storage/artifacts/s3/s3_store.h"
 #include "storage/artifacts/s3/s3_transfer.h"
 #include "storage/artifacts/scripted_s3.h"
@@ -34,16 +35,12 @@ TEST(S3Parts, KeepToTheLimitsOfS3) {
   }
 }
 
-TEST(S3Address, FollowsTheEndpointTheRegionAndTheBucketsName) {
-  const auto url = [](std::string_view location, std::map<std::string, std::string> variables) {
-    return S3Client(location, settings_of(std::move(variables))).url_of({.path = "a b"});
-  };
-  EXPECT_EQ(url("s3://models/x/", {}), "https://models.s3.us-east-1.amazonaws.com/x/a%20b");
-  EXPECT_EQ(url("s3://my.models", {{"AWS_DEFAULT_REGION", "cn-north-1"}}),
-            "https://s3.cn-north-1.amazonaws.com.cn/my.models/a%20b");
-  EXPECT_EQ(url("s3://models",
-                {{"AWS_ENDPOINT_URL", "http://any"}, {"AWS_ENDPOINT_URL_S3", "http://s3:9000/"}}),
-            "http://s3:9000/models/a%20b");
+TEST(S3Address, HasTheBucketInThePathOfTheMostSpecificEndpoint) {
+  ScriptedS3 s3([](const auto&, auto&) { return http::text_reply("text"); });
+  s3.variables.set("AWS_ENDPOINT_URL", s3.url() + "/any");
+  s3.variables.set("AWS_ENDPOINT_URL_S3", replace_all(s3.url(), "127.0.0.1", "localhost") + "/");
+  EXPECT_EQ(S3Client("s3://models/x/").read("a b"), "text");
+  EXPECT_THAT(s3.requests(), ElementsAre("GET /models/x/a%20b"));
   for (const char* bad : {"s3://", "s3:///x", "s3://Models", "s3://id:secret@b", "s3://b/../c"}) {
     EXPECT_THAT([&] { parse_s3_location(bad); }, fails_with(ErrorKind::Invalid, "s3://bucket"));
   }
@@ -64,13 +61,13 @@ class S3Faults : public testing::Test {
     };
   }
 
-  void upload(const ScriptedS3& s3) const {
+  void upload() const {
     File(file, File::Mode::Replace).resize(kTwoParts);
-    upload_file(S3Client("s3://b", s3.settings(), kNoWait), file, "key", "abc");
+    upload_file(S3Client("s3://b", kNoWait), file, "key", "abc");
   }
 
-  void download(const ScriptedS3& s3, const S3Object& object) const {
-    download_file(S3Client("s3://b", s3.settings(), kNoWait), object, file);
+  void download(const S3Object& object) const {
+    download_file(S3Client("s3://b", kNoWait), object, file);
   }
 
   TemporaryFolder folder;
@@ -79,7 +76,7 @@ class S3Faults : public testing::Test {
 
 TEST_F(S3Faults, ACompletionThatAnswers200WithAnErrorIsTriedAgainAndThenAborted) {
   ScriptedS3 s3(completing([](http::Call&) { return refusal(200, "InternalError"); }));
-  EXPECT_THAT([&] { upload(s3); }, fails_with(ErrorKind::Unavailable, "InternalError"));
+  EXPECT_THAT([&] { upload(); }, fails_with(ErrorKind::Unavailable, "InternalError"));
   EXPECT_THAT(s3.requests(), Contains("POST /b/key upload").Times(7));
   EXPECT_EQ(s3.requests().back(), "DELETE /b/key upload");
 }
@@ -92,7 +89,7 @@ TEST_F(S3Faults, ACompletionThatPassesOnALaterTrySendsNoPartAgain) {
     replies.pop_back();
     return reply;
   }));
-  upload(s3);
+  upload();
   EXPECT_TRUE(replies.empty());
   EXPECT_THAT(s3.requests(), Contains("PUT /b/key part").Times(2));
   EXPECT_THAT(s3.requests(), Not(Contains("DELETE /b/key upload")));
@@ -104,16 +101,16 @@ TEST_F(S3Faults, AnUploadThatIsGoneCountsOnlyIfOurObjectIsThere) {
     if (call.method() == "POST") return refusal(404, "NoSuchUpload");
     return http::Reply{.headers = {{"x-amz-meta-sha256", noted}}};
   }));
-  upload(s3);
+  upload();
   noted = "another";
-  EXPECT_THAT([&] { upload(s3); }, fails_with(ErrorKind::Unavailable, "NoSuchUpload"));
+  EXPECT_THAT([&] { upload(); }, fails_with(ErrorKind::Unavailable, "NoSuchUpload"));
 }
 
 TEST_F(S3Faults, ARefusalIsNotTriedAgainAndNoManifestFollowsIt) {
   ScriptedS3 s3([](const std::string& request, http::Call&) {
     return request.starts_with("GET") ? refusal(404, "NoSuchKey") : refusal(403, "AccessDenied");
   });
-  const auto store = open_s3_store(std::make_unique<S3Client>("s3://b", s3.settings(), kNoWait));
+  const auto store = open_s3_store(std::make_unique<S3Client>("s3://b", kNoWait));
   const Path draft = write_stub_artifact(folder.path() / "draft", "one");
   EXPECT_THAT([&] { store->put(draft); }, fails_with(ErrorKind::Denied, "check the credentials"));
   EXPECT_THAT(s3.requests(), ElementsAre(testing::StartsWith("GET"), HasSubstr("model.gguf")));
@@ -129,29 +126,81 @@ TEST_F(S3Faults, ADownloadThatBreaksOffIsTriedAgain) {
       fail(ErrorKind::Unavailable, "cut");
     }};
   });
-  download(s3, {.file = {"key", 7}, .sha256 = sha256("weights")});
+  download({.file = {"key", 7}, .sha256 = sha256("weights")});
   EXPECT_EQ(read_file(file), "weights");
-  EXPECT_THAT([&] { download(s3, {.file = {"key", 7}, .sha256 = sha256("WEIGHTS")}); },
+  EXPECT_THAT([&] { download({.file = {"key", 7}, .sha256 = sha256("WEIGHTS")}); },
               fails_with(ErrorKind::Invalid, "is damaged"));
 }
 
 TEST_F(S3Faults, ARangeThatIsIgnoredIsNotTakenForThePart) {
   ScriptedS3 s3([](const auto&, auto&) { return http::text_reply(std::string(kTwoParts, 'x')); });
-  EXPECT_THAT([&] { download(s3, {.file = {"key", kTwoParts}}); },
+  EXPECT_THAT([&] { download({.file = {"key", kTwoParts}}); },
               fails_with(ErrorKind::Invalid, "Range"));
+}
+
+TEST_F(S3Faults, AnAnswerIsNotKeptPastItsLimit) {
+  ScriptedS3 s3(
+      [](const auto&, auto&) { return http::text_reply(std::string(3 * kTwoParts, 'x')); });
+  EXPECT_THAT([&] { S3Client("s3://b").read("key"); },
+              fails_with(ErrorKind::Invalid, "longer than"));
+  EXPECT_EQ(s3.requests().size(), 1);
+}
+
+TEST_F(S3Faults, ABodyIsSignedWholeAndSentAgainToTheRegionThatTheStoreNames) {
+  ScriptedS3 s3([](const std::string&, http::Call& call) {
+    EXPECT_EQ(call.body(), "weights");
+    EXPECT_EQ(call.header("x-amz-content-sha256"), sha256("weights"));
+    EXPECT_EQ(call.header("x-amz-sdk-checksum-algorithm"), std::nullopt);
+    if (call.header("Authorization").value_or("").contains("/eu-west-3/")) return http::Reply();
+    return http::Reply{.status = 301, .headers = {{"x-amz-bucket-region", "eu-west-3"}}};
+  });
+  write_file(file, "weights");
+  const S3Client client("s3://b");
+  upload_file(client, file, "one", "abc");
+  upload_file(client, file, "two", "abc");
+  EXPECT_THAT(s3.requests(), ElementsAre("PUT /b/one", "PUT /b/one", "PUT /b/two"));
+}
+
+TEST_F(S3Faults, AStopEndsAnUploadAndAbortsIt) {
+  std::stop_source stop;
+  ScriptedS3 s3([&](const std::string& request, http::Call& call) {
+    if (request.ends_with("part")) stop.request_stop();
+    return completing({})(request, call);
+  });
+  File(file, File::Mode::Replace).resize(kTwoParts);
+  EXPECT_THAT(
+      [&] { upload_file(S3Client("s3://b"), file, "key", "abc", {.stop = stop.get_token()}); },
+      fails_with(ErrorKind::Unavailable, "stopped"));
+  EXPECT_THAT(s3.requests(), Contains("DELETE /b/key upload"));
+}
+
+TEST_F(S3Faults, AFileThatShrinksIsNotBlamedOnTheStore) {
+  const ScriptedS3 s3([](const auto&, auto&) { return http::Reply(); });
+  write_file(file, "short");
+  const File opened(file, File::Mode::Read);
+  EXPECT_THAT([&] { S3Client("s3://b", kNoWait).upload_part({"key", "7"}, 1, opened, {0, 9}, {}); },
+              fails_with(ErrorKind::Invalid, "changed while it was being stored"));
+}
+
+TEST_F(S3Faults, AServerThatIsNotS3DoesNotPassForAnEmptyBucket) {
+  for (const char* page : {"", "Welcome", "<html><p>Welcome</p></html>"}) {
+    const ScriptedS3 s3([&](const auto&, auto&) { return http::text_reply(page); });
+    EXPECT_THAT([&] { S3Client("s3://b").list(""); },
+                fails_with(ErrorKind::Invalid, "does not answer as S3 does"));
+  }
 }
 
 TEST_F(S3Faults, AListingIsReadToItsLastPage) {
   ScriptedS3 s3([](const std::string&, http::Call& call) {
     return http::text_reply(fmt::format(
-        "<ListBucketResult><KeyCount>1</KeyCount>{}</ListBucketResult>",
+        "<ListBucketResult><Name>b</Name><KeyCount>1</KeyCount>{}</ListBucketResult>",
         call.query("continuation-token") == "a+/="
             ? "<Contents><Key>up/&#233;&amp;</Key><Size>0</Size></Contents>"
               "<Contents><Key>up/dir/</Key></Contents>"
             : "<Contents><Key>up/a</Key><Size>3</Size></Contents><Contents><Key>up/../b</Key>"
               "</Contents><NextContinuationToken>a+/=</NextContinuationToken>"));
   });
-  const std::vector<S3Object> objects = S3Client("s3://b", s3.settings()).list("up");
+  const std::vector<S3Object> objects = S3Client("s3://b").list("up");
   ASSERT_EQ(objects.size(), 2);
   EXPECT_EQ(objects[0].file.bytes, 3);
   EXPECT_EQ(objects[1].file.name, "é&");
@@ -161,9 +210,10 @@ TEST_F(S3Faults, AListingThatNeverEndsOrHasAnImpossibleSizeIsRefused) {
   for (const std::string_view page : {"<NextContinuationToken>again</NextContinuationToken>",
                                       "<Contents><Key>up/a</Key><Size>-1</Size></Contents>"}) {
     ScriptedS3 s3([&](const auto&, auto&) {
-      return http::text_reply(fmt::format("<ListBucketResult>{}</ListBucketResult>", page));
+      return http::text_reply(
+          fmt::format("<ListBucketResult><Name>b</Name>{}</ListBucketResult>", page));
     });
-    EXPECT_THAT([&] { S3Client("s3://b", s3.settings()).list("up"); },
+    EXPECT_THAT([&] { S3Client("s3://b").list("up"); },
                 fails_with(ErrorKind::Invalid, "does not answer as S3 does"));
   }
 }
@@ -175,13 +225,14 @@ TEST_F(S3Faults, OnlyOurOwnOldUploadsAreAborted) {
         "<Upload><Key>{}</Key><UploadId>1</UploadId><Initiated>{}</Initiated></Upload>", key, time);
   };
   ScriptedS3 s3([&](const auto&, auto&) {
-    return http::text_reply(upload(ours + "/old", "2025-05-15T23:59:59.000Z") +
-                            upload(ours + "/new", "2025-05-16T00:00:01.000Z") +
-                            upload("p/backups/old", "2025-05-15T23:59:59.000Z"));
+    return http::text_reply(
+        "<ListMultipartUploadsResult>" + upload(ours + "/old", "2025-05-15T23:59:59.000Z") +
+        upload(ours + "/new", "2025-05-16T00:00:01.000Z") +
+        upload("p/backups/old", "2025-05-15T23:59:59.000Z") + "</ListMultipartUploadsResult>");
   });
-  abort_uploads_before(S3Client("s3://b/p", s3.settings()),
+  abort_uploads_before(S3Client("s3://b/p"),
                        std::chrono::sys_days(std::chrono::year(2025) / 5 / 16));
-  EXPECT_THAT(s3.requests(), ElementsAre("GET /b/ begin", "DELETE /b/" + ours + "/old upload"));
+  EXPECT_THAT(s3.requests(), ElementsAre("GET /b begin", "DELETE /b/" + ours + "/old upload"));
 }
 
 }  // namespace

@@ -1,23 +1,53 @@
 #pragma once
 
+#include <cstdlib>
 #include <map>
 #include <mutex>
 
 #include "base/net/http_server.h"
-#include "storage/artifacts/s3/aws_settings.h"
+#include "base/os/machine.h"
 
 namespace paddock::artifacts {
 
-// Settings that see these variables alone, and no file of whoever runs the tests.
-inline AwsSettings settings_of(std::map<std::string, std::string> variables) {
-  variables.emplace("HOME", "/nonexistent");
-  return AwsSettings([variables](const char* name) {
-    return variables.contains(name) ? std::optional(variables.at(name)) : std::nullopt;
-  });
-}
+// While it lives, AWS's SDK sees these variables, and no key or file of whoever runs the tests.
+class AwsVariables {
+ public:
+  AwsVariables() {
+    for (const char* name :
+         {"AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "AWS_PROFILE",
+          "AWS_DEFAULT_PROFILE", "AWS_REGION", "AWS_DEFAULT_REGION", "AWS_ENDPOINT_URL",
+          "AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL_STS", "AWS_IGNORE_CONFIGURED_ENDPOINT_URLS",
+          "AWS_WEB_IDENTITY_TOKEN_FILE", "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+          "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI"}) {
+      set(name, "");
+    }
+    set("AWS_CONFIG_FILE", "/nonexistent");
+    set("AWS_SHARED_CREDENTIALS_FILE", "/nonexistent");
+    set("AWS_EC2_METADATA_DISABLED", "true");
+  }
+  AwsVariables(const AwsVariables&) = delete;
+  AwsVariables& operator=(const AwsVariables&) = delete;
+  ~AwsVariables() {
+    for (const auto& [name, value] : before_) assign(name, value);
+  }
+
+  // An empty value unsets it.
+  void set(const std::string& name, const std::string& value) {
+    before_.emplace(name, environment_variable(name.c_str()).value_or(""));
+    assign(name, value);
+  }
+
+ private:
+  static void assign(const std::string& name, const std::string& value) {
+    value.empty() ? ::unsetenv(name.c_str()) : ::setenv(name.c_str(), value.c_str(), 1);
+  }
+
+  std::map<std::string, std::string> before_;
+};
 
 inline http::Reply refusal(int status, std::string_view code) {
-  return {status, "application/xml", fmt::format("<Error><Code>{}</Code></Error>", code)};
+  return {status, "application/xml",
+          fmt::format("<Error><Code>{0}</Code><Message>It was {0}.</Message></Error>", code)};
 }
 
 // Answers as a test tells it to, for the faults that a real store does not show on demand.
@@ -26,15 +56,16 @@ class ScriptedS3 {
   // "PUT /bucket/key" and, for a step of a multipart upload, " begin", " part" or " upload".
   using Script = std::function<http::Reply(const std::string& request, http::Call& call)>;
 
-  explicit ScriptedS3(Script script) : script_(std::move(script)) {}
+  // Clients that are made from now on come here.
+  explicit ScriptedS3(Script script) : script_(std::move(script)) {
+    variables.set("AWS_ENDPOINT_URL", url());
+    variables.set("AWS_ACCESS_KEY_ID", "id");
+    variables.set("AWS_SECRET_ACCESS_KEY", "secret");
+  }
+
+  AwsVariables variables;
 
   std::string url() const { return server_.url(); }
-
-  AwsSettings settings() const {
-    return settings_of({{"AWS_ENDPOINT_URL", url()},
-                        {"AWS_ACCESS_KEY_ID", "id"},
-                        {"AWS_SECRET_ACCESS_KEY", "secret"}});
-  }
 
   std::vector<std::string> requests() {
     const std::scoped_lock lock(mutex_);

@@ -1,35 +1,155 @@
 #include "storage/artifacts/s3/s3_client.h"
 
-#include <algorithm>
-#include <random>
-#include <set>
+#include <aws/core/auth/AWSCredentialsProvider.h>
+#include <aws/core/client/DefaultRetryStrategy.h>
+#include <aws/core/utils/DNS.h>
+#include <aws/s3/S3Client.h>
+#include <aws/s3/S3ErrorMarshaller.h>
+#include <aws/s3/model/AbortMultipartUploadRequest.h>
+#include <aws/s3/model/CompleteMultipartUploadRequest.h>
+#include <aws/s3/model/CreateMultipartUploadRequest.h>
+#include <aws/s3/model/DeleteObjectRequest.h>
+#include <aws/s3/model/GetObjectRequest.h>
+#include <aws/s3/model/HeadObjectRequest.h>
+#include <aws/s3/model/ListMultipartUploadsRequest.h>
+#include <aws/s3/model/ListObjectsV2Request.h>
+#include <aws/s3/model/PutObjectRequest.h>
+#include <aws/s3/model/UploadPartRequest.h>
 
-#include "base/crypto/hash.h"
-#include "base/log.h"
-#include "base/net/url.h"
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <set>
+#include <sstream>
+
+#include "base/error.h"
 #include "base/strings.h"
-#include "storage/artifacts/s3/aws_xml.h"
+#include "storage/artifacts/s3/aws_setup.h"
+#include "storage/artifacts/s3/file_part_stream.h"
 
 namespace paddock::artifacts {
 namespace {
 
+namespace s3 = Aws::S3::Model;
+using SdkClient = Aws::S3::S3Client;
+using SdkError = Aws::Client::AWSError<Aws::Client::CoreErrors>;
+
 constexpr std::string_view kScheme = "s3://";
-constexpr Seconds kMaxBackoff{4};
-constexpr uint64_t kMaxReply = uint64_t{16} << 20U;
+constexpr const char* kSha256Note = "sha256";
+constexpr const char* kObjectType = "application/octet-stream";
+constexpr int64_t kMaxReply = int64_t{16} << 20U;
+constexpr int64_t kMaxObject = int64_t{1} << 46U;  // more than 10,000 parts of 5 GiB
 
-bool is_one_of(std::string_view code, std::initializer_list<std::string_view> codes) {
-  return std::ranges::contains(codes, code);
+struct Diagnosis {
+  ErrorKind kind;
+  std::string_view way_out;
+};
+
+Diagnosis diagnose(const SdkError& error) {
+  const std::string& code = error.GetExceptionName();
+  const int status = static_cast<int>(error.GetResponseCode());  // negative if there was none
+  const auto is_one_of = [&](std::initializer_list<std::string_view> codes) {
+    return std::ranges::contains(codes, code);
+  };
+  if (error.GetErrorType() == Aws::Client::CoreErrors::NETWORK_CONNECTION) {
+    const std::string& message = error.GetMessage();
+    if (message.starts_with("curlCode: 60,") || message.starts_with("curlCode: 77,")) {
+      return {ErrorKind::Invalid, "set SSL_CERT_FILE to the authority that signed its certificate"};
+    }
+    return {ErrorKind::Unavailable, "check that the store is running, and AWS_ENDPOINT_URL"};
+  }
+  if (code == "NoSuchBucket") return {ErrorKind::Invalid, "create the bucket first"};
+  // The answer to a HEAD has no body, and so no code.
+  const bool is_bare_404 = status == 404 && error.GetMessage() == "No response body.";
+  if (is_bare_404 || is_one_of({"NoSuchKey", "NoSuchUpload"})) {
+    return {ErrorKind::NotFound, "it is not there"};
+  }
+  if (status == 412) return {ErrorKind::NotFound, "it was replaced meanwhile"};
+  if (is_one_of({"ExpiredToken", "TokenRefreshRequired"})) {
+    return {ErrorKind::Unavailable, "renew the credentials"};
+  }
+  if (code == "RequestTimeTooSkewed") return {ErrorKind::Denied, "set this machine's clock"};
+  if (status == 401 || status == 403) {
+    return {ErrorKind::Denied, "check the credentials, and their rights on the bucket"};
+  }
+  if (code == "Xml Parse Error") {
+    return {ErrorKind::Invalid, "it does not answer as S3 does, so check AWS_ENDPOINT_URL"};
+  }
+  if (status < 300 || status >= 500 || status == 408 || status == 429 ||
+      is_one_of({"RequestTimeout", "IncompleteBody", "XAmzContentSHA256Mismatch",
+                 "OperationAborted", "ConditionalRequestConflict"})) {
+    return {ErrorKind::Unavailable, "check the store's health and free space"};
+  }
+  return {ErrorKind::Invalid, "check AWS_ENDPOINT_URL and AWS_REGION"};
 }
 
-// S3 answers a completion with 200 before it knows the outcome, and puts that in the body.
-bool has_failed(const S3Call& call, const http::Response& reply) {
-  return !reply.ok() || (call.method == "POST" && !reply.body.contains("MultipartUploadResult"));
+// The SDK's own rule gives up on codes that it does not know, such as MinIO's while it starts.
+class RetryByKind final : public Aws::Client::DefaultRetryStrategy {
+ public:
+  using DefaultRetryStrategy::DefaultRetryStrategy;
+
+  bool ShouldRetry(const SdkError& error, long retries) const override {
+    return retries < m_maxRetries && is_retryable(diagnose(error).kind) &&
+           error.GetErrorType() != Aws::Client::CoreErrors::USER_CANCELLED;
+  }
+};
+
+// S3 answers a completion with 200 before it knows the outcome, and puts that in the body. The SDK
+// looks only for an error there, and would take an empty body for a success.
+class CheckedCompletion final : public s3::CompleteMultipartUploadRequest {
+ public:
+  bool HasEmbeddedError(Aws::IOStream& body,
+                        const Aws::Http::HeaderValueCollection& /*headers*/) const override {
+    const std::string text(std::istreambuf_iterator<char>(body), {});
+    body.seekg(0);
+    return !text.contains("MultipartUploadResult");
+  }
+};
+
+// An exception must not pass through the SDK, so a key is fetched before each request.
+class LatestKey final : public Aws::Auth::AWSCredentialsProvider {
+ public:
+  void refresh() {
+    AwsKey key = credentials_.key();
+    const std::scoped_lock lock(mutex_);
+    key_ = std::move(key);
+  }
+
+  Aws::Auth::AWSCredentials GetAWSCredentials() override {
+    const std::scoped_lock lock(mutex_);
+    return {key_.id, key_.secret, key_.session_token};
+  }
+
+ private:
+  AwsCredentials credentials_;
+  std::mutex mutex_;
+  AwsKey key_;
+};
+
+template <typename Action>
+auto unless_missing(const Action& action) -> std::optional<decltype(action())> {
+  try {
+    return action();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::NotFound) throw;
+    return std::nullopt;
+  }
 }
 
-// So that parts which failed together do not come back together.
-Seconds jittered(Seconds wait) {
-  std::random_device randomness;
-  return wait * std::uniform_real_distribution(0.75, 1.0)(randomness);
+// Consoles mark a folder with an object whose name ends in a slash, and that has no path.
+std::optional<std::string> path_below(std::string_view prefix, const std::string& key) {
+  if (!key.starts_with(prefix) || !stays_inside(key.substr(prefix.size()))) return std::nullopt;
+  return key.substr(prefix.size());
+}
+
+Time time_of(const Aws::Utils::DateTime& time) {
+  return Time(std::chrono::milliseconds(time.Millis()));
+}
+
+std::string body_of(const s3::GetObjectResult& result) {
+  std::ostringstream bytes;
+  bytes << result.GetBody().rdbuf();
+  return std::move(bytes).str();
 }
 
 }  // namespace
@@ -50,148 +170,239 @@ S3Location parse_s3_location(std::string_view text) {
           rest == bucket ? "" : fmt::format("{}/", rest.substr(bucket.size() + 1))};
 }
 
-S3Client::S3Client(std::string_view location, const AwsSettings& settings, Seconds first_backoff)
-    : where_(parse_s3_location(location)),
-      endpoint_(settings.endpoint("AWS_ENDPOINT_URL_S3")),
-      first_backoff_(first_backoff),
-      credentials_(settings),
-      region_(settings.region()) {}
+class S3Client::Sdk {
+ public:
+  Sdk(std::string_view location, Seconds backoff)
+      : where_(parse_s3_location(location)),
+        backoff_(std::chrono::round<std::chrono::milliseconds>(backoff)),
+        configuration_(aws_configuration("s3")) {
+    configuration_.useVirtualAddressing = configuration_.endpointOverride.empty();
+    // Every store checks the SHA-256 in a signature, but many refuse the SDK's newer checksums.
+    configuration_.payloadSigningPolicy =
+        Aws::Client::AWSAuthV4Signer::PayloadSigningPolicy::Always;
+    configuration_.checksumConfig = {Aws::Client::RequestChecksumCalculation::WHEN_REQUIRED,
+                                     Aws::Client::ResponseChecksumValidation::WHEN_REQUIRED};
+  }
 
-http::Response S3Client::send(const S3Call& call) const {
-  Seconds backoff = first_backoff_;
-  for (int tries = 1;; ++tries) {
-    try {
-      return send_once(call);
-    } catch (const Error& error) {
-      if (!is_retryable(error.kind()) || tries >= call.max_tries) throw;
-      log::debug("trying again: {}", error.what());
-      if (!sleep_for(jittered(backoff), call.stop)) throw;
+  std::string key_of(std::string_view path) const { return where_.prefix + std::string(path); }
+
+  std::string location_of(std::string_view path) const {
+    return fmt::format("{}{}/{}", kScheme, where_.bucket, key_of(path));
+  }
+
+  [[noreturn]] void fail_as_not_s3() const {
+    fail(ErrorKind::Invalid, "the store of {} does not answer as S3 does; check AWS_ENDPOINT_URL",
+         location_of(""));
+  }
+
+  uint64_t checked_size(int64_t bytes) const {
+    if (bytes < 0 || bytes > kMaxObject) fail_as_not_s3();
+    return bytes;
+  }
+
+  // Fills in the bucket and the key, and returns the operation's result. `body` is the request's.
+  template <typename Operation, typename Request>
+  auto send(Operation operation, Request request, const std::string& path,
+            const S3Effort& effort = {}, FilePartStream* body = nullptr) {
+    request.SetBucket(where_.bucket);
+    if constexpr (requires { request.SetKey(path); }) request.SetKey(key_of(path));
+    int64_t received = 0;
+    request.SetRequestSignedHandler([&](const auto&) { received = 0; });
+    request.SetDataReceivedEventHandler([&](auto*, auto*, int64_t bytes) { received += bytes; });
+    const auto has_body_failed = [&] { return body != nullptr && body->failure(); };
+    request.SetContinueRequestHandler([&](auto*) {
+      return received <= kMaxReply && !effort.stop.stop_requested() && !has_body_failed();
+    });
+
+    key_->refresh();
+    const std::string region = current_region();
+    auto outcome = (client(region, effort.max_tries).*operation)(request);
+    if (!outcome.IsSuccess() && follow_region(outcome.GetError(), region)) {
+      if (body != nullptr) {
+        body->clear();
+        body->seekg(0);
+      }
+      outcome = (client(current_region(), effort.max_tries).*operation)(request);
     }
-    backoff = std::min(backoff * 2, kMaxBackoff);
-  }
-}
-
-std::optional<http::Response> S3Client::send_if_found(const S3Call& call) const {
-  try {
-    return send(call);
-  } catch (const Error& error) {
-    if (error.kind() != ErrorKind::NotFound) throw;
-    return std::nullopt;
-  }
-}
-
-http::Response S3Client::send_once(const S3Call& call) const {
-  const AwsKey key = credentials_.key();
-  const std::string asked_region = region();
-  http::Request request{.method = call.method,
-                        .url = url_of(call),
-                        .headers = call.headers,
-                        .body = call.body,
-                        .body_source = call.body_source,
-                        .max_body_size = kMaxReply,
-                        .stop = call.stop};
-  request.aws = {.service = "s3", .region = asked_region, .key_id = key.id, .secret = key.secret};
-  request.headers.emplace_back("x-amz-content-sha256",
-                               call.body_source.read_at ? call.source_sha256 : sha256(call.body));
-  if (!key.session_token.empty()) {
-    request.headers.emplace_back("x-amz-security-token", key.session_token);
+    if (outcome.IsSuccess()) return outcome.GetResultWithOwnership();
+    if (has_body_failed()) std::rethrow_exception(body->failure());
+    if (effort.stop.stop_requested()) fail(ErrorKind::Unavailable, "the transfer was stopped");
+    if (received > kMaxReply) {
+      fail(ErrorKind::Invalid, "the answer for {} is longer than {}; let Range pass any proxy",
+           location_of(path), format_bytes(kMaxReply));
+    }
+    fail_with(outcome.GetError(), request.GetServiceRequestName(), path);
   }
 
-  http::Response reply = http_.stream(request, call.receiver);
-  if (!has_failed(call, reply)) return reply;
-  if (follow_region(reply, asked_region)) {
-    fail(ErrorKind::Unavailable, "{} is in {}; set AWS_REGION to that", where_.bucket, region());
+ private:
+  [[noreturn]] void fail_with(const SdkError& error, std::string_view operation,
+                              std::string_view path) const {
+    const int status = static_cast<int>(error.GetResponseCode());
+    const std::string said =
+        fmt::format("{} {} {}", status > 0 ? std::to_string(status) : "",
+                    excerpt(error.GetExceptionName()), excerpt(error.GetMessage(), 200));
+    const auto [kind, way_out] = diagnose(error);
+    fail(kind, "{} of {} failed ({}); {}", operation, location_of(path), trim(said), way_out);
   }
-  if (reply.status == 400 || reply.status == 403) credentials_.forget();
-  throw error_of(call, reply);
-}
 
-Error S3Client::error_of(const S3Call& call, const http::Response& reply) const {
-  const std::string code = xml_text(reply.body, "Code");
-  const auto error = [&](ErrorKind kind, std::string_view way_out) {
-    const std::string said = fmt::format("{} {} {}", reply.status, excerpt(code),
-                                         excerpt(xml_text(reply.body, "Message"), 200));
-    return Error(kind, fmt::format("{} of {} failed ({}); {}", call.method, location_of(call.path),
-                                   trim(said), way_out));
-  };
-  if (code == "NoSuchBucket") return error(ErrorKind::Invalid, "create the bucket first");
-  if (is_one_of(code, {"NoSuchKey", "NoSuchUpload"}) ||
-      (reply.status == 404 && call.method == "HEAD")) {
-    return error(ErrorKind::NotFound, "it is not there");
+  std::string current_region() {
+    const std::scoped_lock lock(mutex_);
+    return configuration_.region;
   }
-  if (is_one_of(code, {"ExpiredToken", "TokenRefreshRequired"})) {
-    return error(ErrorKind::Unavailable, "renew the credentials");
-  }
-  if (code == "RequestTimeTooSkewed") return error(ErrorKind::Denied, "set this machine's clock");
-  if (reply.status == 401 || reply.status == 403) {
-    return error(ErrorKind::Denied, "check the credentials, and their rights on the bucket");
-  }
-  if (reply.status == 412) return error(ErrorKind::NotFound, "it was replaced meanwhile");
-  const bool may_pass =
-      reply.ok() || reply.status >= 500 || reply.status == 408 || reply.status == 429 ||
-      is_one_of(code, {"RequestTimeout", "IncompleteBody", "XAmzContentSHA256Mismatch",
-                       "OperationAborted", "ConditionalRequestConflict"});
-  return may_pass ? error(ErrorKind::Unavailable, "check the store's health and free space")
-                  : error(ErrorKind::Invalid, "check AWS_ENDPOINT_URL and AWS_REGION");
-}
 
-bool S3Client::follow_region(const http::Response& reply, std::string_view asked) const {
-  const std::string named =
-      reply.header("x-amz-bucket-region").value_or(xml_text(reply.body, "Region"));
-  if (!is_region(named) || named == asked) return false;
-  const std::scoped_lock lock(mutex_);
-  region_ = named;
-  return true;
-}
+  // Whether the store named another region than the one that was asked.
+  bool follow_region(const SdkError& error, std::string_view asked) {
+    const std::string named = Aws::Client::S3ErrorMarshaller().ExtractRegion(error);
+    if (!Aws::Utils::IsValidDnsLabel(named) || named == asked) return false;
+    const std::scoped_lock lock(mutex_);
+    configuration_.region = named;
+    return true;
+  }
 
-std::string S3Client::region() const {
-  const std::scoped_lock lock(mutex_);
-  return region_;
-}
+  // One of the SDK's clients has one region and one rule for trying again.
+  const SdkClient& client(const std::string& region, int max_tries) {
+    const std::scoped_lock lock(mutex_);
+    std::unique_ptr<SdkClient>& client = clients_[{region, max_tries}];
+    if (!client) {
+      Aws::S3::S3ClientConfiguration configuration = configuration_;
+      configuration.region = region;
+      configuration.retryStrategy = std::make_shared<RetryByKind>(max_tries - 1, backoff_.count());
+      client = std::make_unique<SdkClient>(key_, nullptr, configuration);
+    }
+    return *client;
+  }
+
+  const S3Location where_;
+  const std::chrono::milliseconds backoff_;
+  std::mutex mutex_;
+  Aws::S3::S3ClientConfiguration configuration_;
+  const std::shared_ptr<LatestKey> key_ = std::make_shared<LatestKey>();
+  std::map<std::pair<std::string, int>, std::unique_ptr<SdkClient>> clients_;
+};
+
+S3Client::S3Client(std::string_view location, Seconds backoff)
+    : sdk_(std::make_unique<Sdk>(location, backoff)) {}
+
+S3Client::~S3Client() = default;
+
+std::string S3Client::location_of(std::string_view path) const { return sdk_->location_of(path); }
 
 std::optional<S3Object> S3Client::look_at(const std::string& path) const {
-  const std::optional<http::Response> head = send_if_found({.method = "HEAD", .path = path});
-  if (!head) return std::nullopt;
-  const uint64_t bytes = parse_object_size(head->header("Content-Length").value_or("")).value_or(0);
-  return S3Object{.file = {.name = path, .bytes = bytes},
-                  .etag = head->header("ETag").value_or(""),
-                  .sha256 = head->header(kSha256Header).value_or("")};
+  return unless_missing([&] {
+    const auto head = sdk_->send(&SdkClient::HeadObject, s3::HeadObjectRequest(), path);
+    auto notes = head.GetMetadata();
+    return S3Object{.file = {.name = path, .bytes = sdk_->checked_size(head.GetContentLength())},
+                    .etag = head.GetETag(),
+                    .sha256 = notes[kSha256Note]};
+  });
+}
+
+std::optional<std::string> S3Client::read(const std::string& path) const {
+  return unless_missing(
+      [&] { return body_of(sdk_->send(&SdkClient::GetObject, s3::GetObjectRequest(), path)); });
+}
+
+std::string S3Client::read_part(const S3Object& object, Part part, const S3Effort& effort) const {
+  s3::GetObjectRequest request;
+  if (!object.etag.empty()) request.SetIfMatch(object.etag);
+  if (part.bytes != object.file.bytes) {
+    request.SetRange(fmt::format("bytes={}-{}", part.offset, part.offset + part.bytes - 1));
+  }
+  return body_of(sdk_->send(&SdkClient::GetObject, std::move(request), object.file.name, effort));
 }
 
 std::vector<S3Object> S3Client::list(std::string_view folder) const {
-  const std::string prefix = key_of(folder) + (folder.empty() ? "" : "/");
+  const std::string prefix = sdk_->key_of(folder) + (folder.empty() ? "" : "/");
+  s3::ListObjectsV2Request request;
+  request.SetPrefix(prefix);
   std::vector<S3Object> objects;
   std::set<std::string> tokens;  // one that came twice would lead round in a circle
-  std::string token;
   do {
-    std::string query = "list-type=2&prefix=" + escape_url_part(prefix);
-    if (!token.empty()) query += "&continuation-token=" + escape_url_part(token);
-    const std::optional<ListingPage> page = read_listing_page(send({.query = query}).body, prefix);
-    if (!page || !tokens.insert(page->next_token).second) {
-      fail(ErrorKind::Invalid, "{} does not answer as S3 does; check AWS_ENDPOINT_URL",
-           displayable_url(url_of({})));
+    const auto page = sdk_->send(&SdkClient::ListObjectsV2, request, std::string(folder));
+    // The SDK reads any other XML as a listing of nothing.
+    if (page.GetName().empty() || !tokens.insert(page.GetNextContinuationToken()).second) {
+      sdk_->fail_as_not_s3();
     }
-    objects.append_range(page->objects);
-    token = page->next_token;
-  } while (!token.empty());
+    for (const s3::Object& entry : page.GetContents()) {
+      const std::optional<std::string> path = path_below(prefix, entry.GetKey());
+      if (!path) continue;
+      objects.push_back(
+          {.file = {*path, sdk_->checked_size(entry.GetSize()), time_of(entry.GetLastModified())},
+           .etag = entry.GetETag()});
+    }
+    request.SetContinuationToken(page.GetNextContinuationToken());
+  } while (!request.GetContinuationToken().empty());
   std::ranges::sort(objects, {}, [](const S3Object& object) { return object.file.name; });
   return objects;
 }
 
-std::string S3Client::location_of(std::string_view path) const {
-  return fmt::format("{}{}/{}", kScheme, where_.bucket, key_of(path));
+void S3Client::remove(const std::string& path, const S3Effort& effort) const {
+  unless_missing([&] {
+    return sdk_->send(&SdkClient::DeleteObject, s3::DeleteObjectRequest(), path, effort);
+  });
 }
 
-std::string S3Client::url_of(const S3Call& call) const {
-  const std::string host = aws_host("s3", region());
-  // AWS's certificate does not cover a bucket with a dot as part of the host.
-  const bool fits_host = where_.bucket.find_first_of("._") == std::string::npos;
-  const std::string bucket_url = !endpoint_.empty() ? fmt::format("{}/{}", endpoint_, where_.bucket)
-                                 : fits_host ? fmt::format("https://{}.{}", where_.bucket, host)
-                                             : fmt::format("https://{}/{}", host, where_.bucket);
-  return fmt::format("{}/{}{}{}", bucket_url,
-                     call.path.empty() ? "" : escape_url_path(key_of(call.path)),
-                     call.query.empty() ? "" : "?", call.query);
+void S3Client::put(const File& file, const std::string& path, const std::string& sha256,
+                   const S3Effort& effort) const {
+  s3::PutObjectRequest request;
+  request.SetContentType(kObjectType);
+  request.AddMetadata(kSha256Note, sha256);
+  const auto body = std::make_shared<FilePartStream>(file, 0, file.size());
+  request.SetBody(body);
+  sdk_->send(&SdkClient::PutObject, std::move(request), path, effort, body.get());
+}
+
+MultipartUpload S3Client::begin_upload(const std::string& path, const std::string& sha256) const {
+  s3::CreateMultipartUploadRequest request;
+  request.SetContentType(kObjectType);
+  request.AddMetadata(kSha256Note, sha256);
+  const auto begun = sdk_->send(&SdkClient::CreateMultipartUpload, std::move(request), path);
+  if (begun.GetUploadId().empty()) sdk_->fail_as_not_s3();
+  return {.path = path, .id = begun.GetUploadId()};
+}
+
+std::string S3Client::upload_part(const MultipartUpload& upload, int number, const File& file,
+                                  Part part, const S3Effort& effort) const {
+  s3::UploadPartRequest request;
+  request.SetUploadId(upload.id);
+  request.SetPartNumber(number);
+  const auto body = std::make_shared<FilePartStream>(file, part.offset, part.bytes);
+  request.SetBody(body);
+  return sdk_->send(&SdkClient::UploadPart, std::move(request), upload.path, effort, body.get())
+      .GetETag();
+}
+
+void S3Client::complete_upload(const MultipartUpload& upload, const std::vector<std::string>& etags,
+                               const S3Effort& effort) const {
+  s3::CompletedMultipartUpload parts;
+  for (int number = 0; const std::string& etag : etags) {
+    parts.AddParts(s3::CompletedPart().WithPartNumber(++number).WithETag(etag));
+  }
+  CheckedCompletion request;
+  request.SetUploadId(upload.id);
+  request.SetMultipartUpload(std::move(parts));
+  sdk_->send(&SdkClient::CompleteMultipartUpload, std::move(request), upload.path, effort);
+}
+
+void S3Client::abort_upload(const MultipartUpload& upload, const S3Effort& effort) const {
+  s3::AbortMultipartUploadRequest request;
+  request.SetUploadId(upload.id);
+  unless_missing(
+      [&] { return sdk_->send(&SdkClient::AbortMultipartUpload, request, upload.path, effort); });
+}
+
+std::vector<MultipartUpload> S3Client::unfinished_uploads() const {
+  const std::string prefix = sdk_->key_of("");
+  const auto page = sdk_->send(&SdkClient::ListMultipartUploads,
+                               s3::ListMultipartUploadsRequest().WithPrefix(prefix), "");
+  std::vector<MultipartUpload> uploads;
+  for (const s3::MultipartUpload& entry : page.GetUploads()) {
+    const std::optional<std::string> path = path_below(prefix, entry.GetKey());
+    // Without an id, the request that aborts an upload is much like one that deletes the object.
+    if (!path || entry.GetUploadId().empty() || !entry.InitiatedHasBeenSet()) continue;
+    uploads.push_back({*path, entry.GetUploadId(), time_of(entry.GetInitiated())});
+  }
+  return uploads;
 }
 
 }  // namespace paddock::artifacts

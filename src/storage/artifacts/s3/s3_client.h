@@ -1,15 +1,14 @@
 #pragma once
 
-#include <mutex>
+#include <cstdint>
+#include <memory>
 #include <optional>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "base/error.h"
-#include "base/net/http_client.h"
-#include "storage/artifacts/s3/aws_credentials.h"
-#include "storage/artifacts/s3/aws_replies.h"
+#include "storage/artifacts/file_store.h"
 
 namespace paddock::artifacts {
 
@@ -21,59 +20,72 @@ struct S3Location {
 // Throws Invalid for anything but "s3://bucket" or "s3://bucket/prefix".
 S3Location parse_s3_location(std::string_view text);
 
-struct S3Call {
-  std::string method = "GET";
-  std::string path;   // below the location's prefix; empty for the bucket itself
-  std::string query;  // escaped
-  http::Headers headers;
-  std::string body;
-  http::BodySource body_source;
-  std::string source_sha256;  // S3 refuses a `body_source` that differs from it
-  http::Receiver receiver;    // a body that breaks off is given to it again, head first
+struct S3Object {
+  StoredFile file;
+  std::string etag;
+  std::string sha256;  // as its writer noted it; a listing does not tell
+};
+
+struct Part {
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
+};
+
+struct MultipartUpload {
+  std::string path;
+  std::string id;
+  Time begun;  // only in a listing
+};
+
+struct S3Effort {
   std::stop_token stop;
   int max_tries = 7;  // about 10 s of waiting, which covers a restart
 };
 
-// The objects under one location. Requests are signed, follow the bucket to its region, and are
-// tried again where that can help. Any number of threads may use one client.
+// The objects under one location, through AWS's SDK. Paths are below the location's prefix.
+// Requests follow the bucket to its region, and are tried again where that can help. They throw
+// NotFound for an object or upload that is not there, and Invalid for a bucket that is not. Any
+// number of threads may use one client.
 class S3Client {
  public:
-  static constexpr std::string_view kSha256Header = "x-amz-meta-sha256";
+  explicit S3Client(std::string_view location, Seconds backoff = Seconds(0.15));
+  S3Client(const S3Client&) = delete;
+  S3Client& operator=(const S3Client&) = delete;
+  ~S3Client();
 
-  explicit S3Client(std::string_view location, const AwsSettings& settings = AwsSettings(),
-                    Seconds first_backoff = Seconds(0.25));
+  std::string location_of(std::string_view path) const;  // "s3://bucket/prefix/path"
 
-  // A success, or else it throws: NotFound for an object or upload that is not there, and Invalid
-  // for a bucket that is not.
-  http::Response send(const S3Call& call) const;
-
-  // The same, but nothing in place of NotFound.
-  std::optional<http::Response> send_if_found(const S3Call& call) const;
-
+  // These give nothing for an object that is not there. `read` takes 16 MiB at most.
   std::optional<S3Object> look_at(const std::string& path) const;
+  std::optional<std::string> read(const std::string& path) const;
+
+  // Throws NotFound if the object has been replaced since `look_at`.
+  std::string read_part(const S3Object& object, Part part, const S3Effort& effort) const;
 
   // All objects below `folder`, which may be empty, named relative to it and in order.
   std::vector<S3Object> list(std::string_view folder) const;
 
-  std::string key_of(std::string_view path) const { return where_.prefix + std::string(path); }
-  std::string location_of(std::string_view path) const;  // "s3://bucket/prefix/path"
-  std::string url_of(const S3Call& call) const;
+  // It is no error if the object is not there.
+  void remove(const std::string& path, const S3Effort& effort = {}) const;
+
+  // `sha256` is noted on the object.
+  void put(const File& file, const std::string& path, const std::string& sha256,
+           const S3Effort& effort) const;
+  MultipartUpload begin_upload(const std::string& path, const std::string& sha256) const;
+
+  // Parts are numbered from 1. Returns the part's ETag.
+  std::string upload_part(const MultipartUpload& upload, int number, const File& file, Part part,
+                          const S3Effort& effort) const;
+  void complete_upload(const MultipartUpload& upload, const std::vector<std::string>& etags,
+                       const S3Effort& effort) const;
+  void abort_upload(const MultipartUpload& upload, const S3Effort& effort) const;
+
+  // The first 1,000.
+  std::vector<MultipartUpload> unfinished_uploads() const;
 
  private:
-  http::Response send_once(const S3Call& call) const;
-  Error error_of(const S3Call& call, const http::Response& reply) const;
-  std::string region() const;
-
-  // Whether the reply named another region than the one that was asked.
-  bool follow_region(const http::Response& reply, std::string_view asked) const;
-
-  const S3Location where_;
-  const std::string endpoint_;
-  const Seconds first_backoff_;
-  http::Client http_;
-  mutable AwsCredentials credentials_;
-  mutable std::mutex mutex_;
-  mutable std::string region_;
+  class Sdk;
+  std::unique_ptr<Sdk> sdk_;
 };
 
 }  // namespace paddock::artifacts

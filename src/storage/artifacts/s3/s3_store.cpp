@@ -57,8 +57,7 @@ class S3Store final : public ArtifactStore {
 
   void remove(std::string_view key) override {
     // Callers hold up the database's writers meanwhile, so a store that is down is not waited for.
-    client_->send_if_found(
-        {.method = "DELETE", .path = path_of(key, kManifestFile), .max_tries = 3});
+    client_->remove(path_of(key, kManifestFile), {.max_tries = 3});
     remove_objects(*client_, require_key(key));
   }
 
@@ -81,10 +80,10 @@ class S3Store final : public ArtifactStore {
 
  private:
   std::optional<Manifest> stored_manifest(std::string_view key) const {
-    const auto reply = client_->send_if_found({.path = path_of(key, kManifestFile)});
-    if (!reply) return std::nullopt;
+    const std::optional<std::string> text = client_->read(path_of(key, kManifestFile));
+    if (!text) return std::nullopt;
     try {
-      return manifest_from_json(parse_json(reply->body, kManifestFile));
+      return manifest_from_json(parse_json(*text, kManifestFile));
     } catch (const NewerFormat& error) {
       throw NewerFormat(fmt::format("{}: {}", location(key), error.what()));
     } catch (const Error& error) {
@@ -97,7 +96,7 @@ class S3Store final : public ArtifactStore {
                      const Watch& watch) {
     const std::string manifest_path = path_of(key, kManifestFile);
     if (const auto old = stored_manifest(key); old && old->files != manifest.files) {
-      client_->send_if_found({.method = "DELETE", .path = manifest_path});
+      client_->remove(manifest_path);
     }
     for (uint64_t before = 0; const ArtifactFile& file : manifest.files) {
       const auto on_progress = [&](uint64_t done, uint64_t) {

@@ -7,14 +7,10 @@
 #include "storage/artifacts/artifact_store.h"
 #include "storage/artifacts/s3/s3_client.h"
 
-// Files of any size to and from S3, several parts at a time. Parts are streamed, so memory does not
-// grow with the file or its parts.
+// Files of any size to and from S3, several parts at a time. Memory does not grow with the file.
+// The SDK's TransferManager is not used, since it holds every part of an upload in memory as it
+// goes.
 namespace paddock::artifacts {
-
-struct Part {
-  uint64_t offset = 0;
-  uint64_t bytes = 0;
-};
 
 // At least one and at most 10,000, all but the last of one size that S3 accepts.
 std::vector<Part> plan_parts(uint64_t bytes);
