@@ -47,7 +47,7 @@ stage_licence() {
 stage_licences() {
   local name crates crate
   cp "$root/LICENSE" "$stage"
-  for name in cli11 cpp-httplib eigen inja nlohmann_json; do
+  for name in cli11 eigen inja libboost-headers nlohmann_json; do
     stage_licence "$name" "$(sed -nE 's/.*"extracted_package_dir": "(.*)".*/\1/p' \
       "$records/$name"-[0-9]*.json)/info/licenses"
   done

@@ -10,7 +10,7 @@ namespace {
 
 constexpr uint64_t kKibibyte = 1024;
 
-// A head is kept twice, and each header or parameter in a node of its own.
+// A head is counted twice, for what handlers copy of it, and each header or parameter costs more.
 constexpr uint64_t kHeadCopies = 2;
 constexpr uint64_t kBytesPerHeadItem = 256;
 constexpr uint64_t kUsualHeadBytes = 12 * kKibibyte;  // these need no reservation

@@ -146,6 +146,64 @@ TEST(HttpServer, ALongBodyIsRefusedBeforeItIsSent) {
               StartsWith("HTTP/1.1 413"));
 }
 
+TEST(HttpServer, AQueryIsDecodedAndAHeaderIsNot) {
+  const Server server(one_route("GET", [](Call& call) {
+    return json_reply({call.query("a b").value_or("none"), call.query("flag").value_or("none"),
+                       call.query("a").value_or("none"), call.header("x-text").value_or("none")});
+  }));
+  EXPECT_THAT(ask(server, request("GET /it?&a+b=1+%2B=&a%20b=2&flag#a=3", "X-Text:  5%25 \r\n")),
+              EndsWith(R"(["1 +=","","none","5%25"])"));
+}
+
+TEST(HttpServer, AHeadPastALimitOrABodyOfUnclearLengthIsRefused) {
+  const Server server(echo());
+  const auto status = [&](const std::string& bytes) { return ask(server, bytes).substr(9, 3); };
+  for (const size_t length : {8200, 40'000}) {
+    const std::string text(length, 'x');
+    EXPECT_EQ(status(request("POST /it?" + text)), "414");
+    EXPECT_EQ(status(request("POST /it", "X: " + text + "\r\n")), "400");
+  }
+  std::string headers;
+  for (int i = 0; i < 98; ++i) headers += "X: x\r\n";
+  EXPECT_EQ(status(request("POST /it", headers)), "200");
+  EXPECT_EQ(status(request("POST /it", headers + "X: x\r\n")), "400");
+  for (const char* header :
+       {"Content-Length: 1\r\n", "Transfer-Encoding: chunked\r\n", "Content-Encoding: gzip\r\n"}) {
+    EXPECT_EQ(status(request("POST /it", header, "ab")), "400") << header;
+  }
+  EXPECT_EQ(status("POST /it HTTP/1.1\r\nTransfer-Encoding: gzip\r\n\r\n"), "400");
+  EXPECT_EQ(status("POST /it HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\nzz\r\n"), "400");
+}
+
+TEST(HttpServer, ARequestMayComeAByteAtATime) {
+  const Server server(echo());
+  Wire wire(server);
+  for (const char& byte : std::string_view("POST /it HTTP/1.1\r\nTransfer-Encoding: chunked\r\n\r\n"
+                                           "2;x=y\r\n<a\r\n1\r\n>\r\n0\r\nTrailer: t\r\n\r\n")) {
+    wire.write({&byte, 1});
+    std::this_thread::sleep_for(1ms);
+  }
+  EXPECT_THAT(wire.read(">"), EndsWith("\r\n\r\n<a>"));
+  EXPECT_THAT(wire.write("POST /it HTTP/1.0\r\n\r\n").read(), StartsWith("HTTP/1.1 200"));
+}
+
+TEST(HttpServer, AClientThatAsksIsToldToSendItsBodyOnlyIfItWillBeRead) {
+  const Server server(echo());
+  const std::string rest = " HTTP/1.1\r\nExpect: 100-continue\r\nContent-Length: 1\r\n\r\n";
+  Wire wire(server);
+  EXPECT_EQ(wire.write("POST /it" + rest).read("\r\n\r\n"), "HTTP/1.1 100 Continue\r\n\r\n");
+  EXPECT_THAT(wire.write(">").read(">"), StartsWith("HTTP/1.1 200"));
+  EXPECT_THAT(ask(server, "POST /other" + rest), StartsWith("HTTP/1.1 404"));
+}
+
+TEST(HttpServer, AHeadRequestGetsNoBodyAndAHeaderCannotBreakItsLine) {
+  const Server server(one_route("GET", [](Call&) {
+    return Reply{.body = "body", .headers = {{"Location", "/a\r\nSet-Cookie: b"}}};
+  }));
+  EXPECT_THAT(ask(server, request("HEAD /it")),
+              AllOf(EndsWith("Content-Length: 4\r\n\r\n"), Not(HasSubstr("Set-Cookie"))));
+}
+
 TEST(HttpServer, ATenantPastItsShareOfMemoryWaitsAndAnotherDoesNot) {
   std::latch may_finish(1);
   std::atomic<int> parsed = 0;
