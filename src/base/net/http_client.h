@@ -12,7 +12,7 @@
 #include <utility>
 #include <vector>
 
-// Paddock as the caller. Redirects are not followed: see resolve_url in base/url.h.
+// Paddock as the caller. Redirects are not followed: see resolve_url in url.h.
 namespace paddock::http {
 
 using Headers = std::vector<std::pair<std::string, std::string>>;
@@ -33,14 +33,6 @@ struct Tls {
   bool verifies_server = true;
 };
 
-// Signs a request as AWS wants it (Signature Version 4), if it names a service.
-struct AwsSigning {
-  std::string service;
-  std::string region;
-  std::string key_id;
-  std::string secret;
-};
-
 struct Request {
   std::string method = "GET";
   std::string url;
@@ -48,7 +40,6 @@ struct Request {
   std::string body;
   BodySource body_source;  // sent in place of `body`, if it has a reader
   Tls tls;
-  AwsSigning aws;
 
   std::chrono::milliseconds connect_timeout = std::chrono::seconds(10);
   // The longest the other side may neither send nor take a byte. Zero is no limit, as below.

@@ -52,7 +52,6 @@ class Transfer {
   Response run(const Url& url) {
     set_route(url);
     set_tls(request_.tls);
-    set_signing(request_.aws);
     set_exchange();
     curl_multi_add_handle(multi_, easy_);
     const CURLcode code = wait_for_end();
@@ -90,13 +89,6 @@ class Transfer {
     if (tls.verifies_server) return;
     set(CURLOPT_SSL_VERIFYPEER, 0L);
     set(CURLOPT_SSL_VERIFYHOST, 0L);
-  }
-
-  void set_signing(const AwsSigning& aws) {
-    if (aws.service.empty()) return;
-    set(CURLOPT_AWS_SIGV4, fmt::format("aws:amz:{}:{}", aws.region, aws.service).c_str());
-    set(CURLOPT_USERNAME, aws.key_id.c_str());
-    set(CURLOPT_PASSWORD, aws.secret.c_str());
   }
 
   void set_exchange() {

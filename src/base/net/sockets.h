@@ -56,7 +56,6 @@ class Connection {
   Connection& operator=(const Connection&) = delete;
   ~Connection();
 
-  int descriptor() const { return descriptor_; }
   const std::string& peer() const { return peer_; }
 
   bool start_tls(const TlsIdentity& identity, Wait max);
