@@ -1,4 +1,4 @@
-"""Where the key for S3 comes from. One loopback server plays S3 and each service that gives keys."""
+"""Where the key for S3 comes from. One loopback server plays S3 and all that give keys."""
 
 import json
 import re
