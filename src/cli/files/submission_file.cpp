@@ -11,6 +11,7 @@
 #include "base/formats/user_file.h"
 #include "base/strings.h"
 #include "domain/submission/card.h"
+#include "domain/submission/fields.h"
 
 namespace paddock::cli {
 namespace {
@@ -20,10 +21,8 @@ constexpr uint64_t kMaxFile = uint64_t{4} << 20U;
 // The button under a card. What follows it on the page is the model's log.
 constexpr std::string_view kEndOfCard = "Resubmit model";
 
-constexpr auto kChoiceFields =
-    std::to_array<std::string_view>({"profile", "skip", "formatter", "reward_formatter", "preset"});
-constexpr auto kSwitchFields = std::to_array<std::string_view>(
-    {"truncate_by_message", "truncate_in_steps", "fix_mistral_regex"});
+constexpr auto kPresetFields =
+    std::to_array<std::string_view>({"formatter", "reward_formatter", "preset"});
 constexpr auto kOneWordFields = std::to_array<std::string_view>(
     {"base", "endpoint", "formatter", "profile", "revision", "skip"});
 
@@ -162,20 +161,18 @@ void unquote(Json& value) {
 // server to complain of.
 void respell_values(Json& fields) {
   for (auto& [name, value] : fields.get_ref<Json::object_t&>()) {
+    const FieldInfo* field = submission::find_field(name);
     if (value.is_object()) {
       respell_values(value);
-    } else if (std::ranges::contains(kChoiceFields, name)) {
+    } else if (field == nullptr) {
+      if (std::ranges::contains(kPresetFields, name)) lower_case(value);
+    } else if (!field->choices.empty()) {
       lower_case(value);
-    } else if (std::ranges::contains(kSwitchFields, name)) {
+    } else if (field->type == FieldType::Integer) {
+      if (!dump_json(value).contains('.')) unquote(value);  // as a count, 1.000 may be a thousand
+    } else if (field->type == FieldType::Number || field->type == FieldType::Boolean) {
       unquote(value);
     }
-  }
-  const auto params = fields.find("generation_params");
-  if (params == fields.end() || !params->is_object()) return;
-  for (auto& [name, value] : params->get_ref<Json::object_t&>()) {
-    // As a count, 1.000 may be a thousand.
-    const bool is_count = name.ends_with("_tokens") || name == "top_k" || name == "best_of";
-    if (!is_text(name) && !(is_count && dump_json(value).contains('.'))) unquote(value);
   }
 }
 

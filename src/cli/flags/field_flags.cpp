@@ -1,11 +1,13 @@
 #include "cli/flags/field_flags.h"
 
+#include <fmt/ranges.h>
+
 #include <iostream>
 #include <nlohmann/json.hpp>
 
 #include "base/strings.h"
-#include "domain/chat/formatter.h"
-#include "domain/chat/generation_params.h"
+#include "domain/chat/fields.h"
+#include "domain/submission/fields.h"
 
 namespace paddock::cli {
 namespace {
@@ -30,7 +32,7 @@ Json read_escaped(const Json& typed) {
   return plain;
 }
 
-Json read_stopping_words(const Json& typed) {
+Json read_word_lists(const Json& typed) {
   Json words = Json::array();
   for (const Json& word : typed) {
     // Both "[1]" and "[END]" are words, not lists of them.
@@ -77,12 +79,30 @@ Json as_typed(const Texts& values) { return values.empty() ? Json() : Json(value
 }  // namespace
 
 FieldFlags::FieldFlags(Set set) {
-  if (set == Set::Submission) add_model_flags();
-  add_generation_flags();
   if (set == Set::Submission) {
-    add_formatter_flags();
-    add_endpoint_flags();
+    begin_group("", "Model");
+    for (const submission::SpecField& field : submission::spec_fields()) {
+      if (field.name != "model_repo") add(field, field.default_value());
+    }
+    add("reward_formatter", Text(), "F", "How the reward model sees a chat", read_formatter);
   }
+
+  begin_group("generation_params", "Generation");
+  for (const chat::ParamField& field : chat::param_fields()) {
+    // Where flags override a submission's values, the built-in defaults are beside the point.
+    add(field, set == Set::Submission ? field.default_value() : Json());
+  }
+  if (set == Set::Generation) return;
+
+  begin_group("", "Formatter (\\n is a newline)");
+  add("formatter", Text(), "F", "model, chatml, pygmalion, vicuna or a JSON object",
+      read_formatter);
+  arguments_.back().suggest = [] { return std::ranges::to<std::vector>(chat::preset_names()); };
+  begin_group("formatter", heading_);
+  for (const FieldInfo& field : chat::formatter_fields()) add(field);
+
+  begin_group("endpoint", "An OpenAI-compatible server in place of MODEL");
+  for (const FieldInfo& field : submission::endpoint_fields()) add(field);
 }
 
 void FieldFlags::begin_group(std::string group, std::string heading) {
@@ -90,79 +110,49 @@ void FieldFlags::begin_group(std::string group, std::string heading) {
   heading_ = std::move(heading);
 }
 
-template <typename Type>
-void FieldFlags::add(const std::string& field, std::string_view value_name, std::string_view help,
+void FieldFlags::add(const FieldInfo& field, const Json& preset) {
+  if (field.input == FieldInput::Hidden) return;
+  std::string help = field.help_with_range();
+  if (preset.is_number()) help += fmt::format(" (default {})", preset.get<double>());
+  const auto add_as = [&](Value value, std::string_view value_name, Reader read = nullptr) {
+    add(field.name, std::move(value), std::string(value_name), help, read);
+  };
+
+  if (field.type == FieldType::Boolean) return add_as(Switch(), "");
+  if (field.type == FieldType::Integer) return add_as(Whole(), "N");
+  if (field.type == FieldType::Number) return add_as(Real(), "X");
+  if (field.is_list() && field.choices.empty()) {
+    help += "; give it once for each word, or '' for none";
+    return add_as(Texts(), field.value_name, read_word_lists);
+  }
+  if (field.is_list()) {
+    help += fmt::format(": {}", fmt::join(field.choices, ", "));
+    return add_as(Texts(), field.value_name, read_comma_lists);
+  }
+  if (!field.choices.empty()) {
+    if (preset.is_string()) help += fmt::format(" (default {})", preset.get<std::string>());
+    return add_as(Text(), fmt::to_string(fmt::join(field.choices, "|")));
+  }
+  if (field.input == FieldInput::Secret) {
+    help += "; - reads it from stdin";
+    return add_as(Text(), field.value_name, read_secret);
+  }
+  add_as(Text(), field.value_name, field.input == FieldInput::Escaped ? read_escaped : nullptr);
+}
+
+void FieldFlags::add(std::string_view field, Value value, std::string value_name, std::string help,
                      Reader read) {
-  Flag& flag = flags_.emplace_back(group_, field, Type(), read);
-  std::string name = group_ == "endpoint" ? "endpoint_" + field : field;
+  Flag& flag = flags_.emplace_back(group_, std::string(field), std::move(value), read);
+  std::string name = group_ == "endpoint" ? "endpoint_" + flag.field : flag.field;
   std::ranges::replace(name, '_', '-');
+  const bool is_switch = std::holds_alternative<Switch>(flag.value);
   arguments_.push_back({
-      .names = std::is_same_v<Type, Switch> ? fmt::format("--{0},!--no-{0}", name) : "--" + name,
-      .target = &std::get<Type>(flag.value),
-      .help = std::string(help),
-      .value_name = std::string(value_name),
+      .names = is_switch ? fmt::format("--{0},!--no-{0}", name) : "--" + name,
+      .target = std::visit([](auto& held) { return Argument::Target(&held); }, flag.value),
+      .help = std::move(help),
+      .value_name = std::move(value_name),
       .heading = heading_,
   });
-}
-
-void FieldFlags::add_model_flags() {
-  begin_group("", "Model");
-  add<Text>("revision", "R", "A branch, tag or commit");
-  add<Text>("model_name", "NAME", "The name to display");
-  add<Text>("profile", "q4|q8|f16", "How finely to quantize (default q4)");
-  add<Text>("base", "MODEL", "The model to merge a LoRA adapter into, if not the one it names");
-  add<Switch>("fix_mistral_regex", "", "Give a Mistral tokenizer Tekken's split pattern");
-  add<Text>("reward_model", "MODEL", "What ranks the candidates: a model, logprob or default");
-  add<Text>("reward_formatter", "F", "How the reward model sees a chat", read_formatter);
-  add<Text>("hardware_profile", "NAME", "What its workers run on, in a cluster");
-  add<Text>("hf_auth_token", "TOKEN", "For a private model; - reads it from stdin", read_secret);
-  add<Texts>("skip", "STAGE,...", "Stages to leave out: quality, safety, profile",
-             read_comma_lists);
-}
-
-void FieldFlags::add_generation_flags() {
-  // Where flags override a submission's values, the built-in defaults are beside the point.
-  const bool shows_defaults = !flags_.empty();
-  const auto help = [&](std::string_view words, auto preset) {
-    return shows_defaults ? fmt::format("{} (default {})", words, preset) : std::string(words);
-  };
-  const chat::GenerationParams preset;
-  begin_group("generation_params", "Generation");
-  add<Whole>("best_of", "N", help("Candidates to choose each reply from, 1 to 64", preset.best_of));
-  add<Real>("temperature", "X", help("0 is greedy", preset.temperature));
-  add<Real>("top_p", "X", help("Keep the likeliest tokens up to this share", preset.top_p));
-  add<Real>("min_p", "X", help("Drop tokens below this share of the likeliest", preset.min_p));
-  add<Whole>("top_k", "N", help("Keep this many tokens; 0 keeps all", preset.top_k));
-  add<Real>("presence_penalty", "X", help("From -2 to 2", preset.presence_penalty));
-  add<Real>("frequency_penalty", "X", help("From -2 to 2", preset.frequency_penalty));
-  add<Real>("repetition_penalty", "X", help("1 is off", preset.repetition_penalty));
-  add<Texts>("stopping_words", "WORD", "Ends a reply; give it once for each word, or '' for none",
-             read_stopping_words);
-  add<Whole>("max_input_tokens", "N", help("A chat is cut to fit this", preset.max_input_tokens));
-  add<Whole>("max_output_tokens", "N", help("The longest reply", preset.max_output_tokens));
-}
-
-void FieldFlags::add_formatter_flags() {
-  const std::string heading = "Formatter (\\n is a newline)";
-  begin_group("", heading);
-  add<Text>("formatter", "F", "model, chatml, pygmalion, vicuna or a JSON object", read_formatter);
-  arguments_.back().suggest = [] { return std::ranges::to<std::vector>(chat::preset_names()); };
-  begin_group("formatter", heading);
-  add<Text>("memory_template", "T", "Holds {memory}", read_escaped);
-  add<Text>("prompt_template", "T", "Holds {prompt}", read_escaped);
-  add<Text>("bot_template", "T", "Holds {message}, and perhaps {bot_name}", read_escaped);
-  add<Text>("user_template", "T", "Holds {message}, and perhaps {user_name}", read_escaped);
-  add<Text>("response_template", "T", "What the reply continues", read_escaped);
-  add<Switch>("truncate_by_message", "", "Drop old messages whole");
-  add<Switch>("truncate_in_steps", "", "Drop several at a time, to keep the prefix cache hitting");
-}
-
-void FieldFlags::add_endpoint_flags() {
-  begin_group("endpoint", "An OpenAI-compatible server in place of MODEL");
-  add<Text>("url", "URL", "Such as http://host:8000/v1");
-  add<Text>("model", "NAME", "The name that it knows the model by");
-  add<Text>("api_key_env", "VAR", "The variable, on Paddock's server, that holds its key");
-  add<Text>("tokenizer", "MODEL", "A model with the same tokenizer, for exact truncation");
 }
 
 void FieldFlags::apply(Json& body) const {

@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "base/json/json.h"
+#include "base/json/field_table.h"
 #include "cli/command.h"
 
 namespace paddock::cli {
@@ -40,17 +40,13 @@ class FieldFlags {
     Reader read;
   };
 
-  void add_model_flags();
-  void add_generation_flags();
-  void add_formatter_flags();
-  void add_endpoint_flags();
-
   // Later flags go into this object of the body, under this heading of the help.
   void begin_group(std::string group, std::string heading);
 
-  template <typename Type>
-  void add(const std::string& field, std::string_view value_name, std::string_view help,
-           Reader read = nullptr);
+  // The help shows `preset` as the default, if that is a number or one of the field's choices.
+  void add(const FieldInfo& field, const Json& preset = {});
+  void add(std::string_view field, Value value, std::string value_name, std::string help,
+           Reader read);
 
   std::list<Flag> flags_;
   std::vector<Argument> arguments_;

@@ -10,6 +10,7 @@
 #include "cli/views/latency_table.h"
 #include "domain/facts/facts.h"
 #include "domain/submission/card.h"
+#include "domain/chat/fields.h"
 
 namespace paddock::cli {
 namespace {
@@ -66,16 +67,10 @@ std::string describe_sampling(const Json& card) {
     ranking += ", ranked by " + (reward == "logprob" ? "mean log-probability" : reward);
   }
   std::vector<std::string> knobs;
-  const std::pair<const char*, double> neutral_values[] = {{"temperature", -1},
-                                                           {"top_p", 1},
-                                                           {"min_p", 0},
-                                                           {"top_k", 0},
-                                                           {"presence_penalty", 0},
-                                                           {"frequency_penalty", 0},
-                                                           {"repetition_penalty", 1}};
-  for (const auto& [name, neutral] : neutral_values) {
-    const double value = number_at(params, name).value_or(neutral);
-    if (value != neutral) knobs.push_back(fmt::format("{} {:g}", name, value));
+  for (const chat::ParamField& field : chat::param_fields()) {
+    const std::optional<double> value = number_at(params, field.name);
+    if (!field.is_for_sampler() || !value || (field.range && field.range->off == value)) continue;
+    knobs.push_back(fmt::format("{} {:g}", field.name, *value));
   }
   knobs.push_back(with_number(params, "max_input_tokens", "{:.0f} tokens in"));
   knobs.push_back(with_number(params, "max_output_tokens", "{:.0f} out"));

@@ -3,10 +3,30 @@
 #include <array>
 #include <utility>
 
+#include "domain/chat/fields.h"
+
 namespace paddock::chat {
 namespace {
 
 constexpr size_t kMaxTemplate = 16384;
+constexpr FieldOptions kTemplate{.input = FieldInput::Escaped, .value_name = "T"};
+
+constexpr auto kFormatterFields = std::to_array<RecordField<Formatter>>({
+    {"memory_template", &Formatter::memory_template, "Memory template", "Holds {memory}",
+     kTemplate},
+    {"prompt_template", &Formatter::prompt_template, "Prompt template",
+     "Holds {prompt}, the example dialogue", kTemplate},
+    {"bot_template", &Formatter::bot_template, "Bot template",
+     "Holds {message}, and perhaps {bot_name}", kTemplate},
+    {"user_template", &Formatter::user_template, "User template",
+     "Holds {message}, and perhaps {user_name}", kTemplate},
+    {"response_template", &Formatter::response_template, "Response template",
+     "What the reply continues", kTemplate},
+    {"truncate_by_message", &Formatter::truncate_by_message, "Truncate by message",
+     "Drop old messages whole"},
+    {"truncate_in_steps", &Formatter::truncate_in_steps, "Truncate in steps",
+     "Drop several at a time, to keep the prefix cache hitting"},
+});
 
 Formatter pygmalion() {
   return {
@@ -44,6 +64,8 @@ constexpr std::array<std::pair<std::string_view, Formatter (*)()>, 4> kPresets{
     {{"pygmalion", pygmalion}, {"vicuna", vicuna}, {"chatml", chatml}, {"model", model}}};
 
 }  // namespace
+
+std::span<const RecordField<Formatter>> formatter_fields() { return kFormatterFields; }
 
 std::span<const std::string> preset_names() {
   static const std::vector<std::string> names = [] {
@@ -86,16 +108,13 @@ std::vector<std::string> default_stopping_words(const Formatter& formatter) {
 }
 
 void validate(const Formatter& formatter, Problems& problems, std::string_view path) {
-  const auto check = [&](std::string_view name, const std::string& text) {
-    if (text.size() <= kMaxTemplate) return;
-    problems.add(fmt::format("{}{}", path, name),
-                 fmt::format("may have at most {} bytes, not {}", kMaxTemplate, text.size()));
-  };
-  check("memory_template", formatter.memory_template);
-  check("prompt_template", formatter.prompt_template);
-  check("bot_template", formatter.bot_template);
-  check("user_template", formatter.user_template);
-  check("response_template", formatter.response_template);
+  for (const RecordField<Formatter>& field : kFormatterFields) {
+    if (field.type != FieldType::Text) continue;
+    const size_t bytes = field.value_in(formatter).get_ref<const std::string&>().size();
+    if (bytes <= kMaxTemplate) continue;
+    problems.add(fmt::format("{}{}", path, field.name),
+                 fmt::format("may have at most {} bytes, not {}", kMaxTemplate, bytes));
+  }
 }
 
 }  // namespace paddock::chat

@@ -1,46 +1,74 @@
 #include "domain/chat/generation_params.h"
 
 #include <algorithm>
-#include <cmath>
+
+#include "domain/chat/fields.h"
 
 namespace paddock::chat {
+namespace {
+
+using Params = GenerationParams;
+using enum ParamField::Group;
+
+// clang-format off
+constexpr auto kParamFields = std::to_array<ParamField>({
+    {{"best_of", &Params::best_of, "Best of", "Candidates to choose each reply from",
+      {.range = {{.min = 1, .max = kMaxCandidates}}}}},
+    {{"temperature", &Params::temperature, "Temperature", "How freely to sample, where 0 is greedy",
+      {.range = {{.min = 0}}}},
+     Sampler},
+    {{"top_p", &Params::top_p, "Top p", "Keep the likeliest tokens up to this share",
+      {.range = {{.min = 0, .max = 1, .excludes_min = true, .off = 1}}}},
+     Sampler},
+    {{"min_p", &Params::min_p, "Min p", "Drop tokens below this share of the likeliest",
+      {.range = {{.min = 0, .max = 1, .off = 0}}}},
+     SamplerExtension},
+    {{"top_k", &Params::top_k, "Top k", "Keep this many tokens",
+      {.range = {{.min = 0, .off = 0}}}},
+     SamplerExtension},
+    {{"presence_penalty", &Params::presence_penalty, "Presence penalty",
+      "Against tokens that the reply has used",
+      {.range = {{.min = -2, .max = 2, .off = 0}}}},
+     Sampler},
+    {{"frequency_penalty", &Params::frequency_penalty, "Frequency penalty",
+      "Against a token, for each use in the reply",
+      {.range = {{.min = -2, .max = 2, .off = 0}}}},
+     Sampler},
+    {{"repetition_penalty", &Params::repetition_penalty, "Repetition penalty",
+      "Against tokens of the prompt or the reply",
+      {.range = {{.min = 0, .excludes_min = true, .off = 1}}}},
+     SamplerExtension, "repeat_penalty"},
+    {{"max_input_tokens", &Params::max_input_tokens, "Most tokens in", "A chat is cut to fit this",
+      {.range = {{.min = 1, .max = kMaxTokens}}}}},
+    {{"max_output_tokens", &Params::max_output_tokens, "Most tokens out", "The longest reply",
+      {.range = {{.min = 1, .max = kMaxTokens}}}}},
+    {{"stopping_words", &Params::stopping_words, "Stopping words", "Ends a reply",
+      {.input = FieldInput::Escaped, .value_name = "WORD"}}},
+});
+// clang-format on
+
+}  // namespace
+
+std::span<const ParamField> param_fields() { return kParamFields; }
 
 void validate(const GenerationParams& params, Problems& problems, std::string_view path) {
-  const auto complain = [&](std::string_view name, std::string_view complaint) {
-    problems.add(fmt::format("{}{}", path, name), complaint);
-  };
-  const auto expect = [&](std::string_view name, double value, bool holds, std::string_view range) {
-    if (holds && std::isfinite(value)) return;
-    complain(name, fmt::format("must be {}, not {}", range, value));
-  };
-  const auto between = [&](std::string_view name, double value, int min, int max) {
-    expect(name, value, value >= min && value <= max, fmt::format("from {} to {}", min, max));
-  };
-
-  expect("temperature", params.temperature, params.temperature >= 0, "0 or more");
-  expect("top_p", params.top_p, params.top_p > 0 && params.top_p <= 1, "above 0 and at most 1");
-  between("min_p", params.min_p, 0, 1);
-  expect("top_k", params.top_k, params.top_k >= 0, "0 (off) or more");
-  between("presence_penalty", params.presence_penalty, -2, 2);
-  between("frequency_penalty", params.frequency_penalty, -2, 2);
-  expect("repetition_penalty", params.repetition_penalty, params.repetition_penalty > 0,
-         "above 0 (1 is off)");
-  between("max_input_tokens", params.max_input_tokens, 1, kMaxTokens);
-  between("max_output_tokens", params.max_output_tokens, 1, kMaxTokens);
-  between("best_of", params.best_of, 1, kMaxCandidates);
+  for (const ParamField& field : kParamFields) {
+    field.check_range(field.value_in(params), problems, path);
+  }
 
   if (!params.stopping_words) return;
   const std::vector<std::string>& words = *params.stopping_words;
+  const std::string name = fmt::format("{}stopping_words", path);
   if (words.size() > kMaxStoppingWords) {
-    complain("stopping_words",
-             fmt::format("may have at most {} words, not {}", kMaxStoppingWords, words.size()));
+    problems.add(name,
+                 fmt::format("may have at most {} words, not {}", kMaxStoppingWords, words.size()));
   }
   if (std::ranges::any_of(words, &std::string::empty)) {
-    complain("stopping_words", "has an empty word, which would end every reply at once; remove it");
+    problems.add(name, "has an empty word, which would end every reply at once; remove it");
   }
   if (std::ranges::any_of(words, [](auto& word) { return word.size() > kMaxStoppingWord; })) {
-    complain("stopping_words",
-             fmt::format("has a word of more than {} bytes; shorten it", kMaxStoppingWord));
+    problems.add(name,
+                 fmt::format("has a word of more than {} bytes; shorten it", kMaxStoppingWord));
   }
 }
 

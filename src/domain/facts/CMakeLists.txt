@@ -1,1 +1,1 @@
-paddock_module(USES base protocol submission)
+paddock_module(USES base chat protocol submission)

@@ -4,12 +4,14 @@
 #include "base/json/json_path.h"
 #include "domain/facts/facts.h"
 #include "domain/facts/format.h"
+#include "domain/chat/fields.h"
+#include "domain/submission/fields.h"
 
 namespace paddock::facts {
 namespace {
 
-Fact code(std::string label, std::string value) {
-  return {.label = std::move(label), .value = std::move(value), .is_code = true};
+Fact code(std::string_view label, std::string value) {
+  return {.label = std::string(label), .value = std::move(value), .is_code = true};
 }
 
 std::string members_of(const Json& card) {
@@ -27,29 +29,36 @@ std::string name_of(const Json& formatter) {
 }
 
 Section model(const Json& card) {
-  return {"model",
-          "Model",
-          {code("Repository", text_at(card, "model_repo")),
-           code("Revision", text_at(card, "revision")),
-           code("Base", text_at(card, "base")),
-           code("Endpoint",
-                joined({text_at(card, "endpoint.model"), text_at(card, "endpoint.url")}, " at ")),
-           code("Members", members_of(card)),
-           {"Architecture", text_at(card, "model_architecture")},
-           {"Parameters", text_at(card, "model_size"),
-            with(card, "model_num_parameters", format_count)},
-           code("Reward model", text_at(card, "reward_model")),
-           code("Reward revision", text_at(card, "reward_revision")),
-           {"Reward formatter", name_of(json_at(card, "reward_formatter"))},
-           {"Owner", text_at(card, "developer_uid")}}};
+  Section section{
+      "model",
+      "Model",
+      {code("Repository", text_at(card, "model_repo")),
+       code("Revision", text_at(card, "revision")),
+       code("Endpoint",
+            joined({text_at(card, "endpoint.model"), text_at(card, "endpoint.url")}, " at ")),
+       code("Members", members_of(card)),
+       {"Architecture", text_at(card, "model_architecture")},
+       {"Parameters", text_at(card, "model_size"),
+        with(card, "model_num_parameters", format_count)},
+       code("Reward model", text_at(card, "reward_model")),
+       code("Reward revision", text_at(card, "reward_revision")),
+       {"Reward formatter", name_of(json_at(card, "reward_formatter"))},
+       {"Owner", text_at(card, "developer_uid")}}};
+  using enum submission::SpecField::Group;
+  for (const submission::SpecField& field : submission::spec_fields()) {
+    if (field.group != Conversion && field.group != Pipeline) continue;
+    if (field.input == FieldInput::Secret) continue;
+    const Json& value = json_at(card, field.name);
+    section.facts.push_back(code(field.label, value.empty() ? "" : as_text(value)));
+  }
+  return section;
 }
 
 Section sampling(const Json& card) {
   Section section{"sampling", "Sampling"};
-  for (const char* name : {"best_of", "temperature", "top_p", "min_p", "top_k", "presence_penalty",
-                           "frequency_penalty", "repetition_penalty", "max_input_tokens",
-                           "max_output_tokens", "stopping_words"}) {
-    section.facts.push_back(code(name, text_at(json_at(card, "generation_params"), name)));
+  for (const FieldInfo& field : chat::param_fields()) {
+    section.facts.push_back(
+        code(field.name, text_at(json_at(card, "generation_params"), field.name)));
   }
   return section;
 }
@@ -57,11 +66,11 @@ Section sampling(const Json& card) {
 Section formatter(const Json& card) {
   const Json& formatter = json_at(card, "formatter");
   Section section{"formatter", "Formatter", {{"Preset", name_of(formatter)}}};
-  for (const char* name : {"memory_template", "prompt_template", "bot_template", "user_template",
-                           "response_template", "truncate_by_message", "truncate_in_steps"}) {
+  for (const FieldInfo& field : chat::formatter_fields()) {
     // As JSON, so that line breaks and blanks can be seen.
-    section.facts.push_back(
-        code(name, with(formatter, name, [](const Json& value) { return dump_json(value); })));
+    section.facts.push_back(code(field.name, with(formatter, field.name, [](const Json& value) {
+                                   return dump_json(value);
+                                 })));
   }
   return section;
 }

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/json/json_values.h"
+#include "domain/submission/fields.h"
 
 namespace paddock::submission {
 
@@ -22,13 +23,16 @@ Json with_overrides(const Spec& spec, const Json& overrides) {
   }
   Json body = to_json(spec);
   unpin_overridden(body, overrides);
-  const auto forget_if_changed = [&](const char* field, std::initializer_list<const char*> tied) {
-    if (!overrides.contains(field) || overrides[field] == body.value(field, Json())) return;
-    for (const char* name : tied) body.erase(name);
+  const auto changes = [&](std::string_view name) {
+    return !name.empty() && overrides.contains(name) && overrides[name] != member(body, name);
   };
-  forget_if_changed("model_repo", {"revision", "upload", "base"});
-  forget_if_changed("reward_model", {"reward_upload"});
-  forget_if_changed("reward_repo", {"reward_model", "reward_upload"});
+  for (const SpecField& field : spec_fields()) {
+    if (!changes(field.name) && !changes(field.alias)) continue;
+    if (changes(field.alias)) body.erase(field.name);
+    for (const SpecField& other : spec_fields()) {
+      if (other.describes == field.name) body.erase(other.name);
+    }
+  }
   body.merge_patch(overrides);
   return body;
 }

@@ -6,26 +6,20 @@
 
 #include "base/enum_names.h"
 #include "domain/protocol/openai/chat_fields.h"
+#include "domain/submission/fields.h"
 
 namespace paddock::submission {
 namespace {
 
 constexpr auto kKindNames = enum_names<Kind>("basic", "endpoint", "blend");
 
-void write_model(const Spec& spec, Json& json) {
-  json["model_repo"] = spec.model.is_folder() ? spec.model.folder.string() : spec.model.repo;
-  json["profile"] = spec.profile;
-  if (!spec.model.revision.empty()) json["revision"] = spec.model.revision;
-  if (!spec.upload.empty()) json["upload"] = spec.upload;
-  if (spec.base) json["base"] = hub::to_string(*spec.base);
-  if (spec.fix_mistral_regex) json["fix_mistral_regex"] = true;
-}
-
-Json write_endpoint(const Endpoint& endpoint) {
-  Json json{{"url", endpoint.url}, {"model", endpoint.model}};
-  if (!endpoint.api_key_env.empty()) json["api_key_env"] = endpoint.api_key_env;
-  if (endpoint.tokenizer) json["tokenizer"] = hub::to_string(*endpoint.tokenizer);
-  return json;
+// An optional text that is empty and a switch that is off are left out, if that is their default.
+template <typename Record>
+void write_field(const RecordField<Record>& field, const Record& record, Json& json) {
+  if (field.input == FieldInput::Secret) return;
+  Json value = field.value_in(record);
+  const bool is_unset = (value == "" || value == false) && value == field.default_value();
+  if (field.is_required || !is_unset) json[field.name] = std::move(value);
 }
 
 }  // namespace
@@ -57,7 +51,9 @@ std::string to_string(const Reward& reward) {
 
 Json to_json(const Spec& spec) {
   Json json = Json::object();
-  if (!spec.model_name.empty()) json["model_name"] = spec.model_name;
+  for (const SpecField& field : spec_fields()) {
+    if (field.applies_to(spec.kind)) write_field(field, spec, json);
+  }
   if (spec.kind == Kind::Blend) {
     for (const BlendMember& member : spec.members) {
       json["submissions"].push_back(member.submission_id);
@@ -66,15 +62,12 @@ Json to_json(const Spec& spec) {
     return json;
   }
 
-  if (spec.kind == Kind::Basic) write_model(spec, json);
-  if (spec.kind == Kind::Endpoint) json["endpoint"] = write_endpoint(spec.endpoint);
-  json["reward_model"] = to_string(spec.reward);
-  if (!spec.reward.upload.empty()) json["reward_upload"] = spec.reward.upload;
+  if (spec.kind == Kind::Endpoint) {
+    for (const auto& field : endpoint_fields()) write_field(field, spec.endpoint, json["endpoint"]);
+  }
   json["reward_formatter"] = protocol::to_json(spec.reward_formatter);
   json["generation_params"] = protocol::to_json(spec.params);
   json["formatter"] = protocol::to_json(spec.formatter);
-  json["skip"] = spec.skip;
-  if (!spec.hardware_profile.empty()) json["hardware_profile"] = spec.hardware_profile;
   if (!spec.pins.empty()) json["pins"] = spec.pins;
   return json;
 }

@@ -25,10 +25,12 @@ using protocol::JobStage;
 text::Tokenizer install_tokenizer(ModelFiles& files, const Path& folder,
                                   const JobOptions& options) try {
   files.copy_tokenizer(folder);
-  text::Tokenizer tokenizer(folder, {.fix_mistral_regex = options.fix_mistral_regex});
+  text::Tokenizer tokenizer(folder, options.tokenizer);
   text::find_chat_template(folder);  // refuses a broken one before any download
   // The artifact carries the fix, so that whoever reads it needs no option.
-  if (options.fix_mistral_regex) write_file(folder / "tokenizer.json", tokenizer.to_json());
+  if (options.tokenizer.fix_mistral_regex) {
+    write_file(folder / "tokenizer.json", tokenizer.to_json());
+  }
   return tokenizer;
 } catch (const Error& error) {
   if (error.kind() != ErrorKind::Invalid) throw;
@@ -60,7 +62,7 @@ class Converter {
                         .profile = std::string(to_string(options_.profile)),
                         .quantizer_version = quantize::kQuantizerVersion,
                         .calibration_sha256 = calibrates() ? calibration_sha256() : "",
-                        .fix_mistral_regex = options.fix_mistral_regex};
+                        .fix_mistral_regex = options.tokenizer.fix_mistral_regex};
     listener_(plan());
     for (const std::string& warning : files_.warnings()) warn(warning);
     for (const std::string& warning : tokenizer_.warnings()) warn(warning);

@@ -26,8 +26,7 @@ std::unique_ptr<weights::Model> open_weights(const Path& folder) {
 }
 
 text::PromptBuilder load_prompt_builder(const Path& folder) {
-  const auto manifest = find_manifest(folder);
-  text::PromptBuilder builder(folder, {manifest && manifest->recipe.fix_mistral_regex});
+  text::PromptBuilder builder(folder);
   release_free_memory();  // so that the peak of parsing it is not added to that of the weights
   return builder;
 }

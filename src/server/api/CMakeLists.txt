@@ -1,2 +1,2 @@
-paddock_module(USES access arena base experiments formats gateway lifecycle net pipeline platform
+paddock_module(USES access arena base chat experiments formats gateway lifecycle net pipeline platform
                protocol store submission)

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "domain/chat/fields.h"
 
 namespace paddock::gateway {
 namespace {
@@ -46,26 +47,17 @@ std::vector<std::string_view> keep_as_scored(ReplyRequest& request, const ReplyR
   add_stopping_words(request, scored.params);
 
   // Starting from the scored ones keeps a parameter that is added later from slipping through.
-  using Params = chat::GenerationParams;
-  Params kept = scored.params;
+  chat::GenerationParams kept = scored.params;
   kept.stopping_words = request.params.stopping_words;
   kept.max_output_tokens = std::min(kept.max_output_tokens, request.params.max_output_tokens);
   kept.best_of = std::max(kept.best_of, request.n);
 
   std::vector<std::string_view> overruled;
-  const auto compare = [&](std::string_view name, auto member) {
-    if (request.params.*member != kept.*member) overruled.push_back(name);
-  };
-  compare("temperature", &Params::temperature);
-  compare("top_p", &Params::top_p);
-  compare("min_p", &Params::min_p);
-  compare("top_k", &Params::top_k);
-  compare("presence_penalty", &Params::presence_penalty);
-  compare("frequency_penalty", &Params::frequency_penalty);
-  compare("repetition_penalty", &Params::repetition_penalty);
-  compare("max_input_tokens", &Params::max_input_tokens);
-  compare("max_output_tokens", &Params::max_output_tokens);
-  compare("best_of", &Params::best_of);
+  for (const chat::ParamField& field : chat::param_fields()) {
+    if (field.value_in(request.params) != field.value_in(kept)) overruled.push_back(field.name);
+  }
+  // Clients are told of best_of last.
+  std::ranges::stable_partition(overruled, [](std::string_view name) { return name != "best_of"; });
   request.params = std::move(kept);
   return overruled;
 }

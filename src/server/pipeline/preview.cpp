@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "domain/protocol/openai/chat_fields.h"
 #include "server/pipeline/stages/conversion.h"
 #include "server/pipeline/stages/model_task.h"
 
@@ -40,9 +39,9 @@ PromptCheck check_prompt(const Pipeline& pipeline, const submission::Record& rec
   const Spec& spec = record.spec;
   const TemporaryFolder folder;
   const Path file = folder.path() / "submission.json";
-  write_file(file, dump_json({{"formatter", protocol::to_json(spec.formatter)},
-                              {"generation_params", protocol::to_json(spec.params)},
-                              {"fix_mistral_regex", spec.fix_mistral_regex}}));
+  Json fields = to_json(spec);
+  fields.erase("pins");  // a submission file's names are respelt, and these are not fields
+  write_file(file, dump_json(fields));
   std::vector<std::string> arguments{"preview", "--json", "--file=" + file.string()};
   if (spec.base) arguments.push_back("--base=" + hub::to_string(*spec.base));
   const auto task = pipeline.deployer.run(

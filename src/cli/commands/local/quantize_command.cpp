@@ -31,7 +31,7 @@ struct QuantizeFlags {
   double max_kl = artifacts::kDefaultMaxKl;
   bool no_calibration = false;
   bool no_quality_check = false;
-  bool fix_mistral_regex = false;
+  text::TokenizerOptions tokenizer;
   EngineFlags engine;
   std::optional<int> threads;
   std::string source_store;
@@ -48,7 +48,7 @@ convert::JobOptions options_of(const QuantizeFlags& flags) {
       .hub = hub::Settings::from_environment(),
       .output = flags.output,
       .profile = quantize::parse_profile(flags.profile),
-      .fix_mistral_regex = flags.fix_mistral_regex,
+      .tokenizer = flags.tokenizer,
       .calibrate = !flags.no_calibration,
       .check_quality = !flags.no_quality_check,
       .max_kl = flags.max_kl,
@@ -223,7 +223,8 @@ Command quantize_command() {
            {"--max-kl", &flags->max_kl, "Fail if the mean KL from the source is higher", "NATS"},
            {"--no-calibration", &flags->no_calibration, "Round without sample text: faster, worse"},
            {"--no-quality-check", &flags->no_quality_check, "Do not measure the loss"},
-           {"--fix-mistral-regex", &flags->fix_mistral_regex, "Split text with Tekken's pattern"},
+           {"--fix-mistral-regex", &flags->tokenizer.fix_mistral_regex,
+            "Split text with Tekken's pattern"},
            flags->engine.engine_argument(),
            flags->engine.device_argument(),
            flags->engine.layers_argument(),

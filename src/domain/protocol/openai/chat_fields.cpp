@@ -3,37 +3,17 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
-#include <array>
-
-#include "base/json/json_values.h"
 #include "base/strings.h"
+#include "domain/chat/fields.h"
 
 namespace paddock::protocol {
 namespace {
 
 using chat::Formatter;
 
-constexpr std::array<std::pair<const char*, std::string Formatter::*>, 5> kTemplates{{
-    {"memory_template", &Formatter::memory_template},
-    {"prompt_template", &Formatter::prompt_template},
-    {"bot_template", &Formatter::bot_template},
-    {"user_template", &Formatter::user_template},
-    {"response_template", &Formatter::response_template},
-}};
-
-template <typename Params, typename Visit>
-void for_each_param(Params& params, const Visit& visit) {
-  visit("temperature", params.temperature);
-  visit("top_p", params.top_p);
-  visit("min_p", params.min_p);
-  visit("top_k", params.top_k);
-  visit("presence_penalty", params.presence_penalty);
-  visit("frequency_penalty", params.frequency_penalty);
-  visit("repetition_penalty", params.repetition_penalty);
-  visit("stopping_words", params.stopping_words);
-  visit("max_input_tokens", params.max_input_tokens);
-  visit("max_output_tokens", params.max_output_tokens);
-  visit("best_of", params.best_of);
+// The model's own chat template leaves no place for ours.
+bool applies_to(const Formatter& formatter, const FieldInfo& field) {
+  return formatter.kind != Formatter::Kind::Model || field.type != FieldType::Text;
 }
 
 // False if the field is absent.
@@ -129,13 +109,13 @@ void read_formatter(FieldReader& fields, std::string_view name, Formatter& forma
   }
   FieldReader parts = fields.nested(name);
   const Formatter start = formatter = read_preset(parts, "preset");
-  for (const auto& [key, member] : kTemplates) {
-    if (parts.read(key, formatter.*member) && formatter.kind == Formatter::Kind::Model) {
-      parts.complain(key, "the preset 'model' has no templates; leave out one or the other");
+  for (const auto& field : chat::formatter_fields()) {
+    if (applies_to(formatter, field)) {
+      field.read(parts, formatter);
+    } else if (parts.find(field.name) != nullptr) {
+      parts.complain(field.name, "the preset 'model' has no templates; leave out one or the other");
     }
   }
-  parts.read("truncate_by_message", formatter.truncate_by_message);
-  parts.read("truncate_in_steps", formatter.truncate_in_steps);
   parts.refuse_unknown();
   if (formatter != start) formatter.preset.clear();
   chat::validate(formatter, fields.problems(), fields.path_of(name) + ".");
@@ -143,7 +123,7 @@ void read_formatter(FieldReader& fields, std::string_view name, Formatter& forma
 
 void read_generation_params(FieldReader& fields, chat::GenerationParams& params) {
   FieldReader given = fields.nested("generation_params");
-  for_each_param(params, [&](std::string_view name, auto& value) { given.read(name, value); });
+  for (const chat::ParamField& field : chat::param_fields()) field.read(given, params);
   given.refuse_unknown();
   chat::validate(params, fields.problems(), fields.path_of("generation_params."));
 }
@@ -162,26 +142,20 @@ Json to_json(const chat::Conversation& conversation) {
 
 Json to_json(const Formatter& formatter) {
   if (formatter.kind == Formatter::Kind::Default) return nullptr;
-  Json json{{"truncate_by_message", formatter.truncate_by_message},
-            {"truncate_in_steps", formatter.truncate_in_steps}};
-  if (formatter.kind == Formatter::Kind::Model) {
-    json["preset"] = "model";
-    return json;
-  }
+  Json json;
   if (!formatter.preset.empty()) json["preset"] = formatter.preset;
-  for (const auto& [key, member] : kTemplates) json[key] = formatter.*member;
+  if (formatter.kind == Formatter::Kind::Model) json["preset"] = "model";
+  for (const auto& field : chat::formatter_fields()) {
+    if (applies_to(formatter, field)) json[field.name] = field.value_in(formatter);
+  }
   return json;
 }
 
 Json to_json(const chat::GenerationParams& params) {
   Json json;
-  for_each_param(params, [&](const char* name, const auto& value) {
-    if constexpr (requires { value.has_value(); }) {
-      json[name] = or_null(value);
-    } else {
-      json[name] = value;
-    }
-  });
+  for (const chat::ParamField& field : chat::param_fields()) {
+    json[field.name] = field.value_in(params);
+  }
   return json;
 }
 

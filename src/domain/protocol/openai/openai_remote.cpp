@@ -8,6 +8,7 @@
 #include "base/json/json_values.h"
 #include "base/net/url.h"
 #include "base/strings.h"
+#include "domain/chat/fields.h"
 #include "domain/protocol/bounded_numbers.h"
 #include "domain/protocol/errors.h"
 #include "domain/protocol/openai/chat_fields.h"
@@ -30,10 +31,12 @@ void add_prompt(Json& body, const ReplyRequest& request) {
 }
 
 void add_extensions(Json& body, const ReplyRequest& request) {
-  body["top_k"] = request.params.top_k;
-  body["min_p"] = request.params.min_p;
-  body["repetition_penalty"] = request.params.repetition_penalty;
-  body["repeat_penalty"] = request.params.repetition_penalty;  // llama-server's name for it
+  for (const chat::ParamField& field : chat::param_fields()) {
+    if (field.group != chat::ParamField::Group::SamplerExtension) continue;
+    const Json value = field.value_in(request.params);
+    body[field.name] = value;
+    if (!field.llama_server_name.empty()) body[field.llama_server_name] = value;
+  }
   if (request.ignore_eos) body["ignore_eos"] = true;
   if (!request.cache_prompt) body["cache_prompt"] = false;
 }

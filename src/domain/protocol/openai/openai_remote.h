@@ -13,7 +13,7 @@ namespace paddock::protocol {
 
 // Some servers refuse a field that they do not know. Each dialect has fewer than the one before.
 enum class Dialect {
-  Extended,  // with top_k, min_p, repetition_penalty and the like
+  Extended,  // with the sampler's extensions, such as top_k
   Standard,  // OpenAI's own fields
   Minimal,   // without seed and stream_options
   Bare,      // without stop, and without a temperature or top_p that is OpenAI's default

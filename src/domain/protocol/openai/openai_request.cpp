@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "domain/chat/fields.h"
 #include "domain/protocol/openai/chat_fields.h"
 #include "domain/protocol/openai/openai.h"
 #include "domain/protocol/openai/request_fields.h"
@@ -25,14 +26,10 @@ void refuse_unsupported(FieldReader& fields) {
 }
 
 void read_params(FieldReader& fields, chat::GenerationParams& params) {
-  fields.read("temperature", params.temperature);
-  fields.read("top_p", params.top_p);
-  fields.read("min_p", params.min_p);
-  // vLLM's clients switch it off with -1.
-  if (fields.read("top_k", params.top_k) && params.top_k == -1) params.top_k = 0;
-  fields.read("presence_penalty", params.presence_penalty);
-  fields.read("frequency_penalty", params.frequency_penalty);
-  fields.read("repetition_penalty", params.repetition_penalty);
+  for (const chat::ParamField& field : chat::param_fields()) {
+    if (field.is_for_sampler()) field.read(fields, params);
+  }
+  if (params.top_k == -1) params.top_k = 0;  // vLLM's clients switch it off with -1
   fields.read("best_of", params.best_of);
   if (fields.read("stop", params.stopping_words)) std::erase(*params.stopping_words, "");
   for (const std::string_view name : {"max_tokens", "max_completion_tokens"}) {

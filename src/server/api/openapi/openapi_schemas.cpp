@@ -1,6 +1,9 @@
 #include <nlohmann/json.hpp>
 
+#include "base/enum_names.h"
 #include "base/strings.h"
+#include "domain/chat/fields.h"
+#include "domain/submission/fields.h"
 #include "server/api/openapi/openapi.h"
 
 namespace paddock::api {
@@ -9,6 +12,7 @@ namespace {
 // A schema is written as its fields, each "name:type". A name that ends in "!" is required. A type
 // is one of JSON Schema's or the name of another schema; "[T]" is a list of T, "{T}" maps names to
 // T, "T?" may be null and "A|B" is either. A schema without fields is just a type.
+// Fields that have a row in a table come from table_schemas().
 const SchemaTexts kCommonSchemas{
     {"Error", "error!:ErrorDetail"},
     {"ErrorDetail", "message!:string type!:string code!:string param:string?"},
@@ -20,22 +24,11 @@ const SchemaTexts kCommonSchemas{
     {"OpenApi", "object"},
 
     {"Submission",
-     "model_repo:string endpoint:Endpoint revision:string upload:string model_name:string "
-     "profile:string base:string fix_mistral_regex:boolean reward_model:string reward_repo:string "
-     "hardware_profile:string reward_upload:string reward_formatter:Formatter? "
-     "hf_auth_token:string pins:{string} "
-     "generation_params:GenerationParams formatter:Formatter? skip:[string]"},
-    {"Endpoint", "url!:string model!:string api_key_env:string tokenizer:string"},
+     "endpoint:Endpoint pins:{string} generation_params:GenerationParams formatter:Formatter? "
+     "reward_formatter:Formatter?"},
     {"Blend", "submissions!:[string] weights:[number] model_name:string"},
     {"Formatter", "string|Templates"},
-    {"Templates",
-     "preset:string memory_template:string prompt_template:string bot_template:string "
-     "user_template:string response_template:string truncate_by_message:boolean "
-     "truncate_in_steps:boolean"},
-    {"GenerationParams",
-     "temperature:number top_p:number min_p:number top_k:integer presence_penalty:number "
-     "frequency_penalty:number repetition_penalty:number stopping_words:[string]? "
-     "max_input_tokens:integer max_output_tokens:integer best_of:integer"},
+    {"Templates", "preset:string"},
     {"Submitted", "submission_id!:string warnings:[string]"},
     {"StatusChange", "submission_id!:string status!:string"},
     {"Preview",
@@ -56,9 +49,8 @@ const SchemaTexts kCommonSchemas{
      "developer_uid!:string is_internal_developer!:boolean timestamp!:string "
      "us_pacific_date!:string model_name!:string display_name!:string language_model!:string? "
      "model_group!:string ranking_group!:string ineligible_reason!:string? model_repo!:string? "
-     "revision!:string? upload:string profile!:string? base:string fix_mistral_regex:boolean "
-     "endpoint:Endpoint submissions:[string] weights:[number] skip:[string] reward_model!:string? "
-     "hardware_profile:string reward_upload:string reward_revision!:string? pins:{string} "
+     "revision!:string? profile!:string? endpoint:Endpoint submissions:[string] weights:[number] "
+     "reward_model!:string? reward_revision!:string? pins:{string} "
      "reward_formatter:Formatter? "
      "formatter!:Formatter? generation_params!:GenerationParams? best_of!:integer? "
      "max_input_tokens!:integer? max_output_tokens!:integer? model_architecture!:string? "
@@ -94,15 +86,13 @@ const SchemaTexts kCommonSchemas{
      "candidates!:[object] ranked_by:string? usage!:object timings!:object"},
     {"ChatCompletionRequest",
      "model!:string messages!:[Message] max_tokens:integer max_completion_tokens:integer "
-     "temperature:number top_p:number top_k:integer min_p:number presence_penalty:number "
-     "frequency_penalty:number repetition_penalty:number stop:string|[string] n:integer "
+     "stop:string|[string] n:integer "
      "best_of:integer seed:integer logprobs:boolean top_logprobs:integer logit_bias:{number} "
      "stream:boolean stream_options:object ignore_eos:boolean cache_prompt:boolean user:string "
      "bot_name:string user_name:string"},
     {"CompletionRequest",
-     "model!:string prompt!:string|[integer] max_tokens:integer temperature:number top_p:number "
-     "top_k:integer min_p:number presence_penalty:number frequency_penalty:number "
-     "repetition_penalty:number stop:string|[string] n:integer best_of:integer seed:integer "
+     "model!:string prompt!:string|[integer] max_tokens:integer "
+     "stop:string|[string] n:integer best_of:integer seed:integer "
      "logprobs:integer logit_bias:{number} stream:boolean stream_options:object ignore_eos:boolean "
      "cache_prompt:boolean user:string"},
     {"Completion",
@@ -174,10 +164,39 @@ const SchemaTexts kCommonSchemas{
     {"KeyListing", "{Key}"},
 };
 
+// The fields that each schema has from a table, each followed by a space.
+SchemaTexts table_schemas() {
+  static constexpr auto kTypes =
+      enum_names<FieldType>("boolean", "integer", "number", "string", "[string]", "[string]?");
+  SchemaTexts texts;
+  const auto add = [&](const char* schema, std::string_view name, FieldType type) {
+    texts[schema] += fmt::format("{}:{} ", name, kTypes.of(type));
+  };
+  // None is marked as required, since that depends on the kind of submission.
+  for (const FieldInfo& field : submission::spec_fields()) {
+    add("Submission", field.name, field.type);
+    if (!field.alias.empty()) add("Submission", field.alias, field.type);
+    if (field.input != FieldInput::Secret) add("Card", field.name, field.type);
+  }
+  for (const FieldInfo& field : submission::endpoint_fields()) {
+    add("Endpoint", std::string(field.name) + (field.is_required ? "!" : ""), field.type);
+  }
+  for (const FieldInfo& field : chat::formatter_fields()) add("Templates", field.name, field.type);
+  for (const chat::ParamField& field : chat::param_fields()) {
+    add("GenerationParams", field.name, field.type);
+    if (!field.is_for_sampler()) continue;
+    add("ChatCompletionRequest", field.name, field.type);
+    add("CompletionRequest", field.name, field.type);
+  }
+  return texts;
+}
+
 const SchemaTexts kSchemas = [] {
   SchemaTexts all = kCommonSchemas;
   all.merge(arena_schemas());
   all.at("Card").insert(0, rating_fields_schema());
+  // These go first, so that a schema can give one of them another type.
+  for (const auto& [name, fields] : table_schemas()) all[name].insert(0, fields);
   return all;
 }();
 
@@ -200,7 +219,7 @@ Json type_schema(std::string_view type) {
 
 Json object_schema(std::string_view fields) {
   Json schema{{"type", "object"}};
-  for (const std::string_view field : split(fields, ' ')) {
+  for (const std::string_view field : split(trim(fields), ' ')) {
     const size_t colon = field.find(':');
     std::string name(field.substr(0, colon));
     if (name.ends_with('!')) {

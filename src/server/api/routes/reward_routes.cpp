@@ -1,6 +1,6 @@
 #include <nlohmann/json.hpp>
 
-#include "domain/submission/reward_fields.h"
+#include "domain/submission/fields.h"
 #include "server/access/owner_names.h"
 #include "server/api/background_call.h"
 #include "server/api/request_body.h"
@@ -34,7 +34,7 @@ http::Reply show_default(Platform& platform, http::Call&, const Caller& caller) 
 http::Reply set_default(Platform& platform, http::Call& call, const Caller& caller) {
   submission::Reward reward;
   read_body(call, "default reward model",
-            [&](FieldReader& fields) { submission::read_reward(fields, reward); });
+            [&](FieldReader& fields) { reward = submission::read_reward(fields); });
   if (!reward.upload.empty()) platform.uploads.require(reward.upload, owner_of(caller));
 
   BackgroundCall<bool>(call, [&](const auto& emit, const std::stop_token& stop) {

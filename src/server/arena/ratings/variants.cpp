@@ -4,33 +4,36 @@
 
 #include <algorithm>
 
+#include "domain/chat/fields.h"
+#include "domain/submission/fields.h"
+
 namespace paddock::arena {
 namespace {
 
+// A choice is named by its value, and a number by its field and value. Other fields stay private.
+template <typename Record>
+std::string field_in_words(const RecordField<Record>& field, const Record& record) {
+  const Json value = field.value_in(record);
+  if (field.type == FieldType::Text && !field.choices.empty()) return value.get<std::string>();
+  if (!field.is_number() || value == field.default_value()) return "";
+  return fmt::format("{} {}", field.name, value.get<double>());
+}
+
 // The same settings in the same order for every submission, each in words or empty.
 std::vector<std::string> settings_in_words(const submission::Spec& spec) {
-  using Params = chat::GenerationParams;
-  const auto param = [&](std::string_view name, auto member) {
-    const auto value = spec.params.*member;
-    return value == Params().*member ? std::string() : fmt::format("{} {}", name, value);
-  };
+  std::vector<std::string> words{spec.kind == submission::Kind::Endpoint ? "endpoint" : ""};
+  for (const submission::SpecField& field : submission::spec_fields()) {
+    words.push_back(field.applies_to(spec.kind) ? field_in_words(field, spec) : "");
+  }
   const bool has_own_templates =
       spec.formatter.kind == chat::Formatter::Kind::Templates && spec.formatter.preset.empty();
-  const bool has_reward_model = spec.reward.kind == submission::Reward::Kind::Model;
-  return {spec.kind == submission::Kind::Basic ? spec.profile : "endpoint",
-          has_own_templates ? "own templates" : "",
-          spec.formatter.preset.empty() ? "" : spec.formatter.preset + " formatter",
-          has_reward_model ? "reward model" : "",
-          param("best_of", &Params::best_of),
-          param("temperature", &Params::temperature),
-          param("top_p", &Params::top_p),
-          param("min_p", &Params::min_p),
-          param("top_k", &Params::top_k),
-          param("presence_penalty", &Params::presence_penalty),
-          param("frequency_penalty", &Params::frequency_penalty),
-          param("repetition_penalty", &Params::repetition_penalty),
-          param("max_input_tokens", &Params::max_input_tokens),
-          param("max_output_tokens", &Params::max_output_tokens)};
+  words.emplace_back(has_own_templates ? "own templates" : "");
+  words.push_back(spec.formatter.preset.empty() ? "" : spec.formatter.preset + " formatter");
+  words.emplace_back(spec.reward.kind == submission::Reward::Kind::Model ? "reward model" : "");
+  for (const chat::ParamField& field : chat::param_fields()) {
+    words.push_back(field_in_words(field, spec.params));
+  }
+  return words;
 }
 
 }  // namespace

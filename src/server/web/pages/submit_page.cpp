@@ -1,8 +1,7 @@
 #include "base/json/json_path.h"
-#include "domain/protocol/openai/chat_fields.h"
-#include "domain/submission/spec.h"
 #include "server/web/models.h"
 #include "server/web/pages/pages.h"
+#include "server/web/pages/submit_form.h"
 
 namespace paddock::web {
 namespace {
@@ -22,13 +21,9 @@ void add_stopped_members(Json& choices, const Visit& visit, const Json& origin) 
 }  // namespace
 
 Json submit_page(const Visit& visit) {
-  Json page{{"defaults", to_json(submission::Spec())},
-            {"submission", Json::object()},
-            {"origin", nullptr},
-            {"members", serving_choices(visit)}};
-  for (const std::string& preset : chat::preset_names()) {
-    page["formatters"][preset] = protocol::to_json(chat::find_preset(preset).value());
-  }
+  Json page{
+      {"submission", Json::object()}, {"origin", nullptr}, {"members", serving_choices(visit)}};
+  page.update(submit_form());
   if (const std::string origin = visit.query("from"); !origin.empty()) {
     page["origin"] = get_of_model(visit, origin);
     page["submission"] = page["origin"].at("submission");

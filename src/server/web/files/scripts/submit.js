@@ -185,6 +185,7 @@ form.addEventListener("submit", (event) => {
 });
 
 for (const name of FORMATTERS) fillForm(form, { [name]: { ...formatters.pygmalion, preset: "" } });
+fillForm(form, { generation_params: { stopping_words: ["\n"] } });
 fillForm(form, JSON.parse(form.dataset.defaults));
 fillSubmission(original);
 arrange();
