@@ -4,44 +4,24 @@
 #include <array>
 #include <memory>
 #include <nlohmann/json.hpp>
-#include <random>
 
-#include "base/crypto/hash.h"
 #include "base/json/json_path.h"
 #include "base/os/machine.h"
 #include "cli/client/api_client.h"
 #include "cli/commands/local/local_artifact.h"
-#include "domain/protocol/openai/chat_fields.h"
 #include "model/remote/endpoint.h"
 #include "model/scoring/scorer.h"
-#include "server/evaluate/referee.h"
-#include "server/evaluate/scenes.h"
+#include "server/evaluate/auto_battles.h"
 
 namespace paddock::cli {
 namespace {
 
 using evaluate::Choice;
-
-// A judge that is unclear so many times in a row cannot do the job.
-constexpr int kMaxUnclear = 5;
-
-// Nor can one that goes by position in nine battles of ten. Good judges do so now and then.
-constexpr int kMinBattlesToTellBias = 10;
-constexpr int kMinBattlesOfShortRun = 5;  // a shorter one only warns
-constexpr double kMaxShareByPosition = 0.9;
-
-class Voter {
- public:
-  virtual ~Voter() = default;
-  virtual std::string name() const = 0;
-
-  // Nothing if its answer is unclear.
-  virtual std::optional<Choice> choose(const chat::Conversation& conversation,
-                                       const std::array<std::string, 2>& replies) = 0;
-};
+using evaluate::ModelVoter;
+using evaluate::Replies;
 
 // It scores each reply alone, so their order cannot matter.
-class RewardVoter final : public Voter {
+class RewardVoter final : public ModelVoter {
  public:
   RewardVoter(const std::string& model, Console& console)
       : artifact_({.model = model, .threads = usable_cpus()}, console),
@@ -50,8 +30,7 @@ class RewardVoter final : public Voter {
   std::string name() const override { return artifact_.source().repo; }
 
   std::optional<Choice> choose(const chat::Conversation& conversation,
-                               const std::array<std::string, 2>& replies) override {
-    if (replies[0] == replies[1]) return Choice::Tie;
+                               const Replies& replies) override {
     const auto logits = scorer_->classify_replies(conversation, {}, replies, {});
     const double lead = scoring::score_of(logits[0]) - scoring::score_of(logits[1]);
     if (lead == 0) return Choice::Tie;
@@ -64,7 +43,7 @@ class RewardVoter final : public Voter {
   std::unique_ptr<scoring::Scorer> scorer_;
 };
 
-class JudgeVoter final : public Voter {
+class JudgeVoter final : public ModelVoter {
  public:
   explicit JudgeVoter(const remote::EndpointOptions& where)
       : name_(where.model), endpoint_(where) {}
@@ -72,8 +51,7 @@ class JudgeVoter final : public Voter {
   std::string name() const override { return name_; }
 
   std::optional<Choice> choose(const chat::Conversation& conversation,
-                               const std::array<std::string, 2>& replies) override {
-    if (replies[0] == replies[1]) return Choice::Tie;
+                               const Replies& replies) override {
     return evaluate::judge_both_ways(std::bind_front(&JudgeVoter::ask, this), conversation,
                                      replies[0], replies[1]);
   }
@@ -108,7 +86,8 @@ void check(const AutoBattles& options) {
   problems.raise("arguments");
 }
 
-std::unique_ptr<Voter> make_voter(const AutoBattles& options, ApiClient& api, Console& console) {
+std::unique_ptr<ModelVoter> make_voter(const AutoBattles& options, ApiClient& api,
+                                       Console& console) {
   if (options.reward_model) return std::make_unique<RewardVoter>(*options.reward_model, console);
   if (options.endpoint) {
     return std::make_unique<JudgeVoter>(
@@ -119,69 +98,23 @@ std::unique_ptr<Voter> make_voter(const AutoBattles& options, ApiClient& api, Co
       api.connection().url() + "/v1", api.find_id(*options.judge), api.connection().key()});
 }
 
-struct JudgedBattle {
-  std::optional<Choice> choice;
-  Json closed;
-};
-
-// Votes on one conversation are alike, as one person's are, so the conversation stands as the
-// voter.
-JudgedBattle fight(const ApiClient& api, Voter& voter, const evaluate::Scene& scene) {
-  Json request = protocol::to_json(scene.conversation);
-  request["user_id"] = "conversation:" + sha256(dump_json(request));
-  request["judge"] = voter.name();
-  const Json battle = api.post("/battles", request);
-  const auto choice =
-      voter.choose(scene.conversation, {text_at(battle, "a"), text_at(battle, "b")});
+// Votes on the battle or skips it, and returns what came of it in words.
+std::string close_battle(const ApiClient& api, const Json& battle, std::optional<Choice> choice) {
   const std::string path = "/battles/" + path_segment(text_at(battle, "battle_id"));
-  if (!choice || choice == Choice::ByPosition) return {choice, api.post(path + "/skip")};
+  if (!choice || choice == Choice::ByPosition) {
+    api.post(path + "/skip");
+    return choice ? "the judge went by the order of the replies" : "the judge's answer was unclear";
+  }
   const char* winner = choice == Choice::Tie ? "tie" : choice == Choice::A ? "a" : "b";
-  return {choice, api.post(path + "/vote", {{"winner", winner}})};
+  const Json closed = api.post(path + "/vote", {{"winner", winner}});
+  const std::string a = text_at(closed, "submission_a");
+  const std::string b = text_at(closed, "submission_b");
+  if (choice == Choice::Tie) return fmt::format("{} ties with {}", a, b);
+  return fmt::format("{} beats {}", choice == Choice::A ? a : b, choice == Choice::A ? b : a);
 }
 
-std::string outcome_of(const JudgedBattle& judged) {
-  if (judged.choice == Choice::ByPosition) return "the judge went by the order of the replies";
-  const Json& battle = judged.closed;
-  const std::string winner = text_at(battle, "winner");
-  const std::string a = text_at(battle, "submission_a");
-  const std::string b = text_at(battle, "submission_b");
-  if (winner.empty()) return "the judge's answer was unclear";
-  if (winner == "tie") return fmt::format("{} ties with {}", a, b);
-  return fmt::format("{} beats {}", winner == "a" ? a : b, winner == "a" ? b : a);
-}
-
-struct JudgeTally {
-  int battles = 0;
-  int votes = 0;
-  int ties = 0;
-  int by_position = 0;
-  int unclear_in_a_row = 0;
-
-  void add(std::optional<Choice> choice) {
-    ++battles;
-    unclear_in_a_row = choice ? 0 : unclear_in_a_row + 1;
-    if (choice == Choice::Tie) ++ties;
-    if (choice) ++(choice == Choice::ByPosition ? by_position : votes);
-  }
-
-  void require_able(const std::string& judge, int planned) const {
-    constexpr std::string_view kWayOut = "use a judge that follows instructions, or --reward-model";
-    if (unclear_in_a_row == std::min(kMaxUnclear, planned)) {
-      fail(ErrorKind::Invalid, "{} keeps answering with something other than A, B or tie; {}",
-           judge, kWayOut);
-    }
-    if (battles >= std::clamp(planned, kMinBattlesOfShortRun, kMinBattlesToTellBias) &&
-        by_position > kMaxShareByPosition * battles) {
-      fail(ErrorKind::Invalid,
-           "{} named the same position whichever reply stood there, in {} of {} battles, and "
-           "those got no vote; {}",
-           judge, by_position, battles, kWayOut);
-    }
-  }
-};
-
-void report_tally(Console& console, const std::string& judge, const JudgeTally& tally) {
-  if (tally.ties == tally.votes && tally.ties >= kMinBattlesToTellBias) {
+void report_tally(Console& console, const std::string& judge, const evaluate::JudgeTally& tally) {
+  if (tally.only_ties()) {
     console.err.line(fmt::format("{} found no winner in any battle, so its ties pull the ratings "
                                  "together. Can it tell replies apart?",
                                  judge),
@@ -193,7 +126,7 @@ void report_tally(Console& console, const std::string& judge, const JudgeTally& 
                                {"votes", tally.votes},
                                {"ties", tally.ties},
                                {"by_position", tally.by_position},
-                               {"unclear", tally.battles - tally.votes - tally.by_position}});
+                               {"unclear", tally.unclear()}});
   }
   if (tally.by_position > 0) {
     console.err.line(fmt::format("In {} of {} battles {} went by the order of the replies, and "
@@ -212,19 +145,18 @@ void run_auto_battles(Console& console, const AutoBattles& options) {
   std::vector<evaluate::Scene> scenes = options.conversations
                                             ? evaluate::read_scenes(*options.conversations)
                                             : evaluate::harmless_scenes();
-  std::ranges::shuffle(scenes, std::random_device());
   ApiClient api;
-  const std::unique_ptr<Voter> voter = make_voter(options, api, console);
+  const std::unique_ptr<ModelVoter> voter = make_voter(options, api, console);
 
-  JudgeTally tally;
-  for (int done = 0; done < *options.count; ++done) {
-    const JudgedBattle battle = fight(api, *voter, scenes[done % scenes.size()]);
-    console.err.line(fmt::format("{}/{}  {}", done + 1, *options.count, outcome_of(battle)),
+  evaluate::AutoBattleRun run(*voter, std::move(scenes), *options.count);
+  while (const std::optional<Json> request = run.next_request()) {
+    const Json battle = api.post("/battles", *request);
+    const std::optional<Choice> choice = run.judge({text_at(battle, "a"), text_at(battle, "b")});
+    console.err.line(fmt::format("{}/{}  {}", run.tally().battles, *options.count,
+                                 close_battle(api, battle, choice)),
                      Style::Dim);
-    tally.add(battle.choice);
-    tally.require_able(voter->name(), *options.count);
   }
-  report_tally(console, voter->name(), tally);
+  report_tally(console, voter->name(), run.tally());
 }
 
 }  // namespace paddock::cli

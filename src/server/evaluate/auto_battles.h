@@ -1,0 +1,66 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/json/json.h"
+#include "server/evaluate/referee.h"
+#include "server/evaluate/scenes.h"
+
+// A run of battles on which a model votes.
+namespace paddock::evaluate {
+
+using Replies = std::array<std::string, 2>;
+
+class ModelVoter {
+ public:
+  virtual ~ModelVoter() = default;
+  virtual std::string name() const = 0;
+
+  // The replies differ. Nothing if its answer is unclear.
+  virtual std::optional<Choice> choose(const chat::Conversation& conversation,
+                                       const Replies& replies) = 0;
+};
+
+struct JudgeTally {
+  int battles = 0;
+  int votes = 0;  // with the ties
+  int ties = 0;
+  int by_position = 0;
+
+  int unclear() const { return battles - votes - by_position; }
+
+  // Whether it has voted often enough to tell, and never found a winner.
+  bool only_ties() const;
+};
+
+// Chooses each battle's conversation, has the voter judge it, and decides when to stop. Opening the
+// battle and casting the vote are left to the caller.
+class AutoBattleRun {
+ public:
+  // Needs one scene and one battle at least. Scenes come in a random order, as often as needed.
+  AutoBattleRun(ModelVoter& voter, std::vector<Scene> scenes, int count);
+
+  // The body of the next POST /battles, or nothing after `count` of them. Throws Invalid once the
+  // voter has proved unable: it is unclear again and again, or goes by the order of the replies.
+  std::optional<Json> next_request() const;
+
+  // Judges that battle. ByPosition and nothing both mean that it is to be skipped.
+  std::optional<Choice> judge(const Replies& replies);
+
+  const JudgeTally& tally() const { return tally_; }
+
+ private:
+  const chat::Conversation& conversation() const;
+  void require_able() const;
+
+  ModelVoter& voter_;
+  std::vector<Scene> scenes_;
+  int count_;
+  JudgeTally tally_;
+  int unclear_in_a_row_ = 0;
+};
+
+}  // namespace paddock::evaluate
