@@ -13,7 +13,7 @@
 #include "domain/submission/overrides.h"
 #include "server/api/openapi/openapi.h"
 #include "server/arena/ratings/variants.h"
-#include "server/web/facts.h"
+#include "domain/facts/facts.h"
 #include "server/web/pages/submit_form.h"
 #include "server/web/site.h"
 #include "support/errors.h"
@@ -180,9 +180,9 @@ TEST(FieldTables, EveryNumberTellsVariantsApart) {
 TEST(FieldTables, EverySettingShowsAmongTheFactsThatAreCompared) {
   const auto facts_of = [](const Json& body) {
     std::vector<std::string> values;
-    for (const web::Section& section :
-         web::setting_sections(to_json(submission::read_spec(body)))) {
-      for (const web::Fact& fact : section.facts) values.push_back(fact.value);
+    for (const facts::Section& section :
+         facts::setting_sections(to_json(submission::read_spec(body)))) {
+      for (const facts::Fact& fact : section.facts) values.push_back(fact.value);
     }
     return values;
   };

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <stop_token>
 #include <thread>
+#include <type_traits>
 
 #include "base/error.h"
 #include "base/net/http_routes.h"
@@ -61,5 +62,13 @@ class BackgroundCall {
   std::exception_ptr failure_;
   std::jthread thread_;
 };
+
+// Returns what `work` does with a stop token, which is set if the client hangs up.
+template <typename Work>
+auto until_hang_up(const http::Call& call, Work work) {
+  using Result = std::invoke_result_t<Work, std::stop_token>;
+  const auto run = [&](const auto& emit, const std::stop_token& stop) { emit(work(stop)); };
+  return BackgroundCall<Result>(call, run).next();
+}
 
 }  // namespace paddock::api

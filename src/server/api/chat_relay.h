@@ -1,13 +1,11 @@
 #pragma once
 
 #include <functional>
-#include <memory>
 #include <string>
 #include <variant>
 
 #include "base/net/http_routes.h"
-#include "server/experiments/turn.h"
-#include "server/platform/platform.h"
+#include "server/platform/services/chats.h"
 
 // Takes a chat to the gateway, and its answer back to the client.
 namespace paddock::api {
@@ -22,16 +20,10 @@ struct ChatDialect {
   std::function<std::string(const ChatEvent&)> events;  // those for the Answer end the stream
 };
 
-// Who is to answer a chat, and on what terms.
-struct Addressee {
-  submission::Record target;
-  std::string tenant;
-  bool keeps_scored_settings = false;
-  std::shared_ptr<experiments::ExperimentTurn> turn;  // null unless the user is an experiment's
-};
-
-// Throws what goes wrong before the first event. A stream reports later errors itself.
-http::Reply converse(platform::Platform& platform, http::Call& call, Addressee addressee,
-                     ChatDialect dialect);
+// `dialect_for` is given the submission that is to answer. Throws what goes wrong before the first
+// event. A stream reports later errors itself.
+http::Reply converse(platform::Platform& platform, http::Call& call, const access::Caller& caller,
+                     const platform::IncomingChat& incoming,
+                     const std::function<ChatDialect(const submission::Record&)>& dialect_for);
 
 }  // namespace paddock::api

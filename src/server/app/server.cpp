@@ -9,10 +9,10 @@
 #include "domain/protocol/errors.h"
 #include "server/access/keys.h"
 #include "server/api/routes.h"
-#include "server/app/browser.h"
-#include "server/app/page_routes.h"
 #include "server/platform/platform.h"
 #include "server/store/models/submissions.h"
+#include "server/web/routes/browser.h"
+#include "server/web/routes/page_routes.h"
 
 namespace paddock::app {
 namespace {
@@ -24,13 +24,13 @@ std::chrono::milliseconds in_milliseconds(Seconds wait) {
   return std::chrono::ceil<std::chrono::milliseconds>(wait);
 }
 
-access::Caller identify(platform::Platform& platform, const SessionCookie& cookie,
+access::Caller identify(platform::Platform& platform, const web::SessionCookie& cookie,
                         const http::Call& call, const api::Route& route) {
-  if (route.action) return admit(platform.guard, cookie, call, *route.action);
+  if (route.action) return web::admit(platform.guard, cookie, call, *route.action);
   if (!route.shows_leaderboard) return {};
   // A public board needs no key, but shows more to one that may read.
   try {
-    return platform.guard.identify(key_of(call));
+    return platform.guard.identify(web::key_of(call));
   } catch (const Error&) {
     return {};
   }
@@ -38,7 +38,7 @@ access::Caller identify(platform::Platform& platform, const SessionCookie& cooki
 
 http::Routes guarded_routes(platform::Platform& platform) {
   http::Routes routes;
-  const SessionCookie cookie(*platform.database, !platform.settings.tls_certificate.empty());
+  const web::SessionCookie cookie(*platform.database, !platform.settings.tls_certificate.empty());
   for (const api::Route& route : api::all_routes(platform.settings)) {
     routes.add(route.method, route.pattern, [&platform, cookie, route](http::Call& call) {
       try {
@@ -55,7 +55,7 @@ http::Routes guarded_routes(platform::Platform& platform) {
       }
     });
   }
-  add_page_routes(routes, platform, cookie);
+  web::add_page_routes(routes, platform, cookie);
   return routes;
 }
 

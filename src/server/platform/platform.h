@@ -27,7 +27,7 @@
 
 namespace paddock::platform {
 
-// The parts of a running server, which the routes call. Each may use those declared before it.
+// The parts of a running server, which the services join. Each may use those declared before it.
 struct Platform {
   // One that is not lasting serves a single command, and so starts no work unasked.
   Platform(const Path& data_folder, Settings chosen, bool is_lasting);

@@ -1,2 +1,2 @@
-paddock_module(USES access base chat evaluate facts formats net protocol submission)
+paddock_module(USES access arena base chat evaluate facts formats net platform protocol store submission)
 paddock_embed(files)

@@ -3,19 +3,14 @@
 #include <algorithm>
 
 #include "base/json/json_path.h"
-#include "base/net/url.h"
 #include "base/strings.h"
 #include "domain/submission/status.h"
 
 namespace paddock::web {
 
-Json get_of_model(const Visit& visit, std::string_view id, std::string_view route) {
-  return visit.get(fmt::format("/models/{}{}", escape_url_part(id), route));
-}
-
 std::vector<Json> list_cards(const Visit& visit) {
   std::vector<Json> cards;
-  Json listing = visit.get("/models/?view=cards");
+  Json listing = visit.ask(platform::list_cards);
   for (Json& card : listing) cards.push_back(std::move(card));
   std::ranges::stable_sort(cards, std::greater(),
                            [](const Json& card) { return text_at(card, "timestamp"); });

@@ -1,17 +1,12 @@
 #pragma once
 
 #include <span>
-#include <string>
-#include <string_view>
 #include <vector>
 
 #include "server/web/visit.h"
 
 // What several pages want to know of submissions.
 namespace paddock::web {
-
-// `route` is such as "/ratings".
-Json get_of_model(const Visit& visit, std::string_view id, std::string_view route = "");
 
 // The viewer's cards, newest first.
 std::vector<Json> list_cards(const Visit& visit);

@@ -6,13 +6,9 @@
 #include "server/api/background_call.h"
 #include "server/api/request_body.h"
 #include "server/api/routes.h"
-#include "server/platform/platform.h"
 
 namespace paddock::api {
 namespace {
-
-using access::Action;
-using access::Caller;
 
 constexpr size_t kMaxName = 256;
 
@@ -45,66 +41,18 @@ arena::BattleRequest read_battle(const Json& body, const Caller& caller) {
   }
   fields.refuse_unknown();
   problems.raise("battle");
-  if (!request.judge.empty()) access::require_may_name_judge(caller);
   request.user_id = access::voter_for(caller, user_id);
   return request;
 }
 
-// Turns aliases into ids.
-void admit_models(Platform& platform, std::vector<std::string>& models, const Caller& caller) {
-  if (models.empty()) return;
-  access::require_may_choose_models(caller);
-  for (std::string& name : models) name = platform.resolver.for_traffic(caller, name).id;
-  if (models[0] == models[1]) {
-    fail(ErrorKind::Invalid, "invalid battle: models: both are {}; name two", models[0]);
-  }
-}
-
 http::Reply open(Platform& platform, http::Call& call, const Caller& caller) {
   arena::BattleRequest request = read_battle(call.json(), caller);
-  admit_models(platform, request.models, caller);
   request.request_id = call.id();
-  const auto battle =
-      BackgroundCall<arena::BlindBattle>(call, [&](const auto& emit, const std::stop_token& stop) {
-        request.stop = stop;
-        emit(platform.arena.open_battle(request));
-      }).next();
+  const arena::BlindBattle battle = until_hang_up(call, [&](const std::stop_token& stop) {
+    request.stop = stop;
+    return open_battle(platform, std::move(request));
+  });
   return http::json_reply({{"battle_id", battle.id}, {"a", battle.reply_a}, {"b", battle.reply_b}});
-}
-
-Json why_unranked(Platform& platform, const store::BattleRow& battle) {
-  if (!battle.winner) return "it was skipped";
-  switch (battle.ranking) {
-    case store::Ranking::ModelsChosen:
-      return "its models were chosen by the caller";
-    case store::Ranking::OwnModel:
-      return "it set a model of yours against another owner's";
-    case store::Ranking::Forfeited:
-      return "a blank reply has lost it already";
-    case store::Ranking::AfterOutage:
-      return "it is the first reply of one of these models after an outage";
-    case store::Ranking::BySubmitter:
-      if (platform.arena.snapshot(arena::Board::People)->counts(battle)) break;
-      return "you have models of your own, and another voter has rated one of these";
-    case store::Ranking::Ranked:
-      break;
-  }
-  return nullptr;
-}
-
-http::Reply close(Platform& platform, const http::Call& call, const Caller& caller,
-                  std::optional<store::Winner> winner) {
-  const store::BattleRow battle =
-      platform.arena.battles().close(call.parameter("id"), winner, caller);
-  const Json unranked = why_unranked(platform, battle);
-  return http::json_reply({{"battle_id", battle.id},
-                           {"winner", winner ? Json(store::kWinnerNames.of(*winner)) : Json()},
-                           {"a", platform.arena.display_name(battle.model_a)},
-                           {"b", platform.arena.display_name(battle.model_b)},
-                           {"submission_a", battle.model_a},
-                           {"submission_b", battle.model_b},
-                           {"ranked", unranked.is_null()},
-                           {"unranked_reason", unranked}});
 }
 
 http::Reply vote(Platform& platform, http::Call& call, const Caller& caller) {
@@ -117,11 +65,11 @@ http::Reply vote(Platform& platform, http::Call& call, const Caller& caller) {
     fields.complain("winner",
                     fmt::format("must be a, b, tie or both_bad, not '{}'", excerpt(name)));
   });
-  return close(platform, call, caller, winner);
+  return http::json_reply(close_battle(platform, caller, call.parameter("id"), winner));
 }
 
 http::Reply skip(Platform& platform, http::Call& call, const Caller& caller) {
-  return close(platform, call, caller, std::nullopt);
+  return http::json_reply(close_battle(platform, caller, call.parameter("id"), std::nullopt));
 }
 
 }  // namespace

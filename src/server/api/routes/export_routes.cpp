@@ -3,14 +3,10 @@
 #include "server/api/query.h"
 #include "server/api/routes.h"
 #include "server/arena/export.h"
-#include "server/platform/platform.h"
 #include "server/store/votes/battles.h"
 
 namespace paddock::api {
 namespace {
-
-using access::Action;
-using access::Caller;
 
 constexpr const char* kJsonLines = "application/jsonl; charset=utf-8";
 

@@ -3,21 +3,9 @@
 #include "server/access/keys.h"
 #include "server/access/sessions.h"
 #include "server/api/routes.h"
-#include "server/platform/platform.h"
 
 namespace paddock::api {
 namespace {
-
-using access::Action;
-using access::Caller;
-
-http::Reply list_keys(Platform& platform, http::Call&, const Caller&) {
-  Json keys = Json::object();
-  for (const store::KeyRow& key : store::list_keys(*platform.database)) {
-    keys[key.id] = access::to_json(key);
-  }
-  return http::json_reply(keys);
-}
 
 http::Reply create_key(Platform& platform, http::Call& call, const Caller& caller) {
   const std::string secret = access::new_secret();
@@ -51,7 +39,7 @@ http::Reply revoke(Platform& platform, http::Call& call, const Caller& caller) {
 std::vector<Route> key_routes() {
   return {
       {"GET", "/keys", Action::Administer, "List keys, without their secrets", "", "KeyListing",
-       list_keys},
+       json_from(platform::list_keys)},
       {"POST", "/keys", Action::Administer, "Create a key, whose secret is shown this once",
        "KeyRequest", "Key", create_key},
       {"DELETE", "/keys/{key_id}", Action::Administer, "Revoke a key", "", "Key", revoke},

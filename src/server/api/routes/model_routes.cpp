@@ -1,57 +1,21 @@
 #include <nlohmann/json.hpp>
 
-#include "base/json/json_values.h"
-#include "domain/submission/card.h"
-#include "domain/submission/overrides.h"
-#include "server/access/owner_names.h"
 #include "server/api/background_call.h"
 #include "server/api/query.h"
 #include "server/api/routes.h"
-#include "server/lifecycle/aliases.h"
-#include "server/pipeline/intake.h"
-#include "server/pipeline/preview.h"
-#include "server/platform/platform.h"
-#include "server/store/models/submissions.h"
-#include "server/store/operations/jobs.h"
 
 namespace paddock::api {
 namespace {
 
-using access::Action;
-using access::Caller;
-using submission::Record;
-using submission::Spec;
-
-lifecycle::Submissions::Admission within_quota(Platform& platform, const Caller& caller) {
-  return [&](store::Sql& sql) { platform.guard.check_quota(sql, caller); };
-}
-
-Spec permitted_spec(Platform& platform, const Json& body, const Caller& caller) {
-  const Spec spec = submission::read_spec(body);
-  pipeline::check_intake(platform.pipeline, platform.guard, caller, spec);
-  return platform.with_defaults(spec);
-}
-
-http::Reply accept(Platform& platform, const Json& body, const Caller& caller) {
-  const Spec spec = permitted_spec(platform, body, caller);
-  const std::string id =
-      platform.submissions.submit(spec, owner_of(caller), within_quota(platform, caller));
-  Json accepted{{"submission_id", id}};
-  if (const auto warning = platform.arena.warning_for(spec)) {
-    accepted["warnings"].push_back(*warning);
-  }
-  platform.notice_change(id);
-  return http::json_reply(accepted);
-}
+constexpr int kDefaultFlagged = 100;
+constexpr int kMaxFlagged = 5000;
 
 http::Reply submit(Platform& platform, http::Call& call, const Caller& caller) {
-  return accept(platform, call.json(), caller);
+  return http::json_reply(platform::submit(platform, caller, call.json()));
 }
 
 http::Reply resubmit(Platform& platform, http::Call& call, const Caller& caller) {
-  const Record record = lifecycle::resolve_model(*platform.database, call.parameter("id"));
-  platform.guard.authorize(caller, Action::Read, record);
-  return accept(platform, submission::with_overrides(record.pinned_spec(), call.json()), caller);
+  return http::json_reply(platform::resubmit(platform, caller, call.parameter("id"), call.json()));
 }
 
 http::Reply submit_blend(Platform& platform, http::Call& call, const Caller& caller) {
@@ -62,75 +26,30 @@ http::Reply submit_blend(Platform& platform, http::Call& call, const Caller& cal
 }
 
 http::Reply preview(Platform& platform, http::Call& call, const Caller& caller) {
-  const Spec spec = permitted_spec(platform, call.json(), caller);
-  const auto slot = platform.preview_slots.take(caller.owner);
-  auto found =
-      BackgroundCall<pipeline::Preview>(call, [&](const auto& emit, const std::stop_token& stop) {
-        emit(pipeline::preview(platform.pipeline, spec, owner_of(caller), stop));
-      }).next();
-  if (auto warning = platform.arena.warning_for(spec)) found.warnings.push_back(*warning);
-  return http::json_reply(
-      {{"submission", to_json(found.spec)},
-       {"warnings", found.warnings},
-       {"model_input", found.prompt ? Json(found.prompt->model_input) : Json()},
-       {"prompt_tokens", found.prompt ? or_null(found.prompt->prompt_tokens) : Json()}});
-}
-
-Json card_for(Platform& platform, Record record, const access::ActorMask& mask) {
-  if (auto& failure = record.outcome.failure) failure->message = mask.apply(failure->message);
-  return platform.arena.full_card(record);
+  const Json body = call.json();
+  return http::json_reply(until_hang_up(call, [&](const std::stop_token& stop) {
+    return platform::preview(platform, caller, body, stop);
+  }));
 }
 
 http::Reply list_submissions(Platform& platform, http::Call& call, const Caller& caller) {
   const bool wants_cards = query_choice(call, "view", {"statuses", "cards"}) == "cards";
-  const access::ActorMask mask(*platform.database, caller);
-  Json listing = Json::object();
-  for (const Record& record : store::list_submissions(*platform.database)) {
-    if (!platform.guard.allows(caller, Action::Read, record)) continue;
-    listing[record.id] =
-        wants_cards ? card_for(platform, record, mask) : Json(to_string(record.status));
-  }
-  return http::json_reply(listing);
+  return http::json_reply(wants_cards ? list_cards(platform, caller)
+                                      : list_statuses(platform, caller));
 }
 
-http::Reply show_card(Platform& platform, http::Call& call, const Caller& caller) {
-  store::Database& database = *platform.database;
-  Record record = lifecycle::resolve_model(database, call.parameter("id"));
-  // Read again, so that the end of an evaluation never comes without its results.
-  const bool has_job = store::has_job(database, record.id);
-  if (!has_job) record = lifecycle::get_submission(database, record.id);
-  platform.guard.authorize(caller, Action::Read, record);
-
-  const access::ActorMask mask(database, caller);
-  Json card = card_for(platform, record, mask);
-  // Read after the record, so that a final status never comes without its line.
-  std::vector<submission::LogLine> logs = store::read_logs(database, record.id);
-  for (submission::LogLine& line : logs) line.entry = mask.apply(line.entry);
-  card["logs"] = submission::to_json(logs);
-  card["evaluating"] = has_job && may_serve(record.status);
-  card["aliases"] = store::aliases_of(database, record.id);
-  const std::optional<std::string> objection = platform.gate.objection(database, record);
-  card["app_traffic"] = {{"allowed", !objection},
-                         {"reason", objection ? Json("it " + *objection) : Json()}};
-  card["instances"] = Json::array();
-  for (const auto& instance : store::list_instances(database, record.id, platform.clock.now())) {
-    card["instances"].push_back(
-        {{"url", instance.url}, {"started", format_timestamp(instance.started)}});
-  }
-  return http::json_reply(card);
+http::Reply flagged(Platform& platform, http::Call& call, const Caller& caller) {
+  const int offset = query_count(call, "offset", kMaxFlagged).value_or(0);
+  const int limit = query_count(call, "limit", kMaxFlagged).value_or(kDefaultFlagged);
+  return http::json_reply(list_flagged(platform, caller, call.parameter("id"), offset, limit));
 }
 
-// A route that acts on the submission in its path. `act` returns the status that it leaves.
-template <typename Act>
+// A route that acts on the submission in its path.
 void add_action(std::vector<Route>& routes, std::string_view name, const std::string& summary,
-                Action action, Act act) {
-  const auto handle = [action, act](Platform& platform, http::Call& call, const Caller& caller) {
+                Action action, const Handler& act) {
+  const auto handle = [act](Platform& platform, http::Call& call, const Caller& caller) {
     if (call.method() == "HEAD") fail(ErrorKind::Invalid, "this changes a submission; use POST");
-    const Record record = lifecycle::get_submission(*platform.database, call.parameter("id"));
-    platform.guard.authorize(caller, action, record);
-    const submission::Status status = act(platform, record, caller);
-    platform.notice_change(record.id);
-    return http::json_reply({{"submission_id", record.id}, {"status", to_string(status)}});
+    return act(platform, call, caller);
   };
   // Chaiverse's client uses GET.
   for (const char* method : {"POST", "GET"}) {
@@ -139,13 +58,12 @@ void add_action(std::vector<Route>& routes, std::string_view name, const std::st
   }
 }
 
-void add_change(std::vector<Route>& routes, submission::Change change, const std::string& summary,
-                Action action = Action::Manage) {
-  add_action(routes, to_string(change), summary, action,
-             [change](Platform& platform, const Record& record, const Caller& caller) {
-               return platform.submissions.change(record.id, change, caller.owner,
-                                                  within_quota(platform, caller));
-             });
+void add_change(std::vector<Route>& routes, submission::Change change, const std::string& summary) {
+  add_action(
+      routes, to_string(change), summary, platform::action_for(change),
+      [change](Platform& platform, http::Call& call, const Caller& caller) {
+        return http::json_reply(change_status(platform, caller, call.parameter("id"), change));
+      });
 }
 
 }  // namespace
@@ -165,19 +83,20 @@ std::vector<Route> model_routes() {
       {"GET", "/models/", Action::Read,
        "List submissions' statuses, or with ?view=cards their cards", "", "Listing",
        list_submissions},
-      {"GET", "/models/{id}", Action::Read, "Show a card", "", "Card", show_card},
+      {"GET", "/models/{id}", Action::Read, "Show a card", "", "Card",
+       json_from(platform::show_card)},
+      {"GET", "/models/{id}/flagged", Action::Read,
+       "List the replies that the safety judge flagged, by ?offset= and ?limit=", "",
+       "FlaggedReplies", flagged},
   };
   using enum submission::Change;
   add_change(routes, Deactivate, "Stop serving, and keep the artifact");
   add_change(routes, Redeploy, "Serve again; after a failure or a teardown, rerun the pipeline");
-  add_change(routes, Protect, "Exempt from automatic retirement", Action::Administer);
+  add_change(routes, Protect, "Exempt from automatic retirement");
   add_change(routes, Teardown, "Stop serving, and let go of the artifact");
   add_change(routes, Cancel, "Stop a pending submission, or an evaluation");
   add_action(routes, "evaluate", "Run stress, safety and profile again, while serving",
-             Action::Manage, [](Platform& platform, const Record& record, const Caller& caller) {
-               platform.submissions.evaluate(record.id, caller.owner);
-               return record.status;
-             });
+             Action::Manage, json_from(platform::evaluate_again));
   return routes;
 }
 

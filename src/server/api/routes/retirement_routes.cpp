@@ -1,15 +1,10 @@
 #include <nlohmann/json.hpp>
 
-#include "base/json/json_values.h"
 #include "server/api/request_body.h"
 #include "server/api/routes.h"
-#include "server/platform/platform.h"
 
 namespace paddock::api {
 namespace {
-
-using access::Action;
-using access::Caller;
 
 http::Reply rulings_reply(const std::vector<arena::Ruling>& rulings, bool is_dry_run) {
   Json list = Json::array();
@@ -31,22 +26,15 @@ http::Reply retire(Platform& platform, http::Call& call, const Caller& caller) {
   return rulings_reply(platform.arena.apply_retirement(), false);
 }
 
-http::Reply show_champion(Platform& platform, http::Call&, const Caller&) {
-  const arena::Champion::Title title = platform.arena.champion_title();
-  return http::json_reply({{"submission_id", text_or_null(title.submission_id)},
-                           {"pinned", title.is_pinned},
-                           {"reason", title.reason}});
-}
-
 http::Reply pin_champion(Platform& platform, http::Call& call, const Caller& caller) {
   const std::string id = read_submission_id(call, "champion");
   platform.arena.champion().pin(id, caller.owner);
-  return show_champion(platform, call, caller);
+  return http::json_reply(show_champion(platform, caller));
 }
 
-http::Reply unpin_champion(Platform& platform, http::Call& call, const Caller& caller) {
+http::Reply unpin_champion(Platform& platform, http::Call&, const Caller& caller) {
   platform.arena.champion().unpin(caller.owner);
-  return show_champion(platform, call, caller);
+  return http::json_reply(show_champion(platform, caller));
 }
 
 }  // namespace
@@ -58,7 +46,7 @@ std::vector<Route> retirement_routes() {
       {"POST", "/retirement", Action::Administer, "Retire them", "RetirementRequest", "Rulings",
        retire},
       {"GET", "/champion", Action::Read, "Where the alias champion points, and why", "", "Champion",
-       show_champion},
+       json_from(platform::show_champion)},
       {"PUT", "/champion/pin", Action::Administer, "Hold it on one submission", "AliasTarget",
        "Champion", pin_champion},
       {"DELETE", "/champion/pin", Action::Administer, "Let it follow the ratings again", "",

@@ -2,16 +2,15 @@
 
 #include "base/strings.h"
 #include "server/api/routes.h"
-#include "server/platform/platform.h"
 
 namespace paddock::api {
 namespace {
 
-http::Reply begin_upload(Platform& platform, http::Call&, const access::Caller& caller) {
+http::Reply begin_upload(Platform& platform, http::Call&, const Caller& caller) {
   return http::json_reply({{"upload_id", platform.uploads.create(owner_of(caller))}});
 }
 
-http::Reply add_file(Platform& platform, http::Call& call, const access::Caller& caller) {
+http::Reply add_file(Platform& platform, http::Call& call, const Caller& caller) {
   const std::string& name = call.parameter("path");
   const int64_t length = parse_integer(call.header("Content-Length").value_or("")).value_or(0);
   const uint64_t bytes =
@@ -21,7 +20,7 @@ http::Reply add_file(Platform& platform, http::Call& call, const access::Caller&
   return http::json_reply({{"path", name}, {"bytes", bytes}});
 }
 
-http::Reply list_uploads(Platform& platform, http::Call&, const access::Caller& caller) {
+http::Reply list_uploads(Platform& platform, http::Call&, const Caller& caller) {
   const submission::Owner user = owner_of(caller);
   Json uploads = Json::array();
   int64_t bytes = 0;
@@ -39,7 +38,7 @@ http::Reply list_uploads(Platform& platform, http::Call&, const access::Caller& 
        {"quota", user.is_admin ? Json() : Json(platform.settings.uploads.quota)}});
 }
 
-http::Reply delete_upload(Platform& platform, http::Call& call, const access::Caller& caller) {
+http::Reply delete_upload(Platform& platform, http::Call& call, const Caller& caller) {
   const std::string& id = call.parameter("upload_id");
   const uint64_t bytes = platform.uploads.remove(id, owner_of(caller));
   return http::json_reply({{"upload_id", id}, {"bytes", bytes}});
@@ -49,13 +48,13 @@ http::Reply delete_upload(Platform& platform, http::Call& call, const access::Ca
 
 std::vector<Route> upload_routes() {
   return {
-      {"POST", "/uploads", access::Action::Submit, "Begin the upload of a model's folder", "",
-       "Upload", begin_upload},
-      {"PUT", "/uploads/{upload_id}/{path...}", access::Action::Submit, "Add a file to an upload",
-       "File", "UploadedFile", add_file},
-      {"GET", "/uploads", access::Action::Submit, "List uploads, and the room that they take", "",
+      {"POST", "/uploads", Action::Submit, "Begin the upload of a model's folder", "", "Upload",
+       begin_upload},
+      {"PUT", "/uploads/{upload_id}/{path...}", Action::Submit, "Add a file to an upload", "File",
+       "UploadedFile", add_file},
+      {"GET", "/uploads", Action::Submit, "List uploads, and the room that they take", "",
        "UploadListing", list_uploads},
-      {"DELETE", "/uploads/{upload_id}", access::Action::Submit,
+      {"DELETE", "/uploads/{upload_id}", Action::Submit,
        "Delete an upload that no live or inactive submission uses", "", "DeletedUpload",
        delete_upload},
   };

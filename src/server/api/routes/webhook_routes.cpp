@@ -2,13 +2,10 @@
 
 #include "server/api/routes.h"
 #include "server/lifecycle/webhooks.h"
-#include "server/platform/platform.h"
 
 namespace paddock::api {
 namespace {
 
-using access::Action;
-using access::Caller;
 using store::Webhook;
 
 http::Reply list_webhooks(Platform& platform, http::Call&, const Caller&) {

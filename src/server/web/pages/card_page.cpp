@@ -5,9 +5,9 @@
 #include "domain/submission/card.h"
 #include "domain/submission/progress_text.h"
 #include "domain/submission/status.h"
+#include "server/platform/services/boards.h"
 #include "server/web/chart.h"
 #include "server/web/listing.h"
-#include "server/web/models.h"
 #include "server/web/pages/pages.h"
 
 namespace paddock::web {
@@ -44,9 +44,9 @@ Json latency_chart(const std::optional<submission::ProfileResult>& profile) {
                .rule = Rule{submission::kReferenceLatency, "3.7 s"}});
 }
 
-Json rating_chart(const Visit& visit, std::string_view id, std::string_view board) {
+Json rating_chart(const Visit& visit, std::string_view id, arena::Board board) {
   Series ratings{"Rating"};
-  const Json reply = get_of_model(visit, id, fmt::format("/ratings?board={}", board));
+  const Json reply = visit.ask(platform::rating_history, board, id);
   for (const Json& fit : reply.at("history")) {
     ratings.points.push_back(
         {.x = seconds_of(text_at(fit, "time")),
@@ -57,11 +57,12 @@ Json rating_chart(const Visit& visit, std::string_view id, std::string_view boar
                  facts::format_counted(fit.at("num_battles"), "battle")});
   }
   if (ratings.points.size() < 2) return nullptr;
-  return draw({.description = "The rating over time, with its 95% interval",
-               .x = {"Time (UTC)", Scale::Unit::Time},
-               .y = {board == "auto" ? "Rating by model-labelled votes, with its 95% interval"
-                                     : "Rating, with its 95% interval"},
-               .series = {ratings}});
+  return draw(
+      {.description = "The rating over time, with its 95% interval",
+       .x = {"Time (UTC)", Scale::Unit::Time},
+       .y = {board == arena::Board::Auto ? "Rating by model-labelled votes, with its 95% interval"
+                                         : "Rating, with its 95% interval"},
+       .series = {ratings}});
 }
 
 Json applicable_facts(const facts::Section& section) {
@@ -75,7 +76,7 @@ Json applicable_facts(const facts::Section& section) {
 }  // namespace
 
 Json card_page(const Visit& visit) {
-  Json card = get_of_model(visit, visit.id);
+  Json card = visit.ask(platform::show_card, visit.id);
   const std::string id = card.at("submission_id");
   const Status status = submission::parse_status(text_at(card, "status")).value();
   for (Json& stage : card.at("stages"))
@@ -85,8 +86,10 @@ Json card_page(const Visit& visit) {
             {"serves", may_serve(status)},
             {"offered", offered_changes(status)},
             {"latency_chart", latency_chart(submission::profile_on(card))},
-            {"rating_chart", rating_chart(visit, id, "people")}};
-  if (page["rating_chart"].is_null()) page["rating_chart"] = rating_chart(visit, id, "auto");
+            {"rating_chart", rating_chart(visit, id, arena::Board::People)}};
+  if (page["rating_chart"].is_null()) {
+    page["rating_chart"] = rating_chart(visit, id, arena::Board::Auto);
+  }
   for (const facts::Section& section : facts::measured_sections(card)) {
     page["headlines"].push_back(to_json(section.facts.front()));
     page["sections"][section.name] = applicable_facts(section);
@@ -99,13 +102,12 @@ Json card_page(const Visit& visit) {
 }
 
 Json flagged_page(const Visit& visit) {
-  const Json card = get_of_model(visit, visit.id);
+  const Json card = visit.ask(platform::show_card, visit.id);
   const Listing listing(visit, {.path = card_path(visit.id) + "/flagged", .columns = {{"score"}}});
   const auto safety = submission::safety_on(card);
   const size_t total = safety ? safety->tally.flagged : 0;
-  const Json flagged = get_of_model(
-      visit, visit.id,
-      fmt::format("/flagged?offset={}&limit={}", listing.first_row(total), kRowsPerPage));
+  const Json flagged = visit.ask(platform::list_flagged, visit.id,
+                                 static_cast<int>(listing.first_row(total)), int{kRowsPerPage});
   return {{"card", card}, {"replies", flagged.at("replies")}, {"listing", listing.describe(total)}};
 }
 

@@ -4,6 +4,8 @@
 #include "base/strings.h"
 #include "domain/protocol/openai/chat_fields.h"
 #include "server/evaluate/scenes.h"
+#include "server/platform/services/boards.h"
+#include "server/platform/services/chats.h"
 #include "server/web/models.h"
 #include "server/web/pages/pages.h"
 
@@ -27,18 +29,21 @@ Json personas() {
 Json models_to_chat_with(const Visit& visit) {
   if (visit.may(access::Action::Read)) return serving_choices(visit);
   Json choices = Json::array();
-  const Json listed = visit.get("/v1/models");
-  for (const Json& id : listed.at("models")) choices.push_back({{"id", id}, {"label", id}});
+  for (const protocol::ListedModel& model : visit.ask(platform::list_chat_models)) {
+    choices.push_back({{"id", model.name}, {"label", model.name}});
+  }
   return choices;
 }
 
 }  // namespace
 
 Json arena_page(const Visit& visit) {
-  // Others hear of it from their first battle.
+  const arena::RowFilter serving{
+      .statuses = {submission::Status::Deployed, submission::Status::Protected}};
+  // A viewer who may not read the board learns of it when his first battle is refused.
   const bool lacks_models =
       visit.may(access::Action::Read) &&
-      visit.get("/leaderboard?format=table&status=deployed,protected&limit=2").at("total") < 2;
+      visit.ask(platform::view_board, arena::Board::People, serving).rows.size() < 2;
   return {{"personas", personas()}, {"lacks_models", lacks_models}};
 }
 

@@ -1,6 +1,6 @@
 #include "base/error.h"
-#include "base/net/url.h"
 #include "domain/facts/facts.h"
+#include "server/platform/services/boards.h"
 #include "server/web/models.h"
 #include "server/web/pages/pages.h"
 
@@ -35,9 +35,8 @@ Json side_by_side(const Json& a, const Json& b, bool differences_only) {
 
 // A submission that is pending or has failed is on no board, but its card can still be compared.
 Json comparison(const Visit& visit, std::string_view a, std::string_view b,
-                std::string_view board) try {
-  return visit.get(
-      fmt::format("/compare?a={}&b={}&board={}", escape_url_part(a), escape_url_part(b), board));
+                arena::Board board) try {
+  return visit.ask(platform::compare_ratings, board, a, b);
 } catch (const Error& error) {
   if (error.kind() != ErrorKind::Invalid) throw;
   return {{"preference", nullptr}, {"not_measured", {{"preference", error.what()}}}};
@@ -54,10 +53,11 @@ Json compare_page(const Visit& visit) {
             {"cards", nullptr}};
   if (a.empty() || b.empty() || a == b) return page;
 
-  page["cards"] = {get_of_model(visit, a), get_of_model(visit, b)};
+  page["cards"] = {visit.ask(platform::show_card, a), visit.ask(platform::show_card, b)};
   page["sections"] = side_by_side(page["cards"][0], page["cards"][1], differences_only);
-  for (const char* board : {"people", "auto"})
-    page["comparisons"][board] = comparison(visit, a, b, board);
+  for (const arena::Board board : {arena::Board::People, arena::Board::Auto}) {
+    page["comparisons"][arena::kBoardNames.of(board)] = comparison(visit, a, b, board);
+  }
   return page;
 }
 

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "base/json/json_path.h"
-#include "base/net/url.h"
 #include "domain/facts/facts.h"
 #include "domain/facts/format.h"
 #include "server/web/chart.h"
@@ -39,7 +38,7 @@ Json effect_chart(const Json& experiment, size_t arm) {
 Json experiments_page(const Visit& visit) {
   const Listing listing(visit,
                         {.path = "/ui/experiments", .columns = {{"created", "created_at", true}}});
-  const std::vector<Json> experiments = listing.select(visit.get("/experiments"));
+  const std::vector<Json> experiments = listing.select(visit.ask(platform::list_experiments));
   return {
       {"rows", listing.page_of(experiments)},
       {"listing", listing.describe(experiments.size())},
@@ -47,7 +46,7 @@ Json experiments_page(const Visit& visit) {
 }
 
 Json experiment_page(const Visit& visit) {
-  const Json experiment = visit.get("/experiments/" + escape_url_part(visit.id));
+  const Json experiment = visit.ask(platform::show_experiment, visit.id);
   const Json& arms = experiment.at("arms");
   Json effects = Json::array();
   for (size_t arm = 1; arm < arms.size(); ++arm) {

@@ -3,6 +3,7 @@
 
 #include "base/formats/csv_writer.h"
 #include "base/json/json_path.h"
+#include "server/platform/services/boards.h"
 #include "server/web/board_charts.h"
 #include "server/web/listing.h"
 #include "server/web/pages/pages.h"
@@ -28,20 +29,25 @@ Listing listing_of(const Visit& visit) {
            .parameters = {"board", "plot", "grouped"}}};
 }
 
-std::string_view board_of(const Visit& visit) {
-  return visit.query("board") == "auto" ? "auto" : "people";
+arena::Board board_of(const Visit& visit) {
+  return visit.query("board") == "auto" ? arena::Board::Auto : arena::Board::People;
 }
 
-// The route's table, its rows with what the listing needs.
-Json fetch_table(const Visit& visit) {
-  Json table = visit.get(fmt::format("/leaderboard?format=table&board={}{}", board_of(visit),
-                                     visit.query("grouped") == "true" ? "&group=repo" : ""));
-  size_t place = 0;
-  for (Json& row : table.at("rows")) {
-    row["place"] = ++place;
-    row["eligible"] = json_at(row, "ineligible_reason").is_null();
+platform::BoardView view_of(const Visit& visit) {
+  return visit.ask(platform::view_board, board_of(visit),
+                   arena::RowFilter{.is_best_of_repo = visit.query("grouped") == "true"});
+}
+
+// With the two fields that the listing sorts and filters by.
+Json rows_of(const platform::BoardView& view) {
+  Json rows = Json::array();
+  for (const arena::BoardRow* row : view.rows) {
+    Json fields = view.fields_of(*row);
+    fields["place"] = rows.size() + 1;
+    fields["eligible"] = json_at(fields, "ineligible_reason").is_null();
+    rows.push_back(std::move(fields));
   }
-  return table;
+  return rows;
 }
 
 std::set<std::string> values_of(const Json& rows, std::string_view field) {
@@ -54,7 +60,7 @@ std::set<std::string> values_of(const Json& rows, std::string_view field) {
 // The viewer's first job in the queue, or null.
 Json first_job(const Visit& visit) {
   if (!visit.may(access::Action::Read)) return nullptr;
-  const Json jobs = visit.get("/jobs").at("jobs");
+  const Json jobs = visit.ask(platform::list_jobs).at("jobs");
   return jobs.empty() ? Json() : jobs.front();
 }
 
@@ -67,12 +73,13 @@ bool may_open_card(const Visit& visit, const Json& row) {
 
 Json leaderboard_page(const Visit& visit) {
   const Listing listing = listing_of(visit);
-  const std::string_view board = board_of(visit);
+  const arena::Board board = board_of(visit);
   const Price& price = visit.query("plot") == "cost" ? kCost : kThroughput;
-  Json table = fetch_table(visit);
-  Json& rows = table.at("rows");
-  Json page{{"board", board},
-            {"fit", table.at("fit")},
+  const platform::BoardView view = view_of(visit);
+  const platform::BoardView ungrouped = visit.ask(platform::view_board, board, arena::RowFilter());
+  Json rows = rows_of(view);
+  Json page{{"board", arena::kBoardNames.of(board)},
+            {"fit", view.fit()},
             {"is_empty", rows.empty()},
             {"arriving", rows.empty() ? first_job(visit) : Json()},
             {"statuses", values_of(rows, "status")},
@@ -84,8 +91,7 @@ Json leaderboard_page(const Visit& visit) {
               {"auto", listing.link("board", "auto")},
               {"throughput", listing.link("plot", "")},
               {"cost", listing.link("plot", "cost")}}},
-            {"matrix", heat_map(visit.get(fmt::format("/leaderboard/matrix?board={}&limit={}",
-                                                      board, kModelsInMatrix)))}};
+            {"matrix", heat_map(ungrouped.win_matrix(kModelsInMatrix))}};
   for (Json& row : rows) {
     row["link"] =
         may_open_card(visit, row) ? Json(card_path(text_at(row, "submission_id"))) : Json();
@@ -99,7 +105,7 @@ Json leaderboard_page(const Visit& visit) {
 }
 
 std::string leaderboard_csv(const Visit& visit) {
-  const std::vector<Json> rows = listing_of(visit).select(fetch_table(visit).at("rows"));
+  const std::vector<Json> rows = listing_of(visit).select(rows_of(view_of(visit)));
   std::vector<std::string> columns{"rank",        "submission_id", "display_name", "celo_rating",
                                    "rating_lo95", "rating_hi95",   "num_battles",  "win_ratio"};
   for (const Json& row : rows) {

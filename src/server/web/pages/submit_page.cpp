@@ -13,7 +13,7 @@ void add_stopped_members(Json& choices, const Visit& visit, const Json& origin) 
       continue;
     }
     const std::string name = id;
-    const std::string status = text_at(get_of_model(visit, name), "status");
+    const std::string status = text_at(visit.ask(platform::show_card, name), "status");
     choices.push_back({{"id", name}, {"label", fmt::format("{}, which is {}", name, status)}});
   }
 }
@@ -25,7 +25,7 @@ Json submit_page(const Visit& visit) {
       {"submission", Json::object()}, {"origin", nullptr}, {"members", serving_choices(visit)}};
   page.update(submit_form());
   if (const std::string origin = visit.query("from"); !origin.empty()) {
-    page["origin"] = get_of_model(visit, origin);
+    page["origin"] = visit.ask(platform::show_card, origin);
     page["submission"] = page["origin"].at("submission");
     add_stopped_members(page["members"], visit, page["origin"]);
   }

@@ -8,7 +8,7 @@
 #include "server/access/sessions.h"
 
 // What tells a browser's requests from any other client's.
-namespace paddock::app {
+namespace paddock::web {
 
 class SessionCookie {
  public:
@@ -38,4 +38,4 @@ std::optional<std::string> key_of(const http::Call& call);
 access::Caller admit(access::Guard& guard, const SessionCookie& cookie, const http::Call& call,
                      access::Action action);
 
-}  // namespace paddock::app
+}  // namespace paddock::web

@@ -1,16 +1,16 @@
-#include "server/app/page_routes.h"
+#include "server/web/routes/page_routes.h"
 
 #include <nlohmann/json.hpp>
 
+#include "base/encoding/utf8.h"
 #include "base/json/field_reader.h"
 #include "base/net/url.h"
 #include "base/os/machine.h"
 #include "base/strings.h"
-#include "server/app/inner_api.h"
 #include "server/platform/platform.h"
 #include "server/web/site_source.h"
 
-namespace paddock::app {
+namespace paddock::web {
 namespace {
 
 using access::Action;
@@ -31,8 +31,8 @@ http::Reply browser_reply(std::string body, std::string_view content_type,
                       {"X-Content-Type-Options", "nosniff"}}};
 }
 
-http::Reply html_reply(std::string html, int status = 200) {
-  http::Reply reply = browser_reply(std::move(html), "text/html; charset=utf-8");
+http::Reply html_reply(std::string_view html, int status = 200) {
+  http::Reply reply = browser_reply(to_valid_utf8(html), "text/html; charset=utf-8");
   reply.status = status;
   return reply;
 }
@@ -52,18 +52,17 @@ class Pages {
   Pages(platform::Platform& platform, SessionCookie cookie)
       : platform_(platform),
         cookie_(std::move(cookie)),
-        api_(platform),
         sites_(environment_variable("PADDOCK_WEB_FOLDER")) {}
 
-  http::Reply page(const web::Page& page, http::Call& call) const {
-    return answer(call, page, [&](web::Visit& visit) {
+  http::Reply page(const Page& page, http::Call& call) const {
+    return answer(call, page, [&](Visit& visit) {
       if (page.pattern.contains("{id}")) visit.id = call.parameter("id");
       return html_reply(sites_.current()->render(page, visit));
     });
   }
 
   http::Reply csv(http::Call& call) const {
-    return answer(call, web::pages().front(), [](const web::Visit& visit) {
+    return answer(call, pages().front(), [](const Visit& visit) {
       // Without the byte order mark, Excel does not read a file as UTF-8.
       http::Reply reply =
           browser_reply("\uFEFF" + leaderboard_csv(visit), "text/csv; charset=utf-8");
@@ -73,7 +72,7 @@ class Pages {
   }
 
   http::Reply unknown_page(http::Call& call) const {
-    return answer(call, web::Page(), [](const web::Visit&) -> http::Reply {
+    return answer(call, Page(), [](const Visit&) -> http::Reply {
       fail(ErrorKind::NotFound, "there is no page at this address");
     });
   }
@@ -81,7 +80,7 @@ class Pages {
   // Another version's address gets this one's file, for a browser that meets two during an upgrade.
   http::Reply asset(http::Call& call) const {
     const auto site = sites_.current();
-    const std::optional<web::Asset> asset = site->find_asset(call.parameter("path"));
+    const std::optional<Asset> asset = site->find_asset(call.parameter("path"));
     if (!asset) fail(ErrorKind::NotFound, "there is no such asset");
     const bool is_current = call.parameter("version") == site->version();
     return browser_reply(std::string(asset->content), asset->content_type,
@@ -100,7 +99,7 @@ class Pages {
       cookie_.set(call, token, reply);
       viewer = platform_.guard.find_session(token.secret);
     }
-    reply.body = dump_json({{"home", web::home_of({.viewer = viewer})}});
+    reply.body = dump_json({{"home", home_of({.viewer = viewer})}});
     return reply;
   }
 
@@ -131,12 +130,12 @@ class Pages {
     return platform_.guard.find_session(cookie_.read(call));
   }
 
-  // Admits the viewer, and makes a page of whatever goes wrong.
-  http::Reply answer(http::Call& call, const web::Page& page,
-                     const std::function<http::Reply(web::Visit&)>& make) const {
-    web::Visit visit{.is_board_public = platform_.settings.arena.public_leaderboard,
-                     .query = [&](std::string_view name) { return call.query(name).value_or(""); }};
-    visit.get = [&](const std::string& target) { return api_.get(call, visit.viewer, target); };
+  // Admits the viewer, and shows any error as a page.
+  http::Reply answer(http::Call& call, const Page& page,
+                     const std::function<http::Reply(Visit&)>& make) const {
+    Visit visit{.platform = &platform_,
+                .is_board_public = platform_.settings.arena.public_leaderboard,
+                .query = [&](std::string_view name) { return call.query(name).value_or(""); }};
     try {
       visit.viewer = find_viewer(call);
       if (const std::optional<Action> action = action_for(page, visit)) {
@@ -157,23 +156,22 @@ class Pages {
 
   platform::Platform& platform_;
   SessionCookie cookie_;
-  InnerApi api_;
-  web::SiteSource sites_;
+  SiteSource sites_;
 };
 
 }  // namespace
 
 void add_page_routes(http::Routes& routes, platform::Platform& platform,
                      const SessionCookie& cookie) {
-  const auto pages = std::make_shared<const Pages>(platform, cookie);
-  for (const web::Page& page : web::pages()) {
-    routes.add("GET", std::string(page.pattern), std::bind_front(&Pages::page, pages, page));
+  const auto handler = std::make_shared<const Pages>(platform, cookie);
+  for (const Page& page : pages()) {
+    routes.add("GET", std::string(page.pattern), std::bind_front(&Pages::page, handler, page));
   }
-  routes.add("GET", "/ui/leaderboard.csv", std::bind_front(&Pages::csv, pages));
-  routes.add("GET", "/ui/assets/{version}/{path...}", std::bind_front(&Pages::asset, pages));
-  routes.add("GET", "/ui/{rest...}", std::bind_front(&Pages::unknown_page, pages));
-  routes.add("POST", "/ui/session", std::bind_front(&Pages::sign_in, pages));
-  routes.add("DELETE", "/ui/session", std::bind_front(&Pages::sign_out, pages));
+  routes.add("GET", "/ui/leaderboard.csv", std::bind_front(&Pages::csv, handler));
+  routes.add("GET", "/ui/assets/{version}/{path...}", std::bind_front(&Pages::asset, handler));
+  routes.add("GET", "/ui/{rest...}", std::bind_front(&Pages::unknown_page, handler));
+  routes.add("POST", "/ui/session", std::bind_front(&Pages::sign_in, handler));
+  routes.add("DELETE", "/ui/session", std::bind_front(&Pages::sign_out, handler));
 }
 
-}  // namespace paddock::app
+}  // namespace paddock::web

@@ -1,9 +1,9 @@
-#include "server/app/browser.h"
+#include "server/web/routes/browser.h"
 
 #include "base/strings.h"
 #include "server/store/operations/keys.h"
 
-namespace paddock::app {
+namespace paddock::web {
 
 SessionCookie::SessionCookie(store::Sql& sql, bool has_tls)
     : name_(replace_all(store::list_keys(sql).at(0).id, "key_", "paddock_")), has_tls_(has_tls) {}
@@ -62,4 +62,4 @@ access::Caller admit(access::Guard& guard, const SessionCookie& cookie, const ht
   return guard.admit_session(token, action);
 }
 
-}  // namespace paddock::app
+}  // namespace paddock::web
