@@ -27,9 +27,11 @@ http::Reply failure_reply(std::string_view path, const http::Failure& failure) {
 http::ServerOptions server_options(const WorkerOptions& options, Metrics& metrics) {
   return {.host = options.host,
           .port = options.port,
-          // Twice the server's, which adds a formatter to what it was sent and passes that on.
+          // Twice the server's limit, since the server adds a formatter to the body that it passes
+          // on.
           .max_body_size = 2 * http::ServerOptions().max_body_size,
-          // Likewise, so that all that a server lets in fits the share of one address.
+          // Twice the server's too, so that all that one server admits fits one client's share
+          // here.
           .request_memory = 2 * http::ServerOptions().request_memory,
           .failure_reply = failure_reply,
           .on_served = [&](const http::Served& served) {

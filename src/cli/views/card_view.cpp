@@ -8,9 +8,9 @@
 #include "base/json/json_path.h"
 #include "base/strings.h"
 #include "cli/views/latency_table.h"
+#include "domain/chat/fields.h"
 #include "domain/facts/facts.h"
 #include "domain/submission/card.h"
-#include "domain/chat/fields.h"
 
 namespace paddock::cli {
 namespace {

@@ -2,9 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include "base/json/json_path.h"
+#include "domain/chat/fields.h"
 #include "domain/facts/facts.h"
 #include "domain/facts/format.h"
-#include "domain/chat/fields.h"
 #include "domain/submission/fields.h"
 
 namespace paddock::facts {

@@ -59,7 +59,8 @@ double RatingErrors::error(int parameter, std::optional<int> minus, const Suppor
   };
   double variance = variance_in(by_voter_ ? *by_voter_ : *by_vote_);
   if (by_voter_ && has_few_voters(support)) {
-    // All voters pull against the prior alike, which is no disagreement between them.
+    // The prior's share of the residual is the same for all voters, so it is not counted as
+    // disagreement.
     const double shared = shrinkage_[parameter] - (minus ? shrinkage_[*minus] : 0);
     variance -= shared * shared / support.voters;
     variance = variance_with_few_voters(variance_in(*by_vote_), variance, support.voters);

@@ -16,7 +16,7 @@ struct Support {
   double voters = 0;  // as many as would give the same precision if all had the same weight
 };
 
-// Sandwich standard errors, in points, mended for few votes and few voters.
+// Sandwich standard errors, in points, corrected for few votes and few voters.
 class RatingErrors {
  public:
   RatingErrors(const BradleyTerry& fit, std::vector<Support> supports,

@@ -36,8 +36,8 @@ double likelihood_ratio(const Estimate& lead, double deficit) {
   return std::exp(std::min(log_ratio, kMaxLog));
 }
 
-// An error that was estimated from the first few voters may be too small by chance, and a test that
-// looks after every vote would seize on just that moment.
+// An error estimated from the first few voters may be too small by chance, and a test that is made
+// after every vote would stop at just that moment.
 Estimate with_caution(Estimate lead, int64_t voters) {
   lead.se *= std::min(1.5, 1 + 4.0 / static_cast<double>(std::max<int64_t>(voters, 1)));
   return lead;

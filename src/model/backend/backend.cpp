@@ -28,7 +28,7 @@ bool insists_on_gpu(const Choice& choice) {
   return !is_cpu_only(choice) && (!choice.devices.empty() || choice.gpu_layers);
 }
 
-// Null if the choice can do without it, and either has no use for it or it does not load.
+// Null if the choice does not require it, and it is either not needed or fails to load.
 const llama::Libllama* find_libllama(const Choice& choice) {
   if (choice.engine == Engine::Native) return nullptr;
   const bool is_needed = choice.engine == Engine::LlamaCpp || insists_on_gpu(choice);

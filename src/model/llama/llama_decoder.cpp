@@ -129,7 +129,8 @@ std::unique_ptr<engine::Decoder> load_llama_decoder(const Libllama& library,
   where.cells = options.kv_budget_bytes / cell_bytes;
   where.has_f32_cells = options.kv_type == cpu::KvType::F32;
 
-  // llama.cpp refuses a classifier's head on most families. The copy stays mapped once it is gone.
+  // llama.cpp refuses a classifier's head on most families, so it is given a copy without one. The
+  // mapping outlives the copy's deletion.
   std::optional<TemporaryFolder> scratch;
   if (!architecture.labels.empty()) {
     where.file = scratch.emplace().path() / "backbone.gguf";

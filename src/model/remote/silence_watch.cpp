@@ -51,8 +51,8 @@ void SilenceWatch::run(const std::stop_token& stop) {
   }
 }
 
-// It takes two probes, and a pause after each: a server that blocks may answer one between two
-// calls, or just before we hear of a call's end.
+// Needs two answered probes with a pause after each, because a server that handles one request at a
+// time may answer a probe between two calls, or just as a call ends.
 bool SilenceWatch::answers_beside_a_call(const std::stop_token& stop) {
   std::unique_lock lock(mutex_);
   if (!opened_.wait(lock, stop, [&] { return !calls_.empty(); })) return false;

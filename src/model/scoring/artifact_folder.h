@@ -10,7 +10,7 @@
 // Opens the parts of an artifact.
 namespace paddock::scoring {
 
-// A folder of one's own making, with a GGUF file and a tokenizer, has none.
+// Nothing for a hand-made folder with just a GGUF file and a tokenizer.
 std::optional<artifacts::Manifest> find_manifest(const Path& folder);
 
 // Throws Invalid for a folder that is not an artifact, or is a damaged one.

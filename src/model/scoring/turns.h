@@ -16,8 +16,8 @@ struct Client {
   protocol::Tenant tenant;
 };
 
-// One client's use of a backbone, whose lock it waits for and holds. Lock this for each turn on the
-// Compute; that throws Unavailable once the client has hung up.
+// Holds a backbone's lock for one client. Lock this object in turn around each use of the Compute;
+// that throws Unavailable once the client has hung up.
 class Turns {
  public:
   Turns(backend::Compute& compute, FairLock& backbone, Client client)

@@ -25,10 +25,10 @@ struct Caller {
   std::optional<int> quota;
   std::optional<int> rate_limit;
 
-  // A voter's identity, which the server chose. It stands in for any user_id that he sends.
+  // An invited voter's id, which the server chose. It overrides any user_id that they send.
   std::optional<std::string> voter_id;
 
-  // What keeps its prompts and its turn in a queue apart from others'. Each invited voter is one.
+  // Keeps the caller's prompts and queue share apart from others'. Each invited voter is a tenant.
   std::string tenant() const { return voter_id ? "voter:" + *voter_id : "owner:" + owner; }
 };
 
@@ -46,11 +46,11 @@ enum class Action {
 // The least role that may do it.
 Role role_needed(Action action);
 
-// The second throws Denied.
+// Whether the caller's role allows the action. The `require` form throws Denied instead.
 bool has_role_for(const Caller& caller, Action action);
 void require_role(const Caller& caller, Action action);
 
-// The same, to a submission of this owner's. A developer is held to his own.
+// The same, for a submission of `owner`. A developer may act only on their own.
 bool may_act_on(const Caller& caller, Action action, std::string_view owner);
 
 }  // namespace paddock::access

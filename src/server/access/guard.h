@@ -14,7 +14,7 @@
 
 namespace paddock::access {
 
-// The caller, as the owner of what he submits.
+// The caller, as the owner of what they submit.
 submission::Owner owner_of(const Caller& caller);
 
 // Decides who may do what. Any thread may call.
@@ -29,8 +29,7 @@ class Guard {
   // An admin's key that lasts as long as this object, for commands on the server's own machine.
   const std::string& local_key() const { return local_key_; }
 
-  // One of these is called once for each request. They throw Unauthenticated, Denied, or
-  // RateLimited.
+  // Call one of these once for each request. They throw Unauthenticated, Denied or RateLimited.
   Caller admit(const std::optional<std::string>& key, Action action);
   Caller admit_session(const std::optional<std::string>& token, Action action);
 

@@ -12,7 +12,7 @@ namespace paddock::access {
 
 bool may_see_name(const Caller& caller, std::string_view owner);
 
-// For who did what only an admin or the arena may do: the name, or "an admin".
+// How to show who made an admin's change: their name if the caller may see it, else "an admin".
 std::string shown_actor(const Caller& caller, std::string_view actor);
 
 // Takes the names that the caller may not see out of text that says who did something.

@@ -26,7 +26,7 @@ bool Policy::allows_folder(const Path& folder) const {
 
 bool Policy::allows_endpoint(std::string_view url) const {
   const Url named = parse_url(url);
-  // Servers differ in how they undo these, so such a path could lead anywhere.
+  // Servers decode these sequences differently, so such a path could lead anywhere.
   if (named.path.contains("..") || named.path.find_first_of("%\\") != std::string::npos)
     return false;
   return std::ranges::any_of(allowed_endpoints, [&](const std::string& text) {

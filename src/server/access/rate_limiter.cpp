@@ -13,7 +13,7 @@ void RateLimiter::take(const std::string& key_id, int per_minute, Time now) {
   const Seconds interval = std::chrono::minutes(1) / capacity;
   const std::scoped_lock lock(mutex_);
   if (const Time minute_ago = now - std::chrono::minutes(1); swept_ < minute_ago) {
-    // These are full again, and there may be a bucket for every user of an app.
+    // Drops buckets that have refilled, since an app may have one for each of its users.
     std::erase_if(buckets_, [&](const auto& entry) { return entry.second.filled < minute_ago; });
     swept_ = now;
   }

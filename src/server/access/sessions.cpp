@@ -64,7 +64,7 @@ Token open_session(store::Database& database, std::string_view secret, Time now)
 }
 
 void close_session(store::Sql& sql, std::string_view token, Time now) {
-  // Long ago, so that a server whose clock is behind refuses it too.
+  // The expiry is set far in the past, so that a server whose clock is behind refuses it too.
   store::end_session(sql, sha256(token), now - kSessionLife);
 }
 

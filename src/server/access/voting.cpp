@@ -13,7 +13,7 @@ bool speaks_for_users(const Caller& caller) {
 
 std::string voter_for(const Caller& caller, const std::optional<std::string>& claimed) {
   if (caller.voter_id) return *caller.voter_id;
-  // Or else a submitter could pose as many voters, and vote his rivals into retirement.
+  // Otherwise a submitter could pose as many voters, and vote rivals into retirement.
   if (caller.role == Role::Developer && claimed && claimed != caller.owner) {
     fail(ErrorKind::Denied,
          "a developer's key votes as its owner, {}; leave user_id out, or use an app's key",

@@ -164,7 +164,7 @@ void Arena::govern() {
   } else {
     retirement_.reinstate(now);
   }
-  // Afresh, since a model that was just reinstated may be the best.
+  // The field is read again, since a model that was just reinstated may be the best.
   champion_.follow(field(Board::People));
 }
 

@@ -85,7 +85,7 @@ class Arena {
   const Retirement retirement_;
   const Champion champion_;
 
-  // For the thread of `keeping_up_` alone.
+  // Only the thread of `keeping_up_` uses these.
   Stopwatch since_fit_;
   Seconds rest_{0};
   Stopwatch since_governing_;

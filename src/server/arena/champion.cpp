@@ -41,7 +41,7 @@ int64_t impartial_votes(const Snapshot& snapshot, int model) {
   return counts.stand_ins > 0 ? 0 : snapshot.ratings[model].battles - counts.forfeits;
 }
 
-// A clean sweep has a wide interval too, and leaves no doubt.
+// A model that won every battle has a wide interval too, but its lead is not in doubt.
 bool is_proven(const Field& field, int model, double margin = kChampionMargin) {
   const Snapshot& snapshot = field.snapshot();
   if (impartial_votes(snapshot, model) < kChampionBattles) return false;
@@ -82,8 +82,8 @@ bool lacks_votes(const Snapshot& snapshot, std::string_view id) {
   return !model || impartial_votes(snapshot, *model) < kChampionBattles;
 }
 
-// Whether a fifth of the votes that went the holder's way have been voided. Any less, and the title
-// moves only as it always does.
+// Whether at least a fifth of the votes that favoured the holder have been voided. Below that, the
+// title changes hands only by the usual test.
 bool rests_on_voided_votes(store::Sql& sql, const store::Appointment& held,
                            const Snapshot& snapshot) {
   if (held.voided == snapshot.voided) return false;
@@ -97,7 +97,7 @@ bool rests_on_voided_votes(store::Sql& sql, const store::Appointment& held,
          is_much(support.ranked_voided - before, support.ranked - before);
 }
 
-// What a title that nobody has taken is to say now. Nothing if it says so already.
+// The appointment with its reason updated, when the holder stays. Nothing if it is up to date.
 std::optional<store::Appointment> brought_up_to_date(store::Appointment held,
                                                      const Snapshot& snapshot) {
   const bool is_unproven = held.is_unproven || lacks_votes(snapshot, held.submission_id);
@@ -118,7 +118,7 @@ void warn_about(store::Sql& sql, const std::string& holder, const std::string& t
   log::warning("{}: {}", holder, text);
 }
 
-// No rollback is to lead back to it.
+// Takes the holder out of the alias's history, so that no rollback leads back to it.
 void depose(store::Sql& sql, const std::string& holder, bool has_successor, Time now) {
   const std::string text = "alias champion taken away by arena: votes behind the title were voided";
   if (has_successor) {

@@ -10,7 +10,7 @@
 
 namespace paddock::arena {
 
-// A model needs this many votes to become champion. Forfeits and submitters' votes are none.
+// A model needs this many votes to become champion, not counting forfeits or submitters' votes.
 inline constexpr int64_t kChampionBattles = 50;
 
 // And its 95% interval may reach no further than this either way, in points, unless it is shown to
@@ -47,7 +47,7 @@ struct Champion {
 
   void pin(std::string_view submission_id, const std::string& actor) const;
 
-  // It stays where it is until there is evidence for another.
+  // The alias stays where it is until the votes show another model to be better.
   void unpin(std::string_view actor) const;
 };
 

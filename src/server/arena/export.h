@@ -23,7 +23,7 @@ struct VoteSelection {
 };
 
 // battle_id, model_a, model_b, winner, voter, length_a, length_b, voted_at, left_out and forfeit,
-// as `paddock rate` reads them. A voter is his random id, never an app's user_id.
+// as `paddock rate` reads them. A voter appears under a random id, never an app's user_id.
 void export_votes(store::Sql& sql, const VoteSelection& selection, ExportFormat format,
                   const ExportSink& sink);
 

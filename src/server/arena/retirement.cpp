@@ -113,7 +113,7 @@ Ruling rule_on(store::Sql& sql, const RosterEntry& entrant, const Field& field) 
   }
   const auto earlier = field.verdicts().find(id);
   if (earlier != field.verdicts().end() && earlier->second.decision == store::Decision::Retired) {
-    // An experiment only borrows it, so the verdict stands for when it is given back.
+    // An experiment deploys it only for a while, so the verdict still applies afterwards.
     if (store::is_awaited_arm(sql, id)) {
       return {id, Action::Exempt, "it was retired; but it is an arm of an experiment"};
     }
@@ -170,7 +170,7 @@ bool carry_out(store::Sql& sql, const Retirement& retirement, const Ruling& ruli
            submissions.change_if(sql, id, Status::Inactive, Change::Teardown, cause);
   }
   if (ruling.action == Action::Reinstate) {
-    // Without its verdict, it has been deactivated by hand since.
+    // If the verdict is gone, an operator has deactivated the model by hand since.
     if (!store::find_verdict(sql, id) ||
         !submissions.change_if(sql, id, Status::Inactive, Change::Redeploy, cause)) {
       return false;

@@ -36,7 +36,7 @@ Forgotten forget_user(store::Database& database, std::string_view user_id) {
       store::unlink_voter(sql, *voter);
       forgotten.conversations = store::delete_texts_of(sql, voter->id);
     }
-    // Named by voter id, a developer must not take an app's user of that name along.
+    // Forgetting a developer by voter id must not also forget an app's user with the same name.
     const bool is_user = has_name && voter->kind == store::VoterKind::User;
     forgotten.experiments = store::forget_experiment_user(sql, is_user ? *voter->user_id : user_id);
   });

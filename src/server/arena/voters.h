@@ -9,8 +9,8 @@
 // What an admin does about voters, and about the personal data that they leave.
 namespace paddock::arena {
 
-// Takes his votes, past and future, out of the fit, or puts them back. `name` is a user_id or a
-// voter id. Throws NotFound, or Invalid if both a user and a developer have that name.
+// Takes a voter's votes, past and future, out of the fit, or puts them back. `name` is a user_id or
+// a voter id. Throws NotFound, or Invalid if both a user and a developer have that name.
 store::Voter void_voter(store::Database& database, std::string_view name, bool is_voided);
 
 struct Forgotten {
@@ -19,8 +19,8 @@ struct Forgotten {
   int64_t experiments = 0;
 };
 
-// Deletes his conversations and his user_id. His votes stay, under their random voter id, and
-// so does a void. A user who is unknown, or forgotten already, is no error.
+// Deletes a user's conversations and user_id. The votes stay, under their random voter id, and so
+// does a void. A user who is unknown, or forgotten already, is no error.
 Forgotten forget_user(store::Database& database, std::string_view user_id);
 
 void delete_conversations_before(store::Database& database, Time cutoff);

@@ -19,8 +19,8 @@ struct Demand {
   std::set<std::string> in_pipeline;  // submissions whose cluster_works may exist
 };
 
-// Runs cluster_works as Kubernetes Jobs and workers as KServe InferenceServices. It changes only
-// objects that bear its installation's label.
+// Runs tasks as Kubernetes Jobs and workers as KServe InferenceServices. It changes only objects
+// that bear its installation's label.
 class Cluster : public Deployer {
  public:
   bool is_remote() const final { return true; }

@@ -39,7 +39,7 @@ struct TaskSpec {
   // It is given up as hung after this long without a line of output.
   Seconds stall_timeout = std::chrono::minutes(15);
 
-  // With one, it may run where the server's disk is not, and must print JSON objects alone.
+  // If set, the task may run without the server's disk, and must print only JSON objects.
   std::optional<ClusterWork> cluster_work;
 };
 
@@ -116,8 +116,8 @@ struct Launch {
   ServiceLimits limits;
   std::optional<ClusterWork> cluster_work;
 
-  // It answers users. On a cluster it then belongs to the installation: every server that asks for
-  // the same gets this one, and it stays for as long as a submission needs it.
+  // Whether it serves users. On a cluster such a worker belongs to the installation: every server
+  // that asks for the same launch gets it, and it stays for as long as a submission needs it.
   bool is_shared = false;
 };
 
@@ -131,7 +131,7 @@ class Deployer {
   // Returns once the worker takes requests. Throws as Task::next_line does.
   virtual std::unique_ptr<Service> start(const Launch& launch, const std::stop_token& stop) = 0;
 
-  // Whether cluster_works and shared workers run on other machines than the server's.
+  // Whether ClusterWork and shared workers run on other machines than the server's.
   virtual bool is_remote() const { return false; }
 };
 

@@ -9,7 +9,7 @@
 
 namespace paddock::deploy {
 
-// What a command has said that would explain a bad end.
+// Collects the output of a command that would explain its failure.
 class FailureLog {
  public:
   // Keeps a line of standard output if it reports a failure, and returns whether it did.
@@ -18,7 +18,7 @@ class FailureLog {
   // For any line that is not a result.
   void note(std::string_view line);
 
-  // What it reported. Failing that, a kill is Unavailable and a crash Internal.
+  // The error that the command reported. Without one, a kill is Unavailable and a crash Internal.
   Error explain(std::string_view name, const ExitStatus& status) const;
 
  private:

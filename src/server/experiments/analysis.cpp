@@ -25,7 +25,7 @@ stats::Sample values_of(const store::EventTotals& totals, int64_t users, Aggrega
   return {users, positive, positive};
 }
 
-// No user has a worse value, and it is worse than having no events.
+// A value that no user's is worse than, and that is worse than having no events.
 double worst_value(const store::MetricTotals& totals, const store::Metric& metric) {
   if (metric.aggregate == Aggregate::Any) return metric.goal == Goal::Higher ? 0 : 1;
   const store::ValueRange& range = metric.aggregate == Aggregate::Mean ? totals.means : totals.sums;
@@ -84,7 +84,7 @@ Finding check_split(const Experiment& experiment, std::span<const ArmTally> arms
 }
 
 // How many more of the arm's users would have a value if they reported as often as the rival's,
-// less one standard error of that. An arm can drive users off in ways that no server sees.
+// less one standard error. This covers users whom an arm drives off in ways that no server sees.
 int64_t missing_reports(const ArmTally& arm, const ArmTally& rival) {
   const auto users = static_cast<double>(arm.users.assigned);
   const auto rival_users = static_cast<double>(rival.users.assigned);

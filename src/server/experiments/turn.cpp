@@ -21,7 +21,7 @@ ExperimentTurn::ExperimentTurn(store::Sql& sql, const Clock& clock, store::Exper
   enrol(sql_, experiment_, user_id_, Service::Waiting);
 }
 
-// Text buys time, so a long reply may take long and one that only drips may not.
+// Each piece of text extends the deadline, so a long reply may take long but a trickle may not.
 void ExperimentTurn::on_wait() {
   constexpr Seconds kMaxTimePerByte{0.5};
   if (!experiment_.max_wait) return;

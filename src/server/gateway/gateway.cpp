@@ -64,7 +64,7 @@ protocol::Tenant owner_of(const Record& record) {
   return protocol::tenant_named("owner:" + record.owner.name);
 }
 
-// One question on its way. Once the caller has heard anything, no other worker may take it over.
+// One request under way. Once the caller has received any output, it is not retried elsewhere.
 struct Exchange {
   const Question& question;
   protocol::Tenant tenant;
@@ -204,7 +204,7 @@ class Gateway::State {
   std::optional<protocol::Reply> ask_replicas(const Record& model,
                                               const protocol::ReplyRequest& request,
                                               Exchange& exchange) {
-    // Or the replica that answers would tell whether another tenant has begun a chat in this way.
+    // Salted by tenant, or the choice of replica would reveal another tenant's opening messages.
     const uint64_t salt = std::hash<std::string>()(request.tenant.member);
     Mesh::Want want{.submission_id = model.id,
                     .needs = needs_of(model),

@@ -102,7 +102,7 @@ Replica* Mesh::await_replica(Lock& lock, Pool& pool, const Want& want) {
 void Mesh::claim_room(Pool& pool, const std::string& group, Seconds since) {
   if (!pool.restarts.admits(now())) throw pool.restarts.refusal(now());
   if (!std::ranges::contains(claims_, &pool, &Claim::pool)) {
-    // A group's second claim comes after every group's first, and so on.
+    // Groups take turns: a group's second claim comes after every group's first, and so on.
     const auto own = std::ranges::count(claims_, group, &Claim::group);
     std::map<std::string_view, ptrdiff_t> seen;
     auto place = claims_.begin();
@@ -182,7 +182,7 @@ void Mesh::Lease::succeed() {
 }
 
 Error Mesh::Lease::fail(const Error& error) {
-  // A worker that generates by itself seldom fails and lives, so its end is worth a longer wait.
+  // A local worker that fails has usually died, so it is worth waiting longer for its exit status.
   const bool has_stalled = dynamic_cast<const Stalled*>(&error) != nullptr;
   const Seconds timeout(has_stalled ? 0 : pool_.needs.service.endpoint ? 0.1 : 1);
   const std::optional<std::string> ending = replica_.service->ending(timeout);

@@ -31,7 +31,7 @@ class Mesh {
     std::stop_token stop;
   };
 
-  // The use of one worker for one request. Without a verdict, the request counts as abandoned.
+  // The use of one worker for one request. Unless it is told how that went, it counts as abandoned.
   class Lease {
    public:
     Lease(Mesh& mesh, Pool& pool, Replica& replica, const Want& want);  // with the mutex held
@@ -49,7 +49,7 @@ class Mesh {
     bool is_recalled() const;
     bool pin();
 
-    // It has kept another tenant waiting for too long, and is not to be tried again.
+    // Whether it was stopped for keeping another tenant waiting too long. It must not be retried.
     bool is_cut_off() const;
 
     void succeed();
@@ -97,7 +97,7 @@ class Mesh {
   Replica* await_replica(Lock& lock, Pool& pool, const Want& want);
   void claim_room(Pool& pool, const std::string& group, Seconds since);
 
-  // In mesh_upkeep.cpp: starting and stopping workers. `advance` does all that the books call for.
+  // In mesh_upkeep.cpp: starting and stopping workers. `advance` does whatever is due.
   void advance();
   void sweep(Pool& pool);
   void shed_surplus();
@@ -137,8 +137,8 @@ class Mesh {
   std::jthread keeper_;
 };
 
-// Both are in reservation.cpp. A reservation is a lease on a stand-in for a worker, so it queues
-// for room and makes others give way as any worker does.
+// Both are in reservation.cpp. A reservation is a lease on a placeholder worker, so it queues for
+// memory and evicts others as a real worker does.
 std::unique_ptr<Reservation> reserve_room(Mesh& mesh, Mesh::Want want);
 std::unique_ptr<deploy::Service> make_stand_in(const Footprint& footprint);
 

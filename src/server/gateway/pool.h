@@ -15,7 +15,7 @@
 #include "server/deploy/deployer.h"
 #include "server/gateway/breaker.h"
 
-// The mesh's books. Its mutex guards all of this.
+// The state of the mesh. The mesh's mutex guards all of it.
 namespace paddock::gateway {
 
 // What one worker counts for in the memory budget, in bytes.
@@ -26,7 +26,7 @@ struct Footprint {
   uint64_t total() const { return fixed + cache; }
 };
 
-// Submissions that need the same share a pool of workers.
+// What a submission needs of a worker. Submissions with equal needs share a pool.
 struct Needs {
   deploy::ServiceSpec service;
   uint64_t kv_tokens = 0;    // 0 if a worker's usual cache will do
@@ -40,7 +40,7 @@ struct Needs {
 deploy::ServiceLimits limits_for(const Needs& needs, uint64_t cache_bytes,
                                  deploy::ServiceLimits usual);
 
-// A request in a worker's hands.
+// A request that a worker is serving.
 struct Visit {
   std::string group;  // of its tenant
   bool is_pinned = false;

@@ -18,7 +18,7 @@ void record_reply(Metrics& metrics, const std::string& model, const protocol::Te
 void record_failure(Metrics& metrics, const std::string& model, ErrorKind kind);
 void record_retry(Metrics& metrics, const std::string& model);
 
-// Or a server's metrics would grow with every model that it ever served.
+// Without this, a server's metrics would grow with every model that it ever served.
 void forget_stopped_models(Metrics& metrics, store::Sql& sql);
 
 }  // namespace paddock::gateway

@@ -47,7 +47,7 @@ size_t choose_replica(std::span<const int> loads, std::optional<size_t> home) {
   return home && loads[*home] <= *min + kWorthOfCache ? *home : min - loads.begin();
 }
 
-// A race of exponential clocks, each as fast as its weight.
+// Draws an exponential time for each index, at the rate of its weight, and sorts by that.
 std::vector<size_t> draw_order(std::span<const double> weights, uint64_t seed) {
   std::mt19937_64 random(seed);
   std::vector<double> finishes;

@@ -23,7 +23,7 @@ std::vector<size_t> draw_order(std::span<const double> weights, uint64_t seed);
 
 // A worker, as the memory budget sees it.
 struct Resident {
-  // In the order of giving way. A spared one serves another tenant that is within its share.
+  // In the order of eviction. A spared worker serves another tenant that is within its share.
   enum class Use { Idle, Ending, Busy, Spared };
 
   uint64_t bytes = 0;

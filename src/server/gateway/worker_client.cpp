@@ -67,7 +67,7 @@ class ReplyMeter {
     reserve_now(kTextCopies * json.size() + kBytesPerObject * objects);
   }
 
-  // Then the worker may have given up on us, and is not to blame.
+  // Whether a reservation made the worker wait. It may then have hung up, and is not to blame.
   bool has_held_up() const { return has_held_up_; }
 
  private:

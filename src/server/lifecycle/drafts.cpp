@@ -20,7 +20,7 @@ std::vector<Path> visible_entries(const Path& folder) {
   return entries;
 }
 
-// The data folder may be one in which its user has a "work" of their own.
+// Other entries are left alone, since the user may keep files of their own in "work".
 std::vector<Path> drafts_in(const Path& work_folder) {
   std::vector<Path> folders = visible_entries(work_folder);
   std::erase_if(folders, [](const Path& folder) {
@@ -57,7 +57,7 @@ std::vector<Path> abandoned_drafts(store::Sql& sql, const Path& work_folder) {
   return folders;
 }
 
-// The new name, which is no submission's, keeps a new job from taking over half of them.
+// Renames the folder first, so that a new job cannot adopt it half deleted.
 bool remove_drafts(const Path& folder) {
   const Path bin = folder.parent_path() / ("discarded" + random_extension());
   std::error_code error;

@@ -39,7 +39,7 @@ uint64_t bytes_in(const Path& folder) {
   return bytes;
 }
 
-// The transaction keeps a submission from laying claim between the look and the removal.
+// The transaction keeps a submission from claiming the item between the check and the removal.
 bool remove_unless(store::Database& database, const std::function<bool(store::Sql&)>& is_needed,
                    bool is_dry_run, const std::function<void()>& remove) {
   if (is_needed(database)) return false;

@@ -73,8 +73,8 @@ std::vector<std::string> let_go_of_all(store::Sql& sql, const Record& record) {
   return released;
 }
 
-// An upload is the only copy of its weights. A folder on the server may have been overwritten, and
-// the submitter's token has been erased, which leaves the artifact.
+// Keeps what cannot be had again. An upload is the only copy of its weights. For a folder on the
+// server, which may have changed, or a model whose token has been erased, that is the artifact.
 void let_go_of_replaceable(store::Sql& sql, const Record& record) {
   const Spec& spec = record.spec;
   std::vector<std::string> kept{spec.upload, spec.reward.upload};
@@ -166,7 +166,7 @@ Status Submissions::change(std::string_view id, Change change, std::string_view 
     if (to == record.status) return;
     if (admit && change == Change::Redeploy && !may_serve(record.status)) admit(sql);
     apply(sql, record, change, {.actor = std::string(actor)});
-    // An earlier retirement is not why it is inactive now, so no teardown may follow from that.
+    // Drops any earlier retirement verdict, so that no automatic teardown follows from it.
     if (to == Status::Inactive) store::delete_verdict(sql, id, store::Decision::Retired);
   });
   remove_unheld(released);
@@ -212,7 +212,7 @@ void Submissions::cancel_evaluation(store::Sql& sql, Record record, std::string_
   note(sql, record.id, "evaluation " + stopped.message);
 }
 
-// The transaction keeps another submission from taking hold between the look and the removal.
+// The transaction keeps another submission from claiming it between the check and the removal.
 void Submissions::remove_unheld(std::span<const std::string> artifact_keys) {
   for (const std::string& key : artifact_keys) {
     try {

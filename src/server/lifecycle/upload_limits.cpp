@@ -28,7 +28,7 @@ void require_within_limits(const submission::Owner& owner, uint64_t of_upload, u
 void require_disk_room(const submission::Owner& owner, uint64_t of_owner, uint64_t to_come,
                        const std::filesystem::space_info& disk) {
   const uint64_t left = disk.available - std::min<uint64_t>(disk.available, to_come);
-  // However large the quota, nobody holds more than they leave to the others.
+  // However large the quota, one owner may not use more of the disk than remains free.
   if (!owner.is_admin && of_owner > left) {
     fail(
         ErrorKind::Denied,

@@ -272,7 +272,7 @@ Path Uploads::folder_of(std::string_view id) const { return files_.location(name
 std::map<std::string, uint64_t> Uploads::remove_expired(bool is_dry_run) {
   const Time cutoff = clock_.now() - kMinLife;
   std::vector<std::string> expired;
-  // A lone statement would not see a submission that is taking hold at this moment.
+  // Needs a transaction, to see a submission that is claiming the upload at this moment.
   database_.transact([&](store::Sql& sql) {
     expired = store::unheld_uploads(sql, cutoff);
     if (is_dry_run) return;

@@ -14,7 +14,7 @@ void MachineTurn::take(FileLock::Kind kind, const std::function<void()>& on_wait
     return FileLock::take(folder_ / name, how, stop_);
   };
   give_up();
-  // Whoever waits to be alone keeps the door shut meanwhile.
+  // A stage that waits to run alone holds this lock meanwhile, so that no other overtakes it.
   const FileLock door = lock(".door", kind);
   FileLock turn = lock(".turn", kind);
 

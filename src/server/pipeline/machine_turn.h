@@ -9,8 +9,8 @@
 
 namespace paddock::pipeline {
 
-// One job's turn on a machine that stages share, but for those that must run alone. It holds among
-// all the servers of a data folder, and one that wants to be alone is not overtaken.
+// Lets stages run together, except one such as the profiler, which waits until it has the machine
+// alone and is not overtaken meanwhile. It holds among all the servers of a data folder.
 class MachineTurn {
  public:
   // A stop gives the turn up at once, so that work that hangs keeps nobody waiting.

@@ -22,8 +22,8 @@ constexpr std::array kStages{fetch_stage,  quantize_stage, quality_stage, reward
 
 StageResult call(Stage stage, Run& run) { return kStages.at(static_cast<size_t>(stage))(run); }
 
-// Until it is stored, a model is with a conversion, which died with the last attempt. The stages
-// that are over start another, without a word, and it goes on from what the first one left.
+// One conversion process spans the stages up to Store, and it died with the last attempt. So the
+// finished stages are replayed silently to start another, which resumes from the first one's files.
 void regain_conversion(Run& run, Stage unfinished) {
   if (run.spec.kind != submission::Kind::Basic || unfinished > Stage::Store) return;
   for (const Stage stage : {Stage::Fetch, Stage::Quantize, Stage::Quality}) {

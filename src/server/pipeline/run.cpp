@@ -147,7 +147,7 @@ void Run::begin_stage(StageState& state) {
     job_.watchdog().begin_stage(std::string(to_string(state.stage)));
     save();
   }
-  // A conversion works on from one of its stages to the next, so it keeps its turn.
+  // One conversion process spans several stages, so it keeps its turn between them.
   const bool goes_on = state.stage == Stage::Quantize || state.stage == Stage::Quality;
   if (!has_turn_ || !goes_on) take_turn(FileLock::Kind::Shared, "a profile to end");
 }

@@ -47,8 +47,8 @@ class Run {
   bool skips(std::string_view stage) const { return !is_evaluation() && spec.skips(stage); }
 
   // The owner's latest other submission that passed `stage` with the same artifacts, formatters,
-  // parameters and hardware, so that its result is ours too. Another owner's would confirm a guess
-  // at their settings. Nothing for an endpoint or in an evaluation.
+  // parameters and hardware, whose result can be reused. Another owner's is never used, as that
+  // would confirm a guess at their settings. Nothing for an endpoint or in an evaluation.
   std::optional<submission::Record> twin(submission::Stage stage) const;
 
   // Keeps a stored artifact from gc until the submission is torn down. Call it before looking for

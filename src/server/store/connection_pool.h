@@ -37,7 +37,7 @@ class ConnectionPool {
  private:
   static constexpr Seconds kMaxWait{30};
 
-  // Null if the place has no connection yet.
+  // Returns null if the free slot has no connection yet.
   std::unique_ptr<Connection> take_place() {
     std::unique_lock lock(mutex_);
     if (!returned_.wait_for(lock, kMaxWait, [this] { return lent_ < max_; })) {

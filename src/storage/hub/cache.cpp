@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kListingVersion = 1;
 
-// Only saves requests later, so a cache that cannot be written to is no failure yet.
+// This only saves requests later, so a cache that cannot be written to is not an error.
 void remember(const Path& path, std::string_view content) {
   try {
     make_folder(path.parent_path());
@@ -71,7 +71,7 @@ void RepoCache::note_public(std::string_view commit) const {
   if (!was_public(commit)) remember(root_ / ".paddock-public" / commit, "");
 }
 
-// huggingface_hub takes a listing under its own name for the whole truth.
+// Has a name of our own, since huggingface_hub assumes that a listing under its name is complete.
 Path RepoCache::listing_path(std::string_view commit, bool is_complete) const {
   return root_ / "trees" / fmt::format("{}{}.json", commit, is_complete ? "" : ".partial");
 }

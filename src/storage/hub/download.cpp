@@ -31,7 +31,8 @@ class Transfer {
         progress_(progress),
         received_(partial_.size()) {}
 
-  // What an earlier run left may be what is wrong, so a mismatch earns one fresh start.
+  // The partial file of an earlier run may be corrupt, so a hash mismatch restarts the download
+  // once.
   void run() {
     for (int round = 0; round < 2; ++round) {
       receive_all();

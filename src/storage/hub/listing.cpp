@@ -17,7 +17,7 @@ namespace {
 constexpr int kMaxPages = 1000;
 constexpr std::string_view kIndex = "model.safetensors.index.json";
 
-// All that Paddock reads, and the weights that it has a way out for.
+// The files that Paddock reads, and the weight formats for which it can suggest a conversion.
 constexpr auto kUsualNames = std::to_array<std::string_view>(
     {"adapter_config.json", "adapter_model.safetensors", "added_tokens.json", "chat_template.jinja",
      "chat_template.json", "config.json", "generation_config.json", "head.json", "head.safetensors",

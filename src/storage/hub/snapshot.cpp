@@ -84,8 +84,8 @@ struct Snapshot::State {
     refresh([&] { open_from_hub(); });
   }
 
-  // Without the hub's word, the cache serves only what was public or is on the allow-list. Nothing
-  // that a reader is told depends on what else it holds.
+  // If the hub does not confirm access, the cache serves only what was public or is on the
+  // allow-list. A reader's errors never depend on what else is cached.
   void open_for(const Reader& reader) {
     const bool is_cached =
         open_from_cache() && (reader.may_borrow_token(source.repo) || cache.was_public(revision));

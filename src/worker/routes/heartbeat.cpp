@@ -48,7 +48,7 @@ http::Reply with_heartbeats(Service& service, const http::Call& call,
                             std::function<http::Reply()> answer) {
   if (!call.header(protocol::kHeartbeatHeader)) return answer();
   std::future<http::Reply> pending = std::async(std::launch::async, std::move(answer));
-  // So that a refusal still has its status.
+  // Waits briefly before sending headers, so that a quick refusal keeps its HTTP status.
   if (is_ready_in_time(pending)) {
     http::Reply reply = pending.get();
     if (!reply.stream) return reply;

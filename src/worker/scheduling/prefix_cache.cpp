@@ -60,7 +60,7 @@ void PrefixCache::evict_by(size_t (*weight)(const Entry&)) {
     groups[entry.tenant.group] += weight(entry);
     members[entry.tenant.member] += weight(entry);
   }
-  // Of equals, the first is found.
+  // Among equally old entries, the first is chosen.
   const auto oldest =
       std::ranges::max_element(entries_ | std::views::reverse, {}, [&](const Entry& entry) {
         return std::pair(groups[entry.tenant.group], members[entry.tenant.member]);

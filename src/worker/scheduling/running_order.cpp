@@ -161,7 +161,7 @@ bool RunningOrder::advance(PrefixCache& cache) try {
 }
 
 void RunningOrder::end(Candidate& candidate, PrefixCache& cache) {
-  // An only candidate will be part of the next turn's prompt. Of several, we cannot tell which.
+  // A single candidate will be part of the next turn's prompt. With several, the winner is unknown.
   if (order_.use_cache && candidates_.size() == 1 && candidate.sequence) {
     std::vector<Token> tokens = order_.prompt;
     tokens.insert(tokens.end(), candidate.tokens.begin(), candidate.tokens.end());

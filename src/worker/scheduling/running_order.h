@@ -69,14 +69,14 @@ class RunningOrder {
     size_t context_per_token = SIZE_MAX;        // see SchedulerOptions
   };
 
-  // The scheduler's notes. A job that is larger than its share of memory starts once other groups
-  // have had as many tokens as it needs, and then keeps its memory to its end.
+  // State that the scheduler keeps. An order that is larger than its share of memory starts once
+  // other groups have had as many tokens as it needs, and then keeps its memory until it ends.
   struct Standing {
     size_t credit = 0;  // tokens that others have had while its group had none
     bool is_protected = false;
   };
 
-  // Cheap, whatever the order: a flood's jobs are all made between two steps.
+  // Does little work, since all the orders of a flood are constructed between two steps.
   RunningOrder(Order order, std::unique_ptr<Listener> listener);
   RunningOrder(const RunningOrder&) = delete;
   RunningOrder& operator=(const RunningOrder&) = delete;
@@ -87,17 +87,18 @@ class RunningOrder {
   size_t unread_prompt_tokens() const;
   size_t wanted_tokens(size_t context_per_token) const;  // of the next step's Allowance::total
 
-  // The pages that it will soon need. A reply that may be long is seldom as long as it may be.
-  // Where the decoder's sequences are the scarcer, it counts for that part of the pages.
+  // The pages that it will soon need, which is less than its limit, as replies seldom reach that.
+  // If the decoder has fewer sequences than pages to spare, it counts for its share of the
+  // sequences.
   size_t expected_pages(const engine::Capacity& capacity, size_t max_width = SIZE_MAX) const;
 
-  // `suspend` gives up all KV memory. After the next `start` the job reads its tokens again and
+  // `suspend` gives up all KV memory. After the next `start` the order reads its tokens again and
   // goes on as if nothing had happened.
   void start(engine::Decoder& decoder, PrefixCache& cache);
   void suspend();
 
-  // Halves its width, which frees the memory of the candidates that must now wait for others to
-  // end. False if it is one already.
+  // Halves the number of candidates that run at once, which frees the memory of the others. False
+  // if only one runs already.
   bool narrow();
   void widen() { max_width_ = SIZE_MAX; }
 

@@ -35,8 +35,8 @@ void rotate_by(std::vector<Item>& items, uint64_t count) {
   std::ranges::rotate(items, items.begin() + static_cast<ptrdiff_t>(count % items.size()));
 }
 
-// The tokens that each group may put in a step. It is no more than the most modest one wants, since
-// every token of the others' makes that one's step longer.
+// The tokens that each group may put in a step. It is capped by the smallest demand, since every
+// token of the other groups makes that group's step longer.
 size_t share_of_step(const std::vector<Jobs>& groups, const SchedulerOptions& options) {
   if (groups.size() == 1) return SIZE_MAX;
   size_t share = options.max_rows / groups.size();
@@ -94,14 +94,14 @@ void Scheduler::drop_unwanted() {
   const auto unwanted = [](RunningOrder& running) { return !running.listener().wanted(); };
   running_.remove_if(unwanted);
 
-  // Asking costs a system call, which a long line would add to everybody's steps.
+  // Checking for a hang-up costs a system call, so waiting orders are checked only now and then.
   constexpr uint64_t kStepsBetweenSweeps = 32;
   if (steps_ % kStepsBetweenSweeps != 0) return;
   for (Line& line : lines_) line.remove_if(unwanted);
   std::erase_if(lines_, [](const Line& line) { return line.empty(); });
 }
 
-// A line that has had a turn goes to the back, where this loop meets it again.
+// A queue that has had a turn goes to the back, where this loop meets it again.
 void Scheduler::admit() {
   std::set<std::string_view> out_of_memory;
   for (auto line = lines_.begin(); line != lines_.end();) {
@@ -118,7 +118,8 @@ void Scheduler::admit() {
   }
 }
 
-// `out_of_memory` has the groups in which a job waits for memory. No smaller one may overtake it.
+// `out_of_memory` has the groups in which an order waits for memory. No smaller one may overtake
+// it.
 bool Scheduler::admit_first_of(Lines::iterator line, std::set<std::string_view>& out_of_memory) {
   RunningOrder& running = line->front();
   if (out_of_memory.contains(running.tenant().group)) return false;
@@ -158,7 +159,7 @@ Scheduler::Room Scheduler::room_for(const RunningOrder& running) const {
     own_rows += other.width();
     own_unread += other.unread_prompt_tokens();
   }
-  // A job that could not start reading yet does better to wait: the cache may have more by then.
+  // An order that could not start reading in this step waits, as the cache may have more by then.
   if (own_rows > 0 && (own_rows + running.width() > options_.max_rows || own_unread >= chunk())) {
     return Room::NoRows;
   }
@@ -166,7 +167,7 @@ Scheduler::Room Scheduler::room_for(const RunningOrder& running) const {
   if (any_protected) return Room::NoMemory;
 
   // Within its share a group never waits for another, which gives way if memory does run out. A
-  // group's only job can be narrowed to fit.
+  // group's only order can be narrowed to fit.
   const size_t needed =
       group_pages == 0 ? running.expected_pages(capacity_, 1) : group_pages + wanted;
   if (needed <= capacity_.total_pages / groups.size()) return Room::Enough;
@@ -174,7 +175,7 @@ Scheduler::Room Scheduler::room_for(const RunningOrder& running) const {
   return is_due ? Room::OnlyByForce : Room::NoMemory;
 }
 
-// False if the running jobs have all of the decoder's sequences.
+// False if the running orders have all of the decoder's sequences.
 bool Scheduler::start(RunningOrder& running) {
   while (true) {
     try {
@@ -189,7 +190,7 @@ bool Scheduler::start(RunningOrder& running) {
   }
 }
 
-// Jobs are narrowed to make room for another group, or for a protected job.
+// Orders are narrowed to make room for another group or for a protected order, and widened after.
 void Scheduler::widen_if_uncontested() {
   const std::string& group = running_.front().tenant().group;
   for (const RunningOrder& running : running_) {
@@ -220,7 +221,8 @@ void Scheduler::run_batch() {
         std::vector<Jobs> members = split(group, &Tenant::member);
         rotate_by(members, steps_);
         for (Jobs& jobs : members) {
-          // A share may be too small for them all, and then no stream should stand still.
+          // Rotates the orders, so that every stream advances even if the share is too small for
+          // them all.
           if (groups.size() > 1) rotate_by(jobs, steps_ / members.size());
           for (RunningOrder* running : jobs) running->plan(step);
         }

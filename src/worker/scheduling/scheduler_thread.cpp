@@ -25,8 +25,8 @@ void SchedulerThread::add(Order order, std::unique_ptr<Listener> listener) {
   arrived_.notify_one();
 }
 
-// It keeps the Compute for as long as it has waited for it. A reward model's turn is many times a
-// step, so with one step for each, a tenant with much to score would hold up every reply.
+// It keeps the Compute for as long as it has waited for it. A reward model's turn lasts many steps,
+// so taking one step at a time would let a tenant with much to score hold up every reply.
 void SchedulerThread::run(const std::stop_token& stop) {
   while (await_work(stop)) {
     const Stopwatch watch;

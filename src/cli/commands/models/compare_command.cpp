@@ -96,7 +96,7 @@ void print_comparison(Console& console, const Json& comparison, bool is_auto) {
   print_fit(console.err, json_at(comparison, "fit"), is_auto);
 }
 
-// A developer may compare with submissions whose cards he may not read, by their whole ids.
+// A developer may compare with submissions whose cards they may not read, by their whole ids.
 std::string id_of(const ApiClient& api, const std::string& name) {
   try {
     return api.find_id(name);

@@ -22,7 +22,7 @@ bool is_local(const Roster& roster, const RosterEntry& entrant) {
   });
 }
 
-// One question on its way. Destroying it withdraws the question.
+// One side's request while it is under way. Destroying it cancels the request.
 class PendingSide {
  public:
   PendingSide(const GatewaySides& sides, const RosterEntry& entrant)
@@ -42,7 +42,7 @@ class PendingSide {
     if (is_ready) return with_answer(std::move(attempt));
 
     const auto pace = opponent != nullptr ? std::optional(opponent->took) : std::nullopt;
-    // Or else a model could shed a battle by stalling until the voter gives up.
+    // Otherwise a model could escape a battle by stalling until the voter gives up.
     const bool has_left = sides_.request.stop.stop_requested();
     if (attempt.took > time_allowed(sides_.timeout, pace) ||
         (has_left && pace && attempt.took > std::max(sides_.timeout / 4, 2 * *pace))) {
@@ -122,12 +122,12 @@ bool is_crowded_out(const Roster& roster, const RosterEntry& entrant, const Atte
                     Seconds timeout, Crowd crowd) {
   const bool had_room = opponent != nullptr && opponent->result == Attempt::Result::Replied &&
                         opponent->took < timeout / 4 && is_local(roster, *opponent->entrant);
-  // An admin's requests are those of the apps, and nobody's way to an excuse.
+  // Requests of the entrant's own owner do not excuse it, except an admin's, which are the apps'.
   const int64_t others = crowd.requests - (entrant.record->owner.is_admin ? 0 : crowd.of_owner);
   return others > kMaxQuietRequests && is_local(roster, entrant) && !had_room;
 }
 
-// What an endpoint says always comes after Paddock's own words, so it cannot pass for either case.
+// An endpoint's own error text always follows Paddock's prefix, so it cannot imitate either case.
 bool was_turned_away(std::string_view submission_id, const Error& error) {
   const std::string_view message = error.what();
   const bool is_queue_full =

@@ -15,7 +15,7 @@ namespace paddock::arena {
 // or busy machine fails nobody. Never more than three timeouts.
 Seconds time_allowed(Seconds timeout, std::optional<Seconds> pace);
 
-// The side whose time is the pace, or null. To fail quickly says nothing of how long a reply takes.
+// The side whose time sets the other's limit, or null. A side that failed quickly sets none.
 const Attempt* pace_setter(std::span<const Attempt> done, const Attempt* waiting);
 
 // Whether the model never saw the conversation, and so cannot have picked it to fail on.

@@ -9,7 +9,7 @@ bool BallotBox::cast(std::string battle_id, store::Winner winner) {
   batch->ballots.push_back({std::move(battle_id), winner});
   committed_.wait(lock, [&] { return batch->is_done || !is_committing_; });
 
-  // The first of a batch to get here commits for all of it.
+  // The first thread of a batch to get here commits the whole batch.
   if (!batch->is_done) {
     filling_ = std::make_shared<Batch>();
     is_committing_ = true;

@@ -61,8 +61,8 @@ bool has_opened(store::Sql& sql, const access::Caller& caller, const store::Batt
          (battle.opened_by.empty() || battle.opened_by == voter->id);
 }
 
-// A submitter's battles say nothing of the models' conduct: they could be made to trip up a rival.
-// Nor do a judge's skips, which are its own failings.
+// A submitter's battles do not count towards reliability, since they could be crafted to trip up a
+// rival. Nor do a judge's skips, which are the judge's own failures.
 bool is_impartial(const store::BattleRow& battle) {
   return battle.ranking == Ranking::Ranked && battle.judge.empty();
 }
@@ -160,7 +160,7 @@ std::optional<BlindBattle> Battles::save(const BattleRequest& request, const Fie
     if (!has_stake) {
       for (const auto& [id, more] : reply_pair.reliability()) store::add_reliability(sql, id, more);
     }
-    // Last, since the counter is held until the commit.
+    // Done last, because the counter stays locked until the commit.
     const int64_t first = forfeits > 0 ? store::take_vote_numbers(sql, forfeits) : 0;
     for (int64_t i = 0; i < forfeits; ++i) store::insert_forfeit(sql, rows[i], first + i);
   });
@@ -186,7 +186,7 @@ bool Battles::skip(const store::BattleRow& battle) {
   database_.transact_in_parallel([&](store::Sql& sql) {
     is_first = store::skip_battle(sql, battle.id, clock_.now());
     if (!is_first || !is_impartial(battle)) return;
-    // In order of id, as when a battle is opened.
+    // Rows are locked in order of id, as when a battle is opened, to avoid a deadlock.
     const auto [first, second] = std::minmax(battle.model_a, battle.model_b);
     for (const std::string& id : {first, second}) store::add_reliability(sql, id, {.skipped = 1});
   });

@@ -15,7 +15,7 @@
 
 namespace paddock::arena {
 
-// All that a voter may know before he votes.
+// All that a voter may know before voting.
 struct BlindBattle {
   std::string id;
   std::string reply_a;

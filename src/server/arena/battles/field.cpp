@@ -80,8 +80,8 @@ bool Field::upholds(std::string_view id, const store::Verdict& retirement) const
   if (stats::test_retirement(ratings, *model, rivals, rule_).verdict == stats::Verdict::Retire) {
     return true;
   }
-  // The evidence had only just passed the mark, and drifts with others' votes. If none of its own
-  // were voided, that is no reason to try it again.
+  // A verdict is reached just as the evidence passes the mark, and others' votes then make that
+  // drift. So a model none of whose own votes were voided is not tested again.
   const auto is_ahead = [&](int rival) {
     const std::optional<stats::Estimate> lead = ratings.lead(*model, rival);
     return lead && lead->hi95() < 0;

@@ -25,8 +25,8 @@ class Lineup {
   // For a battle. There may be fewer than two, as after a quiet spell.
   Entrants members(const Field& field);
 
-  // After each. An entrant that failed in it sits out for a turn, since a voter waits longer for a
-  // side that has to be replaced.
+  // Call after each battle. An entrant that failed in it sits out for a turn, since a voter waits
+  // longer for a side that has to be replaced.
   void note_battle(const Field& field, const Entrants& failed);
 
   // For each side of a battle that was closed. One whose battles keep being skipped sits out too:

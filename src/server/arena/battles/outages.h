@@ -6,10 +6,10 @@
 
 namespace paddock::arena {
 
-// The entrants that are down: their last few battles were all lost by an error or a timeout. The
-// next attempt of such a one counts neither way, so an outage costs only those few. That is settled
-// before it is asked, so a model gains nothing by choosing when to fail. Each server has its own.
-// Any thread may call.
+// Tracks which entrants are down, meaning that they lost their last few battles by an error or a
+// timeout. Their next attempts count neither way, so an outage costs only those few battles. That
+// is decided before a model is asked, so it gains nothing by choosing when to fail. Each server has
+// its own. Any thread may call.
 class Outages {
  public:
   static constexpr int kMaxForfeitsInARow = 3;

@@ -16,7 +16,7 @@ constexpr size_t kMaxKeptName = 256;
 constexpr size_t kMaxKeptMessages = 48'000;  // together
 constexpr size_t kBytesAroundMessage = 40;
 
-// A blend is the owner's of each of its members too.
+// Whoever owns a member of a blend has a stake in the blend too.
 bool has_share_in(const access::Caller& caller, const RosterEntry& entrant, const Roster& roster) {
   return entrant.record->owner.name == caller.owner ||
          std::ranges::any_of(roster.workers_of(entrant), [&](const submission::Record* member) {

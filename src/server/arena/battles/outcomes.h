@@ -14,7 +14,7 @@ bool is_submitter(const access::Caller& caller, const Roster& roster);
 store::BattleRow battle_row(const BattleRequest& request, const Roster& roster,
                             const ReplyPair& reply_pair, const ReplyPair::Sides& sides);
 
-// Each is the voter's, as a vote is: it has the same ranking, cap and void.
+// A forfeit is stored under the voter, so it is ranked, capped and voided as their votes are.
 std::vector<store::BattleRow> forfeit_rows(const BattleRequest& request, const Roster& roster,
                                            const ReplyPair& reply_pair);
 

@@ -127,7 +127,7 @@ void ReplyPair::report_to(Outages& outages) const {
   }
 }
 
-// A blank reply or a full queue keeps the next voter no longer than a reply does.
+// A blank reply or a full queue costs the next voter no extra wait, so neither benches a model.
 Entrants ReplyPair::to_bench(bool only_slow) const {
   Entrants benched;
   for (const Attempt& attempt : failed_) {
@@ -153,7 +153,7 @@ void ReplyPair::give_up() const {
          "here, raise the server's battle_timeout. Its log has the rest, under request {}",
          late->took.count(), request_.request_id);
   }
-  // A request that one model has answered is not wrong.
+  // If any model answered the request, the request itself was valid.
   const bool is_refused = answered_.empty() && all_are(ErrorKind::Invalid);
   fail(is_refused ? ErrorKind::Invalid : ErrorKind::Unavailable,
        "no two models could answer: {} failed; the server's log has the causes, under request {}",

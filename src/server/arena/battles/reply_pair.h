@@ -43,7 +43,7 @@ class ReplyPair {
   // too slow. A blank reply is shown only if nobody is left to replace it. No error names a model.
   Sides among(const Entrants& warm);
 
-  // The rest tell what happened, also after an error.
+  // The methods below report what happened, and may be called after an error too.
   std::map<std::string, store::Reliability> reliability() const;
 
   // A loss for each side that gave no reply and has no excuse. None if nobody gave one, since the

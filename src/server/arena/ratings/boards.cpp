@@ -10,7 +10,7 @@ void Boards::reload() {
   for (const Board board : kBoards) reload(board);
 }
 
-// The slow work is done aside, while readers go on with the old copy.
+// The snapshot is decoded outside the lock, while readers go on with the old copy.
 void Boards::reload(Board board) {
   const std::scoped_lock turn(reloading_);
   Copy copy = copy_of(board);

@@ -35,7 +35,7 @@ constexpr auto kPublicFields = std::to_array<const char*>({"submission_id",
                                                            "throughput_3p7s",
                                                            "gpu_counts"});
 
-// Those that a card explains the absence of.
+// The figures for which a card gives a reason when they are missing.
 constexpr auto kRatingFigures =
     std::to_array<const char*>({"win_ratio", "celo_rating", "rating_lo95", "rating_hi95"});
 

@@ -9,7 +9,7 @@ namespace {
 
 std::optional<int> choose_anchor(const Snapshot& snapshot, const Roster& roster,
                                  std::initializer_list<std::string_view> preferred) {
-  // Or else a submitter's votes could take the scale from the models that others have rated.
+  // Otherwise a submitter's votes could move the anchor away from models that others have rated.
   const bool is_any_rated = std::ranges::any_of(
       snapshot.models, [](const RatedModel& model) { return model.counts.stand_ins == 0; });
   for (const std::string_view id : preferred) {

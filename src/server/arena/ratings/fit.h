@@ -7,9 +7,9 @@
 
 namespace paddock::arena {
 
-// Rates one board. The anchor is the first of these that has a vote: the operator's, the lasting
-// one of the fit `before`, its stand-in there, and the oldest submission. The fields that say when
-// and on what it was made are left unset.
+// Rates one board. The anchor is the first of these that has a vote: the operator's choice, the
+// permanent anchor of the fit `before`, that fit's temporary anchor, and the oldest submission. The
+// fields that say when and on what the fit was made are left unset.
 Snapshot fit_board(CountedVotes counted, const Roster& roster, const Options& options,
                    const Snapshot& before);
 

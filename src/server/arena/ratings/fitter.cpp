@@ -25,8 +25,7 @@ struct Discounted {
   }
 };
 
-// A migration that changes how stored votes count spoils the stored basis, to have them fitted
-// anew.
+// A migration that changes how stored votes count alters the stored basis, which forces a new fit.
 std::string basis_of(const Options& options, const Discounted& discounted) {
   return sha256(fmt::format("{} {} {} {} {}{}", options.voter_cap, options.length_control,
                             options.anchor, options.anchor_rating, discounted.voided,

@@ -40,8 +40,8 @@ struct BattleCounts {
   int64_t both_bad = 0;  // among its ties
   int64_t forfeits = 0;  // won or lost
 
-  // Submitters'. Either all of its battles are such or none, so these models are in groups of their
-  // own, and take no part in a verdict.
+  // Submitters' votes. A model is fitted either on these alone or on none of them, so such models
+  // form groups of their own, and take no part in a verdict.
   int64_t stand_ins = 0;
 
   int64_t forfeits_lost = 0;

@@ -84,7 +84,7 @@ Json Api::apply(const Resource& resource, const Json& object) const {
 }
 
 void Api::remove(const Resource& resource, const Json& object) const {
-  // A Secret has no pods to wait for, and its name is wanted again at once.
+  // A Secret is deleted at once: it has no pods to wait for, and its name may be needed again.
   Json options{{"propagationPolicy", resource.kind == kSecrets.kind ? "Background" : "Foreground"}};
   if (!uid_of(object).empty()) options["preconditions"] = {{"uid", uid_of(object)}};
   const http::Response response =

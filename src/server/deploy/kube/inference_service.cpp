@@ -69,7 +69,7 @@ class InferenceService final : public Service {
     return false;
   }
 
-  // Leaves object_ null while an earlier one is in the way.
+  // Leaves object_ null while an older object of the same name is still being deleted.
   void refresh() {
     if (!object_.is_null()) {
       const std::optional<Json> found = workloads_.find(kServices, name_of(object_));

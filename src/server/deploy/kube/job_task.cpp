@@ -72,7 +72,7 @@ class JobTask final : public Task {
     watch_.await(awaited(*job, pods, refusal));
   }
 
-  // Leaves job_ null while an earlier one is in the way.
+  // Leaves job_ null while an older Job of the same name is still being deleted.
   void take_over() {
     std::optional<Json> job = workloads_.find(kJobs, name_);
     const bool is_new = !job;
@@ -95,7 +95,7 @@ class JobTask final : public Task {
     if (ended.is_null() && field(state, "running").is_null()) return false;
     watch_.await("");
 
-    // An eviction is the cause, whatever the container made of its signal.
+    // An eviction is reported as the cause, whatever exit status the container gave.
     if (holds(pod, "DisruptionTarget") || text(pod, "status", "reason") == "Evicted") {
       end(lost({pod}));
       return true;

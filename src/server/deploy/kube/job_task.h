@@ -6,9 +6,9 @@
 
 namespace paddock::deploy::kube {
 
-// A Task that is a Job, made at the first call for a line. It adopts the cluster_work's Job if that
-// has the same spec and has not ended; any other is removed, and its pod gone, before a new one
-// starts.
+// A Task that runs as a Job, which is made at the first call for a line. It adopts an earlier Job
+// for the same work if that has the same spec and has not ended. Any other is removed, and its pod
+// gone, before a new one starts.
 std::unique_ptr<Task> run_job(const Workloads& workloads, const TaskSpec& spec);
 
 }  // namespace paddock::deploy::kube

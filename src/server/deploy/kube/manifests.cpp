@@ -127,7 +127,7 @@ Workload Manifests::job(TaskSpec spec) const {
   runner["containers"][0]["name"] = kJobContainer;
   runner["restartPolicy"] = "Never";
   Json& meta = made.object["metadata"];
-  // The pipeline tries again by itself, and only what may pass. A sidecar would never end.
+  // The Job does not retry, since the pipeline does. No sidecar is injected, as it would never end.
   const Json pod_metadata{{"labels", meta["labels"]},
                           {"annotations", {{"sidecar.istio.io/inject", "false"}}}};
   made.object["spec"] = {{"backoffLimit", 0},
@@ -191,7 +191,8 @@ Json Manifests::metadata(const std::string& name) const {
        {{"app.kubernetes.io/managed-by", "paddock"}, {kInstallationLabel, options_.installation}}}};
 }
 
-// Named for its content, so that a new value replaces the pods and nobody needs to read the old.
+// The name includes a hash of the content, so a new value replaces the pods without anyone having
+// to read the old one.
 Json Manifests::secret(const std::string& name, const TaskSpec& task) const {
   constexpr size_t kDigits = 8;
   auto values = task.secrets;

@@ -29,7 +29,7 @@ struct WorkerWorkload : Workload {
   bool scales_to_zero = false;
 };
 
-// Turns tasks and workers into Kubernetes objects. Every server makes the same of the same.
+// Turns tasks and workers into Kubernetes objects. All servers make equal objects from equal input.
 class Manifests {
  public:
   // `options` and `artifacts` must outlive this.
@@ -48,7 +48,7 @@ class Manifests {
   // A shared worker keeps the name that its first submission gave it.
   std::string new_name(const Launch& launch) const;
 
-  // Both throw Invalid for a hardware profile that does not exist. `spec` must have a workload.
+  // Both throw Invalid for a hardware profile that does not exist. `spec` must have `cluster_work`.
   Workload job(TaskSpec spec) const;
   WorkerWorkload worker(const Launch& launch, const std::string& name) const;
 

@@ -9,8 +9,8 @@
 
 namespace paddock::deploy::kube {
 
-// Looks at something on the cluster again and again, until it has gone too long without progress.
-// Time spent in the cluster's queue does not count. For one thread at a time.
+// Tracks the polling of something on the cluster, to give up once it has gone too long without
+// progress. Time spent in the cluster's queue does not count. For one thread at a time.
 class ProgressWatch {
  public:
   ProgressWatch(std::string subject, Seconds timeout, Seconds interval,
@@ -19,7 +19,7 @@ class ProgressWatch {
   // Runs `call`, which asks the API server or a worker. False if that is out of reach for now.
   bool reach(const std::function<void()>& call);
 
-  // What it is queued for, or empty if it is not. Throws Unavailable if nobody is there to wait.
+  // Records what it is queued for, or "" if it is not. Throws Unavailable if there is no `on_wait`.
   void await(const std::string& what);
 
   void note_progress() { idle_.restart(); }

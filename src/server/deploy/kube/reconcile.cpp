@@ -41,7 +41,7 @@ void reconcile(const Workloads& workloads, const std::function<Demand()>& look_u
     if (!is_cluster_work_of_pipeline(job)) remove_orphan(workloads, kJobs, job);
   }
 
-  // Of twins that two servers made at the same moment, the first stays.
+  // If two servers made duplicates at the same moment, the older one stays.
   const Manifests& manifests = workloads.manifests();
   std::map<std::string, std::optional<Json>> shared;
   for (const Launch& launch : demand.serving) shared[manifests.fingerprint(launch)];

@@ -59,7 +59,7 @@ class Job {
   // Each of these ends the attempt.
   void succeed() const;
 
-  // A failure that may pass is tried again after a wait, up to kMaxAttempts. Otherwise a pending
+  // A transient failure is tried again after a wait, up to kMaxAttempts. Otherwise a pending
   // submission fails; one that was being evaluated again goes on serving.
   void fail(ErrorKind kind, std::string_view message) const;
   void fail_for_good(ErrorKind kind, std::string_view message) const;

@@ -27,7 +27,7 @@ class JobRunner {
   struct Options {
     int max_at_once = 1;
 
-    // Otherwise it takes only the jobs that it is offered: a server that lives for one command
+    // If false, it takes only the jobs that it is offered: a server that lives for one command
     // should not start on another's work.
     bool takes_any = true;
 

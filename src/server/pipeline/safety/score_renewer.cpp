@@ -67,8 +67,8 @@ ScoreRenewer::ScoreRenewer(const Pipeline& pipeline, const Clock& clock,
                            const lifecycle::Leadership& leadership)
     : pipeline_(pipeline), clock_(clock), gate_(pipeline.gateway.gate()) {
   if (std::ranges::contains(pipeline.options.skip_stages, "safety")) return;
-  // The hub may be slow to answer, so the first request waits for it only after an upgrade, when
-  // the gate would hold every model meanwhile.
+  // The hub may be slow, so start-up waits for it only after an upgrade, when the gate would
+  // otherwise hold every model.
   const auto& judge = pipeline.options.judge.model;
   if ((judge && judge->is_folder()) ||
       (gate_.threshold &&
@@ -85,8 +85,8 @@ ScoreRenewer::ScoreRenewer(const Pipeline& pipeline, const Clock& clock,
 
 ScoreRenewer::~ScoreRenewer() { stop_.request_stop(); }
 
-// Only once: the hub's judge may move on later, and scores made with it would look stale for ever.
-// True if it has changed any.
+// Runs only once: the hub's judge may get new commits, and scores made with those would look stale
+// for ever. True if it has changed any score.
 bool ScoreRenewer::check_scores_against_judge() try {
   has_checked_judge_ = true;
   const size_t before = list_scored(pipeline_.database, gate_).size();
@@ -140,7 +140,7 @@ void ScoreRenewer::mark(const Record& seen, const SafetyResult& marked, const st
     Record record = lifecycle::get_submission(sql, id);
     if (record.outcome.safety != seen.outcome.safety) return;
     record.outcome.safety = marked;
-    // A job under way has the old score in hand, and is started over.
+    // A job under way has read the old score, so it is restarted.
     if (may_serve(record.status) && store::has_job(sql, id))
       store::queue_job(sql, id, "", clock_.now());
     save_with_line(sql, record, clock_.now(), entry);
@@ -181,7 +181,7 @@ bool ScoreRenewer::may_renew_now(const Record& record, Time now) {
   Backoff& backoff = backoffs_[record.id];
   const SafetyResult& safety = record.outcome.safety.value();
   const int conversations = safety.tally.asked;
-  // One that got further before it yielded has not failed.
+  // A renewal that made progress before it yielded has not failed.
   if (conversations != backoff.conversations && !safety.has_errors()) {
     backoff = {.until = std::min(backoff.until, now), .conversations = conversations};
   }

@@ -45,7 +45,7 @@ deploy::TaskSpec reward_task(const Pipeline& pipeline, const submission::Record&
   return task_of(pipeline, record, std::move(arguments), model);
 }
 
-// The operator's, so the submitter's hub token is not for it.
+// The judge is the operator's choice, so it is not fetched with the submitter's hub token.
 deploy::TaskSpec judge_task(const Pipeline& pipeline, std::vector<std::string> arguments) {
   arguments.insert(arguments.end(),
                    {"--expect=judge", "--profile=q8", "--no-calibration", "--no-quality-check"});
@@ -85,7 +85,7 @@ std::optional<deploy::TaskSpec> Conversion::cluster_task(const Pipeline& pipelin
     return std::nullopt;
   deploy::TaskSpec task =
       task_for(pipeline, record, subject, {"--store=" + pipeline.artifacts_location});
-  // Before the watchdog, whose stop would leave a hung Job for the next attempt to adopt.
+  // Fires before the watchdog, whose stop would leave a hung Job for the next attempt to adopt.
   task.stall_timeout *= 0.9;
   task.cluster_work = {record.id, std::string(kPurposes.of(subject))};
   return task;
@@ -141,7 +141,7 @@ void Conversion::pin(submission::Record& record) const {
 }
 
 std::optional<artifacts::Manifest> Conversion::find_stored() const {
-  // What we found there now could be the work of that very Job.
+  // An artifact that is in the store now may have been made by this Job, so it proves no reuse.
   return job_looks_in_store_ ? manifest_ : pipeline_.artifacts.find(plan_->key);
 }
 

@@ -24,8 +24,8 @@ class Conversion {
     std::function<void(std::string_view)> on_wait = [](auto) {};  // see deploy::ClusterWork
   };
 
-  // The Job that converts the subject and stores it. Nothing where a child of the server must: off
-  // a cluster, and for a folder on the server's disk.
+  // The Job that converts the subject and stores it. Nothing if a child of the server must do it:
+  // without a cluster, and for a folder on the server's disk.
   static std::optional<deploy::TaskSpec> cluster_task(const Pipeline& pipeline,
                                                       const submission::Record& record,
                                                       Subject subject);

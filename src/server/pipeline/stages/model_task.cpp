@@ -69,7 +69,8 @@ deploy::TaskSpec borrower_task(const Pipeline& pipeline, const submission::Recor
                                std::vector<std::string> arguments, const ModelChoice& model) {
   deploy::TaskSpec task = operator_task(pipeline, std::move(arguments), model);
   hub::Pins pins = record.pins();
-  // A repository's pin would choose what the server's token reads. A folder's can only refuse.
+  // Pins of repositories are dropped, since they would let a submitter choose what the server's
+  // token reads. A folder's pin stays, as it can only cause a refusal.
   std::erase_if(pins, [](const auto& pin) { return !pin.first.starts_with('/'); });
   bind_to({.pins = pins}, task);
   return task;

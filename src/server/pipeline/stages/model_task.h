@@ -23,7 +23,7 @@ deploy::TaskSpec owner_task(const Pipeline& pipeline, const submission::Record& 
 deploy::TaskSpec operator_task(const Pipeline& pipeline, std::vector<std::string> arguments,
                                const ModelChoice& model);
 
-// The same, for the reward model of a record that borrows it.
+// The same, for the operator's reward model when a developer's submission uses it.
 deploy::TaskSpec borrower_task(const Pipeline& pipeline, const submission::Record& record,
                                std::vector<std::string> arguments, const ModelChoice& model);
 

@@ -2,8 +2,8 @@
 
 namespace paddock::store {
 
-// `gate_open_job` is the job whose miss was counted last, until that is taken back. A job goes by
-// its first line in the submission's log.
+// `gate_open_job` identifies the job whose miss was counted last, until that miss is withdrawn. A
+// job is identified by the number of its first line in the submission's log.
 int begin_gate_attempt(Sql& sql, std::string_view submission_id, std::string_view lineage) {
   sql.run(
       "UPDATE submissions SET gate_lineage = $2, gate_misses = 0, gate_attempt = 0,"

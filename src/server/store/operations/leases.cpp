@@ -3,7 +3,7 @@
 namespace paddock::store {
 
 bool take_lease(Sql& sql, std::string_view name, std::string_view holder, Time now, Time until) {
-  // Most asks come from those who must wait, and a read costs no flush.
+  // Reads first, since most callers will find it taken, and a read needs no disk flush.
   const bool is_taken =
       sql.finds("SELECT 1 FROM leases WHERE name = $1 AND holder <> $2 AND held_until > $3",
                 {name, holder, now});

@@ -19,7 +19,7 @@ void insert_session(Sql& sql, std::string_view token_sha256, const SessionRow& s
 std::optional<SessionRow> find_session(Sql& sql, std::string_view token_sha256, Time now);
 void end_session(Sql& sql, std::string_view token_sha256, Time now);
 
-// All who have ever come by this invite. Holds off others who count until the transaction ends.
+// Counts all voters that this invite has ever admitted. Locks its row until the transaction ends.
 int count_voters(Sql& sql, std::string_view key_id);
 
 void insert_sign_in_link(Sql& sql, std::string_view token_sha256, std::string_view key_id,

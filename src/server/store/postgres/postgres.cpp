@@ -79,7 +79,7 @@ class Postgres final : public Database {
     }
   }
 
-  // Throws RolledBack if it certainly left nothing and may pass another time.
+  // Throws RolledBack if the transaction certainly had no effect, and may succeed if it is retried.
   void attempt(const Work& work, std::string_view first) {
     auto connection = pool_.borrow();
     std::optional<Transaction> committing;

@@ -139,7 +139,7 @@ void PostgresConnection::commit() {
 void PostgresConnection::roll_back() { PQclear(PQexec(handle_.get(), "ROLLBACK")); }
 
 bool PostgresConnection::usable() const {
-  // All that a server says to an idle session is that it is closing it.
+  // An idle session receives data only when the server is closing it.
   return !is_on_standby_ && PQtransactionStatus(handle_.get()) == PQTRANS_IDLE &&
          PQsocketPoll(PQsocket(handle_.get()), /*forRead=*/1, /*forWrite=*/0, /*end_time=*/0) == 0;
 }

@@ -50,7 +50,7 @@ void add_text_usage(Sql& sql, std::string_view opened_by, int64_t bytes) {
       {opened_by, bytes});
 }
 
-// Tells of how many battles.
+// Returns the number of battles whose texts were deleted.
 int64_t delete_texts_where(Sql& sql, std::string_view condition, Parameters parameters) {
   const std::vector<Row> deleted = sql.run(
       fmt::format("DELETE FROM battle_texts WHERE {} RETURNING opened_by, bytes", condition),

@@ -62,8 +62,8 @@ struct ServiceRecord {
   int64_t requests = 0;
   int64_t failures = 0;
 
-  // Of the requests before the last, for a user whose last was answered. Were that one among them,
-  // the share would grow with the length of the chat.
+  // The share of the earlier requests that failed, for a user whose last was answered. The last is
+  // left out, or the share would depend on the length of the chat.
   double failed_share() const;
 };
 

@@ -37,7 +37,7 @@ std::vector<std::string> voided_voter_ids(Sql& sql);  // sorted
 // The voter ids of the developers who have submitted a model, and have not been through `demote`.
 std::vector<std::string> new_submitter_ids(Sql& sql);
 
-// Makes the battles that they had before they submitted a submitter's. Call within a transaction.
+// Marks the battles from before they submitted as a submitter's. Call within a transaction.
 void demote(Sql& sql, std::string_view voter_id);
 std::vector<std::string> demoted_voter_ids(Sql& sql);  // those who had any such; sorted
 

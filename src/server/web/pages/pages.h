@@ -24,7 +24,7 @@ std::span<const Page> pages();
 // What a viewer must be allowed for this page, on this server.
 std::optional<access::Action> action_for(const Page& page, const Visit& visit);
 
-// Where a viewer begins: the first page that his role opens.
+// Where a viewer begins: the first page that their role opens.
 std::string_view home_of(const Visit& visit);
 
 std::string card_path(std::string_view submission_id);

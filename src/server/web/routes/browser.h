@@ -33,7 +33,7 @@ void require_own_page(const http::Call& call);
 
 std::optional<std::string> key_of(const http::Call& call);
 
-// The caller of an API route: by his key, or else by his session. A session opens no GET route,
+// The caller of an API route: by their key, or else by their session. A session opens no GET route,
 // since some of those change things, and a link on any site can make a browser send a GET.
 access::Caller admit(access::Guard& guard, const SessionCookie& cookie, const http::Call& call,
                      access::Action action);
