@@ -12,7 +12,7 @@ using enum ParamField::Group;
 
 // clang-format off
 constexpr auto kParamFields = std::to_array<ParamField>({
-    {{"best_of", &Params::best_of, "Best of", "Candidates to choose each reply from",
+    {{"best_of", &Params::best_of, "Best of", "Candidates for each reply",
       {.range = {{.min = 1, .max = kMaxCandidates}}}}},
     {{"temperature", &Params::temperature, "Temperature", "How freely to sample, where 0 is greedy",
       {.range = {{.min = 0}}}},

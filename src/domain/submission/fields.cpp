@@ -115,7 +115,7 @@ constexpr auto kSpecFields = std::to_array<SpecField>({
     {{"reward_upload", kRewardUpload, "", "", {.input = FieldInput::Hidden}},
      Group::Reward, "reward_model"},
     {{"reward_model", kRewardModel, "What ranks the candidates",
-      "A sequence classifier, a trained head, logprob, or the server's default",
+      "The ranker: a sequence classifier, a trained head, logprob, or default (the server's)",
       {.alias = "reward_repo", .value_name = "MODEL"}},
      Group::Reward},
     {{"hf_auth_token", &Spec::hub_token, "Hugging Face token",
