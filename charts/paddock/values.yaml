@@ -1,4 +1,4 @@
-# docs/operations.md explains these. Paddock publishes no image: build one from the Dockerfile.
+# docs/kubernetes.md explains these. Paddock publishes no image: build one from the Dockerfile.
 image: ""
 imagePullSecrets: []
 

@@ -16,7 +16,7 @@ struct Toleration {
   std::string effect;
 };
 
-// What a cluster gives one worker or one job. docs/operations.md has each field.
+// What a cluster gives one worker or one job. docs/kubernetes.md has each field.
 struct HardwareProfile {
   enum class Vendor { Cpu, Nvidia, Amd };
 

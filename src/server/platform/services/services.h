@@ -12,7 +12,7 @@
 #include "server/lifecycle/aliases.h"
 
 // A service joins the Platform's parts for one caller. Routes and pages call the same ones, and
-// each checks the caller's role and what he may see, so that the two cannot differ in that. The
+// each checks the caller's role and what they may see, so that the two cannot differ in that. The
 // JSON is the reply of a route in docs/api.md. A `name` is a submission's id or an alias. Any
 // thread may call. Those for chats and ratings are in chats.h and boards.h.
 namespace paddock::platform {
@@ -42,7 +42,7 @@ Json change_status(Platform& platform, const Caller& caller, std::string_view id
 // Queues the measuring stages again.
 Json evaluate_again(Platform& platform, const Caller& caller, std::string_view id);
 
-// cards.cpp: what is known of submissions. A developer sees only his own.
+// cards.cpp: what is known of submissions. A developer sees only their own.
 
 // Both are objects, by id. These cards lack what only `show_card` adds.
 Json list_statuses(Platform& platform, const Caller& caller);
@@ -92,7 +92,7 @@ Json show_experiment(Platform& platform, const Caller& caller, std::string_view 
 // Returns it as it was.
 Json remove_experiment(Platform& platform, const Caller& caller, std::string_view id);
 
-// For an app that calls the arm itself: enrols the user, and says which arm is his.
+// For an app that calls the arm itself: enrols the user, and says which arm is theirs.
 Json assign_user(Platform& platform, const Caller& caller, std::string_view id,
                  const experiments::UserReport& report);
 
@@ -101,7 +101,7 @@ Json report_event(Platform& platform, const Caller& caller, std::string_view id,
 
 // operations.cpp: what runs on the servers, and how they are set up.
 
-// A developer sees those of his own submissions.
+// A developer sees those of their own submissions.
 Json list_workers(Platform& platform, const Caller& caller);
 Json list_jobs(Platform& platform, const Caller& caller);
 

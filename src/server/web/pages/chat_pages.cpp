@@ -40,7 +40,7 @@ Json models_to_chat_with(const Visit& visit) {
 Json arena_page(const Visit& visit) {
   const arena::RowFilter serving{
       .statuses = {submission::Status::Deployed, submission::Status::Protected}};
-  // A viewer who may not read the board learns of it when his first battle is refused.
+  // A viewer who may not read the board learns of it when their first battle is refused.
   const bool lacks_models =
       visit.may(access::Action::Read) &&
       visit.ask(platform::view_board, arena::Board::People, serving).rows.size() < 2;
