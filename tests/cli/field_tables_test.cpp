@@ -192,8 +192,8 @@ TEST(FieldTables, EverySettingShowsAmongTheFactsThatAreCompared) {
     const FieldInput input = row.field->input;
     if (input == FieldInput::Hidden || input == FieldInput::Secret) continue;
     if (row.holder == "endpoint" || std::ranges::contains(elsewhere, row.field->name)) continue;
-    EXPECT_THAT(facts_of(row.with()), testing::Contains(testing::HasSubstr(text_at(row.value, ""))))
-        << row.path();
+    const std::string shown = text_at(row.value.front(), "");
+    EXPECT_THAT(facts_of(row.with()), testing::Contains(testing::HasSubstr(shown))) << row.path();
   }
 }
 

@@ -210,7 +210,7 @@ Section speed(const Json& card) {
        round_fact("Other scripts", stress.non_ascii, "non-ASCII"),
        {"Hardware", joined({text_at(hardware, "gpu"), text_at(hardware, "cpu")}, ", "),
         joined({hardware.contains("threads") ? format_counted(hardware["threads"], "thread") : "",
-                with(hardware, "engine", as_text, "{} engine"), text_at(card, "hardware_profile")},
+                with(hardware, "engine", as_text, "{} engine")},
                ", ")}}};
 }
 

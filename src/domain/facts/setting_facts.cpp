@@ -48,8 +48,10 @@ Section model(const Json& card) {
   for (const submission::SpecField& field : submission::spec_fields()) {
     if (field.group != Conversion && field.group != Pipeline) continue;
     if (field.input == FieldInput::Secret) continue;
-    const Json& value = json_at(card, field.name);
-    section.facts.push_back(code(field.label, value.empty() ? "" : as_text(value)));
+    // Iterating visits a lone value once, and null never.
+    std::vector<std::string> items;
+    for (const Json& item : json_at(card, field.name)) items.push_back(as_text(item));
+    section.facts.push_back(code(field.label, joined(items, ", ")));
   }
   return section;
 }

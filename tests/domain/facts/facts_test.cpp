@@ -60,6 +60,28 @@ TEST(Facts, ARoundWithoutAReplyShowsItsFailuresAndNoTime) {
   EXPECT_FALSE(fact_of(kCard, "Burst").applies());
 }
 
+TEST(Facts, AListIsInWordsAndNoSettingShowsTwice) {
+  constexpr std::string_view kCard = R"({"skip": ["safety", "profile"], "hardware_profile": "big",
+                                         "hardware": {"cpu": "EPYC", "engine": "native"}})";
+  const std::vector<Fact> model = setting_sections(Json::parse(kCard)).front().facts;
+  const auto value_of = [&](std::string_view label) {
+    const auto found = std::ranges::find(model, label, &Fact::label);
+    return found == model.end() ? "no such fact" : found->value;
+  };
+  EXPECT_EQ(value_of("Stages to skip"), "safety, profile");
+  EXPECT_EQ(value_of("Hardware profile"), "big");
+  EXPECT_EQ(value_of("Base model"), "");
+  EXPECT_EQ(describe(fact_of(kCard, "Hardware")), "EPYC; native engine");
+}
+
+TEST(Facts, EveryLabelFitsTheTerminalsColumn) {
+  std::vector<Section> sections = measured_sections(Json::object());
+  sections.push_back(setting_sections(Json::object()).front());
+  for (const Section& section : sections) {
+    for (const Fact& fact : section.facts) EXPECT_LE(fact.label.size(), 18U) << fact.label;
+  }
+}
+
 TEST(Facts, AnyTwoCardsHaveTheSameLabels) {
   const auto labels_of = [](const Json& card) {
     std::vector<std::string> labels;
