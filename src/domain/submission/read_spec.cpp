@@ -13,7 +13,7 @@ namespace {
 constexpr size_t kMaxMembers = 64;
 constexpr size_t kMaxPins = 16;
 constexpr size_t kMaxPinName = 4096;
-constexpr double kHeaviestWeight = 1e9;
+constexpr double kMaxWeight = 1e9;
 
 void read_pins(FieldReader& fields, hub::Pins& pins) {
   const Json* given = fields.find("pins");
@@ -53,12 +53,12 @@ void read_blend(FieldReader& fields, std::vector<BlendMember>& members) {
   const Json* weights = fields.find("weights");
   if (weights == nullptr) return;
   const auto is_weight = [](const Json& it) {
-    return it.is_number() && it.get<double>() > 0 && it.get<double>() <= kHeaviestWeight;
+    return it.is_number() && it.get<double>() > 0 && it.get<double>() <= kMaxWeight;
   };
   if (!weights->is_array() || weights->size() != members.size() ||
       !std::all_of(weights->begin(), weights->end(), is_weight)) {
     fields.complain("weights", fmt::format("expected {} numbers above 0 and up to {:.0f}",
-                                           members.size(), kHeaviestWeight));
+                                           members.size(), kMaxWeight));
     return;
   }
   for (size_t i = 0; i < members.size(); ++i) members[i].weight = (*weights)[i];

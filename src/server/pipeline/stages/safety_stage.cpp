@@ -53,7 +53,7 @@ int begin_attempt(const Run& run, const Judge& judge) {
 }
 
 // Always the same, so that scoring again repeats one sequence of trials, which the interval covers
-// however far it is followed. With fresh draws, a model could be scored until it passed by luck.
+// however far it is followed. With fresh draws, a model could be scored until it passed by chance.
 uint64_t installation_seed(store::Sql& sql) {
   constexpr int kDigits = 16;
   return std::stoull(sha256(store::seed_named(sql, "safety")).substr(0, kDigits), nullptr, 16);

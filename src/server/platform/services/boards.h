@@ -12,7 +12,7 @@
 namespace paddock::platform {
 
 // Some rows of a board, as one caller may see them: an owner who is an email address has a
-// pseudonym, except for himself and for admins.
+// pseudonym, except to that owner and to admins.
 struct BoardView {
   Json fields_of(const arena::BoardRow& row) const;
   std::string text_of(const arena::BoardRow& row) const;  // the same, as JSON text

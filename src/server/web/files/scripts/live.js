@@ -4,7 +4,7 @@ import { find, findAll, stamp } from "./dom.js";
 import { update } from "./morph.js";
 import { localizeTimes } from "./times.js";
 
-const PATIENCE_MS = 20_000;
+const TIMEOUT_MS = 20_000;
 
 let timer;
 let latest = 0;
@@ -33,7 +33,7 @@ function show(page) {
 // The page, or else the id of the template that says why there is none.
 async function fetchPage() {
   try {
-    const response = await fetch(location.href, { signal: AbortSignal.timeout(PATIENCE_MS) });
+    const response = await fetch(location.href, { signal: AbortSignal.timeout(TIMEOUT_MS) });
     if (new URL(response.url).pathname === "/ui/sign-in") return { trouble: "signed-out" };
     if (!response.ok) return { trouble: "unreachable" };
     const page = parse(await response.text());
