@@ -14,7 +14,7 @@ import pytest
 import yaml
 
 from tests.support.cluster_controller import Controller, serving
-from tests.support.installation import CHART, OURS, PATIENCE, RELEASE, Installation
+from tests.support.installation import CHART, OURS, RELEASE, TIMEOUT, Installation
 from tests.support.kubernetes import control_plane
 from tests.support.local_pod import IMAGE
 from tests.support.loopback_hub import LoopbackHub
@@ -98,7 +98,7 @@ def test_the_contract_holds_for_both_deployers_while_logs_break_off(cluster, tin
     }
     command = [PROGRAM.parent / "tests" / "deploy_test", "--gtest_filter=Deployer/*"]
     done = subprocess.run(
-        command, env=os.environ | env, capture_output=True, text=True, timeout=PATIENCE
+        command, env=os.environ | env, capture_output=True, text=True, timeout=TIMEOUT
     )
     assert done.returncode == 0, done.stdout + done.stderr
     for deployer in ("process", "kserve"):
@@ -120,7 +120,7 @@ def test_a_real_model_outlives_its_server_and_restarts_of_postgresql_and_minio(
         doomed.process.kill()
         wait_until(lambda: len(site.servers()) == 1, "the server to die")
         [survivor] = site.servers()
-        wait_until(lambda: "adopted the Job" in survivor.log(), "the other to take over", PATIENCE)
+        wait_until(lambda: "adopted the Job" in survivor.log(), "the other to take over", TIMEOUT)
         postgres.restart(signal.SIGQUIT)
         minio.restart()
         cluster.kubelet.thaw()
@@ -138,7 +138,7 @@ def test_a_real_model_outlives_its_server_and_restarts_of_postgresql_and_minio(
         [worker] = cluster.kubelet.pods(site.namespace, "worker")
         cluster.api.delete("pods", site.namespace, worker.name)
         wait_until(lambda: worker.exit_code() is not None, "the worker to end")
-        wait_until(lambda: site.chat(model).is_success, "a new worker", PATIENCE)
+        wait_until(lambda: site.chat(model).is_success, "a new worker", TIMEOUT)
         assert site.chat(model).json()["model_output"] == reply
         assert site.card(model)["logs"] == card["logs"]
 
@@ -200,7 +200,7 @@ def test_the_leader_repairs_drift_and_removes_only_its_own_orphans(site, tiny_mo
     wait_until(lambda: site.names("secrets") == [secret], "the Secret to be made again")
     api.delete("inferenceservices", namespace, name)
     wait_until(lambda: site.names("inferenceservices") == [name], "it to be made again")
-    wait_until(lambda: site.chat(model).is_success, "a reply", PATIENCE)
+    wait_until(lambda: site.chat(model).is_success, "a reply", TIMEOUT)
 
     job = json.loads(site.run("manifest", model, "--json"))["items"][0]
     job["spec"]["suspend"] = True
@@ -236,7 +236,7 @@ def test_a_submission_waits_for_a_gpu_without_spending_its_deadline(
     with Installation(cluster, postgres, minio, tmp_path, **values) as site:
         model = site.submit(tiny_model, *QUICK)
         said = "waiting for a free GPU (0/1 nodes are available: 1 Insufficient nvidia.com/gpu"
-        wait_until(lambda: said in json.dumps(site.card(model)["stages"]), "the wait", PATIENCE)
+        wait_until(lambda: said in json.dumps(site.card(model)["stages"]), "the wait", TIMEOUT)
         attempts = json.dumps(site.card(model)["logs"]).count("attempt")
         time.sleep(limit + 1)
         cluster.kubelet.offer_gpus(1)
@@ -276,7 +276,7 @@ def test_a_worker_that_is_called_ready_is_live_only_after_a_real_reply(site, clu
         address = {"url": f"http://127.0.0.1:{port}"}
         cluster.kserve.overrides = {"conditions": ready, "address": address}
         model = site.submit(tiny_model, *QUICK)
-        wait_until(lambda: len(asked) >= 6, "three tries", PATIENCE)
+        wait_until(lambda: len(asked) >= 6, "three tries", TIMEOUT)
         stages = {stage["name"]: stage["status"] for stage in site.card(model)["stages"]}
         assert (stages["deploy"], set(asked)) == ("running", {"/healthz", "/v1/completions"})
         cluster.kserve.overrides = {}
@@ -333,7 +333,7 @@ def test_an_endpoints_worker_gets_its_tokenizer_from_the_bucket(site, paddock, t
 def test_an_image_that_cannot_be_pulled_is_named(site):
     model = site.submit("test/chat", *QUICK, "--hardware-profile", "unpublished")
     said = 'Back-off pulling image \\"paddock:typo'
-    wait_until(lambda: said in json.dumps(site.card(model)["logs"]), "the reason", PATIENCE)
+    wait_until(lambda: said in json.dumps(site.card(model)["logs"]), "the reason", TIMEOUT)
 
 
 def test_cancelling_a_submission_ends_its_job(site, tiny_model):

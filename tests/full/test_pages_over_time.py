@@ -23,7 +23,7 @@ def test_the_whole_trip(browser, paddock, tiny_model, parrot):
         page.get_by_label("Repository").fill(str(tiny_model))
         page.get_by_label("Display name").fill("First")
         page.get_by_label("Best of").fill("3")
-        page.get_by_label("Most tokens out").fill("8")
+        page.get_by_label("Max output tokens").fill("8")
         page.get_by_label("Preset", exact=True).select_option("vicuna")
         page.get_by_label("Response template").first.fill(r"### Answer:\n{bot_name}:")
         expect(page.locator("#preview pre")).to_contain_text("### Answer:")

@@ -16,7 +16,7 @@ from tests.support.services import Minio, Postgres
 CHART = ROOT / "charts" / "paddock"
 RELEASE = "paddock"
 OURS = f"paddock/installation={RELEASE}"
-PATIENCE = 600
+TIMEOUT = 600
 
 
 class Installation:
@@ -49,7 +49,7 @@ class Installation:
             ready = self.api.find("deployments", self.namespace, RELEASE)["status"]
             return bool(ready.get("readyReplicas") == values.get("replicas", 2))
 
-        wait_until(is_up, "the servers", PATIENCE)
+        wait_until(is_up, "the servers", TIMEOUT)
 
     def __enter__(self) -> "Installation":
         return self
@@ -77,7 +77,7 @@ class Installation:
         url = f"http://{self.servers()[server].ip}:8470{path}"
         headers = {"Authorization": f"Bearer {ADMIN_KEY}"}
         return httpx.request(
-            method, url, json=body, headers=headers, timeout=PATIENCE, trust_env=False, verify=False
+            method, url, json=body, headers=headers, timeout=TIMEOUT, trust_env=False, verify=False
         )
 
     def run(self, *words: object, **options: Any) -> str:
@@ -95,7 +95,7 @@ class Installation:
         return dict(self.call("GET", f"/models/{submission_id}").raise_for_status().json())
 
     def settle(self, submission_id: str, status: str = "deployed") -> Object:
-        wait_until(lambda: self.card(submission_id)["status"] != "pending", "the end", PATIENCE)
+        wait_until(lambda: self.card(submission_id)["status"] != "pending", "the end", TIMEOUT)
         card = self.card(submission_id)
         assert card["status"] == status, card["failure"]
         return card
@@ -109,4 +109,4 @@ class Installation:
         for submission_id in submission_ids:
             self.run("teardown", submission_id)
         kinds = ("jobs", "inferenceservices", "secrets", "pods")
-        wait_until(lambda: not any(map(self.objects, kinds)), "its objects to go", PATIENCE)
+        wait_until(lambda: not any(map(self.objects, kinds)), "its objects to go", TIMEOUT)

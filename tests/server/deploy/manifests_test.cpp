@@ -142,7 +142,7 @@ TEST_F(ManifestsTest, SecretsAreInTheSecretAloneAndItsNameFollowsThem) {
 }
 
 TEST_F(ManifestsTest, TheCaseOfAProfilesFieldsDoesNotMatterButThatOfItsNamesDoes) {
-  read_profiles("Big-One:\r\n\tVendor: nvidia\r\n\tNode Selector: {Pool-A: Fast}\r\n");
+  read_profiles("Big-One:\r\n  Vendor: nvidia\r\n  Node Selector: {Pool-A: Fast}\r\n");
   const HardwareProfile& profile = options.profiles.at("Big-One");
   EXPECT_EQ(profile.gpus, 1);
   EXPECT_EQ(profile.node_selector.at("Pool-A"), "Fast");
