@@ -4,7 +4,7 @@
 # before. WORK holds the precompiled headers and a copy of each .clang-tidy.
 set -euo pipefail
 place=$1 passed=$2 work=$3 kind=product
-[[ $place != tests/* ]] || kind=test
+[[ $place != tests/* ]] || kind='test'
 shift 3
 flags=("$@")
 

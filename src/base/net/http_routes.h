@@ -100,8 +100,6 @@ class Routes {
   // Where several patterns fit a path, the one added first wins. A final slash never matters.
   void add(std::string method, std::string pattern, Handler handler);
 
-  const std::vector<Route>& all() const { return routes_; }
-
   struct Match {
     const Route* route = nullptr;
     std::map<std::string, std::string, std::less<>> parameters;

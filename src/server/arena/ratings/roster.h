@@ -40,7 +40,7 @@ struct Roster {
 class RosterCache {
  public:
   RosterCache(store::Database& database, lifecycle::Gate gate, EligibilityRules rules)
-      : database_(database), gate_(gate), rules_(rules) {}
+      : database_(database), gate_(std::move(gate)), rules_(rules) {}
 
   // Never out of date. It is the same object for as long as nothing changes.
   std::shared_ptr<const Roster> current();
