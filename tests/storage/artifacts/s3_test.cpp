@@ -7,6 +7,7 @@
 #include "storage/artifacts/scripted_s3.h"
 #include "support/artifacts.h"
 #include "support/errors.h"
+#include "support/eventually.h"
 
 namespace paddock::artifacts {
 namespace {
@@ -172,6 +173,21 @@ TEST_F(S3Faults, AStopEndsAnUploadAndAbortsIt) {
       [&] { upload_file(S3Client("s3://b"), file, "key", "abc", {.stop = stop.get_token()}); },
       fails_with(ErrorKind::Unavailable, "stopped"));
   EXPECT_THAT(s3.requests(), Contains("DELETE /b/key upload"));
+}
+
+TEST_F(S3Faults, AStopDoesNotWaitForAStoreThatIsSilent) {
+  std::stop_source stop;
+  const ScriptedS3 s3([&](const std::string&, http::Call& call) {
+    stop.request_stop();
+    eventually([&] { return call.client_gone(); });
+    return http::Reply();
+  });
+  write_file(file, "short");
+  const Stopwatch watch;
+  EXPECT_THAT(
+      [&] { upload_file(S3Client("s3://b"), file, "key", "abc", {.stop = stop.get_token()}); },
+      fails_with(ErrorKind::Unavailable, "stopped"));
+  EXPECT_LT(watch.elapsed(), Seconds(30));  // silence alone ends a request after 60 s
 }
 
 TEST_F(S3Faults, AFileThatShrinksIsNotBlamedOnTheStore) {

@@ -21,6 +21,7 @@
 #include "base/os/files.h"
 #include "base/os/machine.h"
 #include "base/strings.h"
+#include "storage/artifacts/s3/stoppable_http.h"
 
 namespace paddock::artifacts {
 namespace {
@@ -39,6 +40,7 @@ void start_sdk() {
     Aws::SDKOptions options;
     options.loggingOptions.logLevel = Aws::Utils::Logging::LogLevel::Off;
     options.httpOptions.compliantRfc3986Encoding = true;
+    options.httpOptions.httpClientFactory_create_fn = stoppable_http_factory;
     // Requests go through libcurl, so the SDK's own event loop and TLS would only cost threads.
     options.ioOptions.clientBootstrap_create_fn = [] { return nullptr; };
     options.ioOptions.tlsConnectionOptions_create_fn = [] { return nullptr; };
