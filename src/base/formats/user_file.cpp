@@ -59,8 +59,22 @@ void refuse_nul(std::string_view text, std::string_view source) {
        source, line_at(text, nul));
 }
 
-// Windows-1252 would garble every accent of a UTF-8 file that has one bad byte. Its own text is
-// valid UTF-8 only by rare chance, as in "Spaß…".
+// Whether all bytes beyond ASCII are Windows-1252's usual quotes, dashes and signs.
+bool has_only_punctuation(std::string_view bytes) {
+  constexpr std::string_view kPunctuation =
+      "\x80\x85\x91\x92\x93\x94\x95\x96\x97\x99\xA0\xA3\xA7\xA9\xAB\xAC\xAE\xB0\xB7\xBB";
+  return std::ranges::all_of(bytes, [&](char byte) {
+    return static_cast<unsigned char>(byte) < 0x80 || kPunctuation.contains(byte);
+  });
+}
+
+// In Windows-1252, an accent before punctuation can be valid UTF-8, as in "Spaß…" and "Olé…”".
+// UTF-8's own Western letters and punctuation start with the three bytes that are excepted.
+bool is_utf8_by_chance(std::string_view character) {
+  return character.find_first_of("\xC2\xC3\xE2") != 0 && has_only_punctuation(character.substr(1));
+}
+
+// Windows-1252 would garble every accent of a UTF-8 file that has one bad byte.
 bool is_partly_utf8(std::string_view bytes) {
   if (bytes.starts_with(kByteOrderMark)) return true;
   size_t valid = 0;
@@ -68,7 +82,8 @@ bool is_partly_utf8(std::string_view bytes) {
   while (!bytes.empty()) {
     const auto [state, length] = scan_utf8(bytes);
     if (state != Utf8Start::State::Whole) ++invalid;
-    if (state == Utf8Start::State::Whole && length > 1) ++valid;
+    const bool is_multibyte = state == Utf8Start::State::Whole && length > 1;
+    if (is_multibyte && !is_utf8_by_chance(bytes.substr(0, length))) ++valid;
     bytes.remove_prefix(length);
   }
   return 4 * valid >= invalid;
@@ -87,7 +102,8 @@ void check_windows_1252(std::string_view bytes, std::string_view source) {
   }
   const std::string_view sample = bytes.substr(at - std::min(at, kSample / 2), kSample);
   const std::string encoding = take(paddock_guess_encoding(bridge::lend(sample)), place);
-  if (encoding != "windows-1252") {
+  // With no letter to go by, the library takes "……" for a word in another script.
+  if (encoding != "windows-1252" && !has_only_punctuation(sample)) {
     fail(ErrorKind::Invalid,
          "{}: the text is not UTF-8, and may be {}; save it as UTF-8 (in Excel, \"CSV UTF-8\")",
          place, encoding);

@@ -67,6 +67,20 @@ TEST(UserText, Windows1252ThatHappensToBeUtf8StaysWindows1252) {
   EXPECT_EQ(text_of_bytes("\xE4\n\xE4\n\xE4\n\xE4\n\xE4\nSpa\xDF\x85"), "ä\nä\nä\nä\nä\nSpaß…");
 }
 
+TEST(UserText, AnAccentBeforePunctuationIsNoSignOfUtf8) {
+  EXPECT_EQ(text_of_bytes("\xAB\xA0un caf\xE9\xA0\xBB\n"), "«\u00A0un café\u00A0»\n");
+  EXPECT_EQ(text_of_bytes("\x93Ol\xE9\x85\x94\n"), "“Olé…”\n");
+  for (const char* bytes : {"voilà\ncaf\xE9\n", "it’s\ncaf\xE9\n"}) {
+    EXPECT_THAT([&] { text_of_bytes(bytes); }, fails_with(ErrorKind::Invalid, "not UTF-8, though"));
+  }
+}
+
+TEST(UserText, PunctuationAloneIsNotTakenForAnotherScript) {
+  EXPECT_EQ(text_of_bytes("reply\n\x85\x85\n"), "reply\n……\n");
+  EXPECT_EQ(text_of_bytes("\x95\x95\x95 Menu \x95\x95\x95\n"), "••• Menu •••\n");
+  EXPECT_EQ(text_of_bytes("price\n\x80\x80\n"), "price\n€€\n");
+}
+
 TEST(UserText, NoEncodingIsGuessedForJson) {
   for (const std::string_view bytes :
        {"{\"a\": \"é\"}\n{\"a\": \"\xE9\"}"sv, "\uFEFF[ {\n\"a\": \"\xE9\"}]"sv}) {
