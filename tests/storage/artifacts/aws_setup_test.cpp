@@ -63,7 +63,6 @@ class WebIdentity : public testing::Test {
     write_file(token, "one\n");
     sts.variables.set("AWS_ACCESS_KEY_ID", "");
     sts.variables.set("AWS_WEB_IDENTITY_TOKEN_FILE", token);
-    sts.variables.set("AWS_MAX_ATTEMPTS", "1");
     return AwsCredentials(clock);
   }
 
@@ -82,6 +81,12 @@ TEST_F(WebIdentity, AKeyIsRenewedHalfwayWithTheNewestToken) {
   EXPECT_EQ(credentials.key().id, "one");
   clock.advance(2min);
   EXPECT_EQ(credentials.key().id, "two");
+}
+
+TEST_F(WebIdentity, AnOutageOfTheTokenServiceIsNamedAfterFewTries) {
+  status = 503;
+  EXPECT_THAT([&] { credentials.key(); }, fails_with(ErrorKind::Unavailable, "can be reached"));
+  EXPECT_LE(sts.requests().size(), 4);
 }
 
 TEST_F(WebIdentity, AKeyOutlastsAnOutageOfTheTokenServiceUntilItExpires) {

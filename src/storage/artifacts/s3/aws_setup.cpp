@@ -3,6 +3,7 @@
 #include <aws/core/Aws.h>
 #include <aws/core/auth/AWSCredentialsProvider.h>
 #include <aws/core/auth/GeneralHTTPCredentialsProvider.h>
+#include <aws/core/client/DefaultRetryStrategy.h>
 #include <aws/core/config/ConfigAndCredentialsCacheManager.h>
 #include <aws/core/config/EndpointResolver.h>
 #include <aws/core/internal/AWSHttpResourceClient.h>
@@ -93,11 +94,14 @@ class WebIdentityKeys {
     if (given.GetAccessKeyId().empty()) {
       const auto& error = outcome.GetError();
       const int status = static_cast<int>(error.GetResponseCode());
-      fail(error.ShouldRetry() || status >= 500 ? ErrorKind::Unavailable : ErrorKind::Denied,
-           "STS gave no key for the token in {} ({} {}: {}); check AWS_ROLE_ARN and whom that role "
-           "trusts",
-           role_.tokenFilePath, status, excerpt(error.GetExceptionName()),
-           excerpt(error.GetMessage(), 200));
+      const bool is_down = error.ShouldRetry() || status >= 500;
+      const std::string said =
+          fmt::format("{} {} {}", status > 0 ? std::to_string(status) : "",
+                      excerpt(error.GetExceptionName()), excerpt(error.GetMessage(), 200));
+      fail(is_down ? ErrorKind::Unavailable : ErrorKind::Denied,
+           "STS gave no key for the token in {} ({}); check {}", role_.tokenFilePath, trim(said),
+           is_down ? "that it can be reached, and AWS_ENDPOINT_URL_STS"
+                   : "AWS_ROLE_ARN and whom that role trusts");
     }
     key_ = {given.GetAccessKeyId(), given.GetSecretAccessKey(), given.GetSessionToken()};
     expires_at_ = Time(std::chrono::milliseconds(given.GetExpiration().Millis()));
@@ -147,6 +151,9 @@ Aws::Client::ClientConfiguration aws_configuration(const std::string& service) {
   configuration.connectTimeoutMs = 10'000;
   configuration.requestTimeoutMs = 60'000;  // of silence
   configuration.followRedirects = Aws::Client::FollowRedirectsPolicy::NEVER;
+  // Every request to S3 waits while a key is renewed, and the SDK would try for 25 s.
+  configuration.retryStrategy =
+      std::make_shared<Aws::Client::DefaultRetryStrategy>(/*maxRetries=*/3, /*scaleFactor=*/250);
   return configuration;
 }
 
