@@ -163,6 +163,10 @@ unsafe extern "C" fn paddock_json5_read(
         *length = write_first(text, &mut writer).map_err(|error| {
             let message = error.to_string();
             let (line, reason) = match (error.position(), message.rsplit_once(" at line ")) {
+                (Some(at), Some(("invalid escape sequence", _))) => (
+                    at.line,
+                    "an escape is invalid, such as half of an emoji (\\ud83d); mend or remove it",
+                ),
                 (Some(at), Some((reason, _))) if !reason.starts_with("EOF") => (at.line, reason),
                 _ => (
                     text.matches('\n').count(),

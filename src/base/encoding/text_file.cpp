@@ -16,8 +16,9 @@ constexpr const char* kWindows1252 = "windows-1252";
 // ICU's name for the encoding, if a byte-order mark says UTF-16 or UTF-32. Else null.
 const char* wide_encoding(std::string_view bytes) {
   UErrorCode status = U_ZERO_ERROR;
-  const char* name = ucnv_detectUnicodeSignature(
-      bytes.data(), static_cast<int32_t>(std::min<size_t>(bytes.size(), 4)), nullptr, &status);
+  const std::string start(bytes.substr(0, 4));
+  const char* name = ucnv_detectUnicodeSignature(start.c_str(), static_cast<int32_t>(start.size()),
+                                                 nullptr, &status);
   const std::string_view family = name == nullptr ? "" : name;
   return family.starts_with("UTF-16") || family.starts_with("UTF-32") ? name : nullptr;
 }

@@ -3,6 +3,7 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include "base/encoding/text_file.h"
 #include "base/enum_names.h"
 #include "base/format_version.h"
 
@@ -191,8 +192,9 @@ Head head_from_json(const Json& json) {
 }
 
 std::optional<Head> find_head(const Path& folder) {
-  if (std::error_code ignored; !exists(folder / kHeadFile, ignored)) return std::nullopt;
-  return head_from_json(read_json_file(folder / kHeadFile));
+  const Path path = folder / kHeadFile;
+  if (std::error_code ignored; !exists(path, ignored)) return std::nullopt;
+  return head_from_json(parse_json(read_stored_text(path), path.string()));
 }
 
 }  // namespace paddock::protocol

@@ -118,7 +118,8 @@ InferRequest parse_infer_request(std::string_view body,
     for (Json& element : elements) {
       if (!element.is_string()) continue;
       const JsonOutline outline(element.get_ref<const std::string&>());
-      if ((tree_bytes += outline.tree_bytes()) > kMaxTreeBytes) {
+      tree_bytes += outline.tree_bytes();
+      if (tree_bytes > kMaxTreeBytes) {
         fail(ErrorKind::Invalid, "the elements hold too many values; send fewer");
       }
       element = outline.parse("an element");

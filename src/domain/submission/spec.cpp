@@ -18,7 +18,7 @@ template <typename Record>
 void write_field(const RecordField<Record>& field, const Record& record, Json& json) {
   if (field.input == FieldInput::Secret) return;
   Json value = field.value_in(record);
-  const bool is_unset = (value == "" || value == false) && value == field.default_value();
+  const bool is_unset = (value == Json("") || value == false) && value == field.default_value();
   if (field.is_required || !is_unset) json[field.name] = std::move(value);
 }
 

@@ -324,6 +324,8 @@ TEST_F(GatewayTest, AFloodOverSeveralModelsRefusesOnlyTheFlooder) {
   auto app = hold(a, "hold", "owner:app");
   EXPECT_THAT([&] { ask(c, "hi", "owner:flood"); }, fails_with(ErrorKind::Busy, "with 3 requests"));
   released.release(3);
+  EXPECT_EQ(first.get(), "a1");
+  EXPECT_EQ(second.get(), "b2");
   EXPECT_EQ(app.get(), "a1");
 }
 
@@ -351,7 +353,8 @@ TEST_F(GatewayTest, AWorkerThatMakesWayGivesBackItsQueueWhichIsAnsweredLater) {
 TEST_F(GatewayTest, OneLongRequestIsCutOffBeforeAnotherOwnerRunsOutOfPatience) {
   open({.memory_budget = kWorkerOverheadBytes, .room_timeout = 8s});
   auto endless = hold(a, "hold", "owner:dev");
-  auto ahead = std::async(std::launch::async, [&] { return ask(c, "hi", "owner:dev"); });
+  [[maybe_unused]] auto ahead =
+      std::async(std::launch::async, [&] { return ask(c, "hi", "owner:dev"); });
   auto app = std::async(std::launch::async, [&] { return ask(b, "hi", "owner:app"); });
   EXPECT_THAT([&] { endless.get(); }, fails_with(ErrorKind::Busy, "cut off"));
   released.release();

@@ -146,10 +146,20 @@ Time time_of(const Aws::Utils::DateTime& time) {
   return Time(std::chrono::milliseconds(time.Millis()));
 }
 
+// Its body goes into a buffer that is sized once, since several parts are in memory at a time.
+s3::GetObjectRequest get_request(uint64_t expected_bytes) {
+  s3::GetObjectRequest request;
+  request.SetResponseStreamFactory([expected_bytes] {
+    std::string buffer;
+    buffer.reserve(expected_bytes);
+    return Aws::New<std::stringstream>("GetObject", std::move(buffer));
+  });
+  return request;
+}
+
+// Takes the buffer of a `get_request`.
 std::string body_of(const s3::GetObjectResult& result) {
-  std::ostringstream bytes;
-  bytes << result.GetBody().rdbuf();
-  return std::move(bytes).str();
+  return std::move(dynamic_cast<std::stringstream&>(result.GetBody())).str();
 }
 
 }  // namespace
@@ -299,11 +309,11 @@ std::optional<S3Object> S3Client::look_at(const std::string& path) const {
 
 std::optional<std::string> S3Client::read(const std::string& path) const {
   return unless_missing(
-      [&] { return body_of(sdk_->send(&SdkClient::GetObject, s3::GetObjectRequest(), path)); });
+      [&] { return body_of(sdk_->send(&SdkClient::GetObject, get_request(0), path)); });
 }
 
 std::string S3Client::read_part(const S3Object& object, Part part, const S3Effort& effort) const {
-  s3::GetObjectRequest request;
+  s3::GetObjectRequest request = get_request(part.bytes);
   if (!object.etag.empty()) request.SetIfMatch(object.etag);
   if (part.bytes != object.file.bytes) {
     request.SetRange(fmt::format("bytes={}-{}", part.offset, part.offset + part.bytes - 1));

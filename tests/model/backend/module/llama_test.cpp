@@ -13,7 +13,7 @@ std::unique_ptr<engine::Decoder> load_on_llama(const RandomModel& model, ThreadP
                                                const DecoderOptions& options) {
   const TemporaryFolder folder;
   const Path module = program_folder().parent_path() / "paddock-llama.so";
-  return backend::Backend({backend::Engine::LlamaCpp}, pool, &llama::load_libllama(module))
+  return backend::Backend({backend::Engine::LlamaCpp}, pool, &backend::load_libllama(module))
       .load_decoder(*backend::as_gguf(model, folder.path() / "model.gguf"), options);
 }
 
