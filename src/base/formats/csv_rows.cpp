@@ -41,7 +41,7 @@ struct Header {
   std::vector<std::string> names;
   ColumnMatch match;
 
-  // Less is better: the fewest missing, then the highest up, then the most columns.
+  // Lower is better: fewest missing columns, then the earliest line, then the most columns.
   auto badness() const {
     const bool is_whole = match.missing.empty();
     return std::tuple(match.missing.size(), is_whole ? line : 0, -std::ssize(names));

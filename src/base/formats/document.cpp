@@ -20,7 +20,7 @@ void turn_into_texts(Json& value, bool as_text, const IsText& is_text) {
   }
 }
 
-// A title cannot be passed over, as it may be a field that has lost its colon.
+// A title is not skipped, since it may be a field that has lost its colon.
 void refuse_title(std::string_view text, std::string_view source) {
   const std::string_view rest = after_remarks(text);
   const std::string_view line = trim(rest.substr(0, rest.find('\n')));

@@ -17,12 +17,12 @@ std::optional<std::string> Response::header(std::string_view name) const {
   return std::nullopt;
 }
 
-// Lines that nobody is using, the most recently used first. Each talks to one origin.
+// Idle libcurl handles, the most recently used first. Each keeps a connection to one origin.
 class Client::Pool {
  public:
   Line take(const Url& url) {
     if (std::optional<Line> idle = take_idle(url)) return std::move(*idle);
-    // Workers come and go, each on a port of its own, so nothing would ask for their lines again.
+    // Each new worker has a new port, so handles to stopped ones would otherwise stay for ever.
     drop_disconnected();
     return {};
   }

@@ -82,7 +82,7 @@ class SessionCall final : public MeteredCall {
   }
 
   const std::string& body() override {
-    // A body that comes in chunks may be of any length, but is not taken for long until it is.
+    // A chunked body reserves this much at first, and more only if it turns out to be longer.
     constexpr uint64_t kShortBody = 16384;
     if (std::exchange(is_body_kept_, true)) return body_;
     uint64_t reserved = 0;

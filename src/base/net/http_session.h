@@ -17,8 +17,8 @@ struct SessionContext {
   const std::atomic<bool>& is_crowded;  // a client waits for a connection to end
 };
 
-// Answers one connection's requests until the client is done, a request fails or `closing` rings.
-// `options.failure_reply` must be set.
+// Answers one connection's requests until the client is done, a request fails or `closing` is
+// cancelled. `options.failure_reply` must be set.
 void run_session(net::Connection& connection, const SessionContext& context);
 
 }  // namespace paddock::http

@@ -89,7 +89,7 @@ void RequestMemory::reserve_work(uint64_t bytes) {
 void RequestMemory::reserve_reply(uint64_t bytes) {
   if (!work_) return;
   MemoryBudget& budget = budgets_.work;
-  // Of its copies there stay the body, two of the request as read, and the worker's.
+  // Four copies stay in memory: the body, two of the parsed request, and the worker's.
   const uint64_t kept = std::min(kBytesPerRequest + work_bytes_ / 5 * 2, budget.max_share());
   if (!reply_bytes_) {
     reply_bytes_ = kUsualReplyBytes;

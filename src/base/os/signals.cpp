@@ -87,7 +87,7 @@ void StopSignal::wait() const {
 }
 
 bool StopSignal::wait_for(Seconds timeout) const {
-  // Nobody reads the byte, so every waiter sees it.
+  // The byte is never read, so the pipe stays readable for every waiter.
   pollfd readable{.fd = pipe_.read_end.number(), .events = POLLIN};
   int ready = 0;
   do {

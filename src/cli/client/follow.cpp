@@ -84,7 +84,7 @@ class StageFollower {
        text_at(card, "failure.message"));
 }
 
-// The submission serves on, so only its stages and its log tell.
+// The submission stays deployed, so only its stages and its log show a failure.
 void require_whole_evaluation(const Json& card) {
   for (const Json& stage : json_at(card, "stages")) {
     const std::string status = text_at(stage, "status");

@@ -81,7 +81,8 @@ Estimate require_estimate(FieldReader& fields, std::string_view name) {
   return estimate.value_or(Estimate());
 }
 
-// It is right just where "longer wins" is wrong. Without the pairs, the intervals must lie apart.
+// "Shorter wins" is right exactly where "longer wins" is wrong. Without the pairs themselves, a
+// lead counts only if the intervals do not overlap.
 Baseline infer_shorter_wins(const RewardFigures& figures) {
   const Estimate& head = figures.accuracy;
   const Estimate& longer = figures.longer_wins;

@@ -91,7 +91,7 @@ StagingFolder::StagingFolder(const Path& destination, Product product)
   make_folder(checkpoints());
 }
 
-// A second name costs no space. Where the disk has none to give, the work is only done again.
+// A hard link costs no space. Where the disk has no links, the work is only done again.
 void StagingFolder::save_checkpoint(std::string_view name, std::string_view key) const {
   File(path_ / name, File::Mode::Update).sync();
   std::error_code no_links;

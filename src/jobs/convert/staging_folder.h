@@ -8,7 +8,7 @@
 
 namespace paddock::convert {
 
-// What a draft becomes.
+// What a staging folder becomes once it is published.
 struct Product {
   std::string_view name;  // such as "an artifact"
 
@@ -28,8 +28,8 @@ class StagingFolder {
 
   const Path& path() const { return path_; }
 
-  // A file that is finished outlives a kill. The next draft for the destination gets it back, if it
-  // asks with the same `key`.
+  // Saves a finished file so that it survives a kill. The next staging folder for this destination
+  // gets it back, if it asks with the same `key`.
   void save_checkpoint(std::string_view name, std::string_view key) const;
   bool restore_checkpoint(std::string_view name, std::string_view key) const;
 

@@ -49,7 +49,7 @@ void spend_spare_bytes(std::vector<TensorInfo>& plan, TensorInfo& head, bool is_
   const double usual = total - static_cast<double>(head.bytes()) + usual_head_bytes(head);
   double spare = (1 + kSpareShare) * usual - total;
 
-  // Plain rounding to 4 bits ruins a head, but calibrated rounding costs less than its bytes buy.
+  // Plain rounding to 4 bits ruins a head. With calibration, the bytes saved help more elsewhere.
   if (spare < 0 && is_head_calibrated) spare -= retype(head, WeightType::Q4);
 
   // The value projections are small where heads share them, and every later token reads their

@@ -58,7 +58,7 @@ class Shelf {
   std::vector<scoring::Features> features_;
 };
 
-// Every window of a safe text is safe. Of an unsafe one, nobody has said which are not.
+// Every window of a safe text is safe. For an unsafe text, the labels do not say which windows are.
 void add_examples(std::span<const LabelledText> rows, const Shelf& shelf, FitProblem& problem) {
   const auto unsafe_rows = std::ranges::count(rows, true, &LabelledText::is_unsafe);
   for (const LabelledText& row : rows) {

@@ -33,7 +33,7 @@ struct ChatFlags {
   FieldFlags generation{FieldFlags::Set::Generation};
 };
 
-// Said before the user has typed anything, rather than after.
+// Reports a stopped model before the user has typed anything.
 void require_not_stopped(const Json& card) {
   const std::string id = text_at(card, "submission_id");
   const std::string status = text_at(card, "status");
@@ -80,7 +80,8 @@ class Chat {
     try {
       const Json card = api_.find_card(id_);
       require_not_stopped(card);
-      // What is none of the card's own names is an alias, and stays so that the chat moves with it.
+      // A name that is not one of the card's own is an alias. It is kept, so the chat follows the
+      // alias.
       const std::string id = text_at(card, "submission_id");
       if (!ids_meant_by(id_, Json::object({{id, card}})).empty()) id_ = id;
     } catch (const Error& error) {

@@ -89,8 +89,8 @@ class PromptBuilder::Assembly {
     return render_with_repairs(*chat_template_, layout_.messages(parts), false);
   }
 
-  // A chat template writes its own BOS, if it wants one. The last result is kept, since the draft
-  // that is chosen is nearly always the one just counted.
+  // A chat template writes its own BOS, if it wants one. The last result is cached, since the parts
+  // that are chosen are nearly always the ones just counted.
   const std::vector<Token>& encode(std::string text) {
     if (!tokens_.empty() && text == encoded_) return tokens_;
     tokens_ = tokenizer_.encode_guarded(text);

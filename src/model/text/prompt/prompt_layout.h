@@ -13,7 +13,7 @@
 namespace paddock::text {
 
 // A conversation's parts, as one resolved formatter arranges them. All that it puts out is guarded
-// text. Its arguments must outlive it, and it must outlive its drafts.
+// text. Its arguments must outlive it, and it must outlive the PromptParts that it returns.
 class PromptLayout {
  public:
   PromptLayout(const chat::Conversation& conversation, const chat::Formatter& formatter,
