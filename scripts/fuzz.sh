@@ -57,7 +57,7 @@ for target in "${targets[@]}"; do
     -dict="tests/fuzz/dictionaries/$target" -artifact_prefix="build-fuzz/findings/$target-" \
     -max_total_time="$seconds" -max_len=4096 -timeout=10 -malloc_limit_mb=128 -print_funcs=0 \
     -len_control=100 -entropic_scale_per_exec_time=1 -print_final_stats=1 2>"$log"; then
-    grep DONE "$log"
+    grep -E '^#[0-9]+\s+DONE' "$log"
   else
     grep -Ev '^(#[0-9]|INFO|MS:|")' "$log" >&2
     failed+=("$target")
