@@ -6,11 +6,13 @@ from tests.support.arena import fitted_board
 from tests.support.head_data import rows_in
 
 SETTINGS = {"profile": "q8", "generation_params": {"best_of": 8, "max_output_tokens": 6}}
+# Battles take no seed, so there are enough for each check to pass by over five standard errors.
+BEFORE, AFTER = 1200, 300
 
 
 def liking(reply):
-    """The hidden taste. Nothing but the votes tells Paddock of it."""
-    return sum(not letter.isalpha() and not letter.isspace() for letter in reply)
+    """The hidden taste, which no rule about length can match. Only the votes tell Paddock of it."""
+    return sum((letter in "aeiou") - (letter in "hnrst") for letter in reply)
 
 
 def vote_in_battles(server, numbers):
@@ -30,11 +32,11 @@ def test_votes_train_a_reward_model_with_which_a_resubmission_beats_the_original
     twin = server.deploy(tiny_model, **SETTINGS)
     # Or else the twin might become the champion, which cannot be deactivated.
     server.http.put("/champion/pin", json={"submission_id": original}).raise_for_status()
-    vote_in_battles(server, range(400))
+    vote_in_battles(server, range(BEFORE))
 
     votes = rows_in(paddock.run("export", "votes", "--json").stdout)
     pairs = rows_in(paddock.run("export", "pairs").stdout)
-    assert len(votes) == 400 and len(pairs) == sum(vote["winner"] != "tie" for vote in votes)
+    assert len(votes) == BEFORE and len(pairs) == sum(vote["winner"] != "tie" for vote in votes)
     assert all(
         liking(p["chosen"][0]["content"]) > liking(p["rejected"][0]["content"]) for p in pairs
     )
@@ -44,9 +46,9 @@ def test_votes_train_a_reward_model_with_which_a_resubmission_beats_the_original
     assert card["reward_model"] == "taste"
     assert server.get(f"/models/{original}")["reward_model"] == "logprob"
     server.post(f"/models/{twin}/deactivate")
-    vote_in_battles(server, range(400, 500))
+    vote_in_battles(server, range(BEFORE, BEFORE + AFTER))
 
-    fitted_board(server, 500)
+    fitted_board(server, BEFORE + AFTER)
     board = server.get("/leaderboard")
     assert board[card["submission_id"]]["rating_lo95"] > board[original]["rating_hi95"]
 
