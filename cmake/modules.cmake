@@ -37,6 +37,8 @@ function(paddock_unit_tests folder)
   target_precompile_headers(${name}_test REUSE_FROM test_headers)
   add_dependencies(unit_tests ${name}_test)
   add_test(NAME ${name} COMMAND ${name}_test --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT
+                       TSAN_OPTIONS=suppressions=${PROJECT_SOURCE_DIR}/tests/tsan_suppressions.txt)
 endfunction()
 
 # paddock_module(USES module... LINKS library... TEST_USES module...)
