@@ -1,6 +1,7 @@
 #include "model/engine/encoder.h"
 
 #include <algorithm>
+#include <functional>
 
 namespace paddock::engine {
 
