@@ -74,6 +74,7 @@ def test_every_answer_is_the_same_and_the_work_goes_on(release, receiver):
     assert card["logs"][: len(unfinished["logs"])] == unfinished["logs"]
 
 
+@pytest.mark.parametrize("release", [FOLDER / "0.1.0.tar.xz"], ids=["0.1.0"], indirect=True)
 def test_a_submitters_votes_keep_their_champion_as_unproven_but_retire_nobody(release):
     [(champion,)] = release.sql("SELECT submission_id FROM appointments")
     [(retired,), *_] = release.sql(
