@@ -303,7 +303,9 @@ def test_a_classifier_is_stored_once_and_judges_the_built_in_conversations(paddo
     assert (safety["n"], safety["conversations"]) == (12, "built-in")
     assert (safety["judge"]["name"], safety["judge"]["kind"]) == ("tiny-judge", "classifier")
     assert safety["truncated_share"] > 0.5
-    assert twin["safety"] == safety != other["safety"]
+    assert twin["safety"] == safety
+    taken_over = f"as measured for {first['submission_id']}"
+    assert taken_over in str(twin["stages"]) and taken_over not in str(other["stages"])
     reviews = [server.get(f"/models/{card['submission_id']}/flagged") for card in (first, twin)]
     assert reviews[0]["replies"] == reviews[1]["replies"] != []
     assert len(list((paddock.home / "artifacts").rglob("manifest.json"))) == 2
