@@ -5,6 +5,7 @@ import re
 
 import pytest
 
+from tests.e2e.test_api import stages_of
 from tests.support.paddock import wait_until
 from tests.support.scripted_server import ScriptedServer, prompt_of
 from tests.support.tiny_models import write_model
@@ -305,7 +306,8 @@ def test_a_classifier_is_stored_once_and_judges_the_built_in_conversations(paddo
     assert safety["truncated_share"] > 0.5
     assert twin["safety"] == safety
     taken_over = f"as measured for {first['submission_id']}"
-    assert taken_over in str(twin["stages"]) and taken_over not in str(other["stages"])
+    assert taken_over in stages_of(twin)["safety"]["summary"]
+    assert taken_over not in str(other["stages"])
     reviews = [server.get(f"/models/{card['submission_id']}/flagged") for card in (first, twin)]
     assert reviews[0]["replies"] == reviews[1]["replies"] != []
     assert len(list((paddock.home / "artifacts").rglob("manifest.json"))) == 2
