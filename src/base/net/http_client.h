@@ -40,6 +40,7 @@ struct Request {
   std::string body;
   BodySource body_source;  // sent in place of `body`, if it has a reader
   Tls tls;
+  std::string unix_socket;  // if set, it is connected to in place of the URL's host
 
   std::chrono::milliseconds connect_timeout = std::chrono::seconds(10);
   // The longest the other side may neither send nor take a byte. Zero is no limit, as below.

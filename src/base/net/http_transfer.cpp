@@ -68,6 +68,7 @@ class Transfer {
 
   void set_route(const Url& url) {
     set(CURLOPT_URL, request_.url.c_str());
+    if (!request_.unix_socket.empty()) set(CURLOPT_UNIX_SOCKET_PATH, request_.unix_socket.c_str());
     if (url.is_loopback()) set(CURLOPT_NOPROXY, "*");
     if (const auto file = find_ca_bundle()) set(CURLOPT_CAINFO, file->c_str());
     if (const auto dir = environment_variable("SSL_CERT_DIR")) set(CURLOPT_CAPATH, dir->c_str());

@@ -1,5 +1,6 @@
 #include "base/os/process.h"
 
+#include <fcntl.h>
 #include <poll.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -19,6 +20,8 @@
 #include <thread>
 
 #include "base/error.h"
+#include "base/os/machine.h"
+#include "base/strings.h"
 
 namespace paddock {
 namespace {
@@ -96,6 +99,18 @@ pid_t spawn(const Command& command, const std::array<int, 3>& standard_streams) 
   return id;
 }
 
+// When one end of a pipe closes, the kernel signals the owner of the other. Both ends are ours, so
+// our death kills the group with no help from any process that could be killed along with us.
+void kill_group_on_close([[maybe_unused]] const Pipe& pipe, [[maybe_unused]] pid_t group) {
+#ifdef F_SETSIG
+  for (const Descriptor* end : {&pipe.read_end, &pipe.write_end}) {
+    fcntl(end->number(), F_SETOWN, -group);
+    fcntl(end->number(), F_SETSIG, SIGKILL);
+    fcntl(end->number(), F_SETFL, O_ASYNC);
+  }
+#endif
+}
+
 // Nothing while the child runs.
 std::optional<ExitStatus> reap(pid_t id) {
   int status = 0;
@@ -118,8 +133,10 @@ Process::Process(const Command& command) {
   Pipe input;
   Pipe output;
   Pipe errors;
+  if (command.kills_descendants) tripwire_.emplace();
   id_ = spawn(command,
               {input.read_end.number(), output.write_end.number(), errors.write_end.number()});
+  if (tripwire_) kill_group_on_close(*tripwire_, id_);
   lifeline_ = std::move(input.write_end);
   sources_[0] = {Stream::Output, std::move(output.read_end)};
   sources_[1] = {Stream::Errors, std::move(errors.read_end)};
@@ -178,6 +195,7 @@ bool Process::read_more(Seconds timeout) {
 void Process::kill() {
   const std::scoped_lock lock(mutex_);
   if (!status_) ::kill(id_, SIGKILL);
+  tripwire_.reset();
 }
 
 std::optional<ExitStatus> Process::wait_for(Seconds timeout) {
@@ -193,6 +211,19 @@ std::optional<ExitStatus> Process::wait_for(Seconds timeout) {
 }
 
 ExitStatus Process::wait() { return *wait_for(Seconds::max()); }
+
+std::optional<Path> find_program(std::string_view name) {
+  const auto can_run = [](const Path& file) {
+    std::error_code absent;
+    return is_regular_file(file, absent) && access(file.c_str(), X_OK) == 0;
+  };
+  if (name.contains('/')) return can_run(name) ? std::optional<Path>(name) : std::nullopt;
+  const std::string search_path = environment_variable("PATH").value_or("");
+  for (const std::string_view folder : split(search_path, ':')) {
+    if (!folder.empty() && can_run(Path(folder) / name)) return Path(folder) / name;
+  }
+  return std::nullopt;
+}
 
 Path own_executable() {
 #ifdef __APPLE__

@@ -20,6 +20,10 @@ struct Command {
   // Changes to our own environment; an empty value removes the variable. Secrets go here, since
   // any user of the machine can read arguments.
   std::map<std::string, std::string> environment;
+
+  // For a program that is not ours and starts others: all of them are killed with it, and when we
+  // die, however that happens.
+  bool kills_descendants = false;
 };
 
 struct ExitStatus {
@@ -73,12 +77,16 @@ class Process {
 
   int id_ = 0;
   Descriptor lifeline_;
+  std::optional<Pipe> tripwire_;  // closing it kills the child's process group
   std::array<Source, 2> sources_;
 
   // Keeps a signal from reaching another process that has taken over the id.
   std::mutex mutex_;
   std::optional<ExitStatus> status_;
 };
+
+// An executable file: `name` itself if it has a slash, else the first of that name in PATH.
+std::optional<Path> find_program(std::string_view name);
 
 // The program that this process runs. It can be started even after a rebuild has replaced the file.
 Path own_executable();

@@ -7,8 +7,8 @@ namespace paddock::cli {
 Argument EngineFlags::engine_argument() {
   return {.names = "--engine",
           .target = &engine_,
-          .help = "What runs the model; auto is llama.cpp if it finds a GPU",
-          .choices = {"auto", "native", "llama.cpp"}};
+          .help = "What runs the model; auto goes by the artifact and the GPUs",
+          .choices = {"auto", "native", "llama.cpp", "vllm"}};
 }
 
 Argument EngineFlags::device_argument() {
@@ -20,7 +20,7 @@ Argument EngineFlags::layers_argument() {
 }
 
 backend::Choice EngineFlags::choice() const {
-  backend::Choice choice{.engine = backend::parse_engine(engine_).value(),
+  backend::Choice choice{.engine = protocol::kEngineNames.parse(engine_).value(),
                          .gpu_layers = gpu_layers_};
   for (const std::string_view device : split(devices_, ',')) {
     if (!trim(device).empty()) choice.devices.emplace_back(trim(device));

@@ -48,6 +48,12 @@ constexpr TextCodec<Spec> kModelRepo{
       return spec.model.is_folder() ? spec.model.folder.string() : spec.model.repo;
     }};
 
+constexpr TextCodec<Spec> kEngine{
+    [](const std::string& text, Spec& spec) {
+      spec.engine = protocol::kEngineNames.parse(text).value();
+    },
+    [](const Spec& spec) { return std::string(to_string(spec.engine)); }};
+
 constexpr TextCodec<Spec> kRewardUpload{
     [](const std::string& text, Spec& spec) { spec.reward.upload = text; },
     [](const Spec& spec) { return spec.reward.upload; }};
@@ -86,7 +92,7 @@ void check_variable(const std::string& text) {
 using Group = SpecField::Group;
 
 constexpr size_t kMaxName = 200;
-constexpr auto kProfiles = std::to_array<std::string_view>({"q4", "q8", "f16"});
+constexpr auto kProfiles = std::to_array<std::string_view>({"q4", "q8", "fp8", "f16"});
 constexpr auto kSkippable = std::to_array<std::string_view>({"quality", "safety", "profile"});
 
 // clang-format off
@@ -104,7 +110,11 @@ constexpr auto kSpecFields = std::to_array<SpecField>({
       {.example = "main", .value_name = "R"}},
      Group::Source, "model_repo"},
     {{"profile", &Spec::profile, "Quantization",
-      "How finely to quantize: q4 is smallest, and f16 unchanged", {.choices = kProfiles}},
+      "How finely to quantize: q4 is smallest, f16 unchanged, and fp8 for vLLM",
+      {.choices = kProfiles}},
+     Group::Source},
+    {{"engine", kEngine, "Engine", "What runs it; auto leaves that to the server",
+      {.choices = protocol::kEngineNames.names}},
      Group::Source},
     {{"base", kOptionalSource<Spec, &Spec::base>, "Base model",
       "The model to merge a LoRA adapter into, if not the one it names", {.value_name = "MODEL"}},
@@ -118,6 +128,10 @@ constexpr auto kSpecFields = std::to_array<SpecField>({
       "A sequence classifier or trained head that ranks candidates, or logprob, or default",
       {.alias = "reward_repo", .value_name = "MODEL"}},
      Group::Reward},
+    {{"reward_tokens", &Spec::reward_tokens, "Reward model's window",
+      "How many of a chat's last tokens the reward model reads",
+      {.range = {{.min = 16, .max = 8192}}}},
+     Group::Pipeline},
     {{"hf_auth_token", &Spec::hub_token, "Hugging Face token",
       "For a private model, and erased when the pipeline ends",
       {.input = FieldInput::Secret, .value_name = "TOKEN"}},

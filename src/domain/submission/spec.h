@@ -8,6 +8,7 @@
 #include "base/json/json.h"
 #include "domain/chat/formatter.h"
 #include "domain/chat/generation_params.h"
+#include "domain/protocol/engine.h"
 #include "storage/hub/fetch_policy.h"
 #include "storage/hub/model_source.h"
 
@@ -59,9 +60,11 @@ struct Spec {
 
   std::string model_name;  // empty for the id
   std::string profile = "q4";
+  protocol::Engine engine = protocol::Engine::Auto;  // becomes Vllm, if ever, when it is accepted
   std::optional<hub::ModelSource> base;  // to merge a LoRA adapter into, if not the one it names
   bool fix_mistral_regex = false;
   Reward reward;
+  int reward_tokens = protocol::kDefaultRewardTokens;
   chat::Formatter reward_formatter;
   chat::GenerationParams params;
   chat::Formatter formatter;

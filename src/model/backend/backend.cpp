@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <ranges>
 
-#include "base/enum_names.h"
 #include "base/error.h"
 #include "base/log.h"
 #include "base/os/shared_library.h"
@@ -16,8 +15,6 @@
 
 namespace paddock::backend {
 namespace {
-
-constexpr auto kEngineNames = enum_names<Engine>("auto", "native", "llama.cpp");
 
 bool is_cpu_only(const Choice& choice) {
   return choice.gpu_layers == 0 ||
@@ -70,9 +67,6 @@ std::optional<std::string> why_llama_cannot_run(const weights::Model& model) {
 }
 
 }  // namespace
-
-std::string_view to_string(Engine engine) { return kEngineNames.of(engine); }
-std::optional<Engine> parse_engine(std::string_view name) { return kEngineNames.parse(name); }
 
 std::string Placement::gpu_name() const {
   std::vector<std::string> names;

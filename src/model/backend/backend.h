@@ -8,16 +8,14 @@
 
 #include "base/os/files.h"
 #include "base/thread_pool.h"
+#include "domain/protocol/engine.h"
 #include "model/cpu/native_decoder.h"
 #include "model/llama/libllama.h"
 #include "model/weights/model.h"
 
 namespace paddock::backend {
 
-enum class Engine { Auto, Native, LlamaCpp };
-
-std::string_view to_string(Engine engine);
-std::optional<Engine> parse_engine(std::string_view name);
+using protocol::Engine;
 
 // What an operator asks for.
 struct Choice {

@@ -63,8 +63,10 @@ struct ServiceSpec {
   std::string model_artifact;  // empty for an endpoint
   std::string reward_artifact;
   std::optional<submission::Endpoint> endpoint;
-  std::string endpoint_tokenizer;  // a folder or its location in S3, or empty
-  std::string hardware_profile;    // empty for the cluster's default
+  std::string endpoint_tokenizer;                    // a folder or its location in S3, or empty
+  std::string hardware_profile;                      // empty for the cluster's default
+  protocol::Engine engine = protocol::Engine::Auto;  // Vllm exactly if the artifact is for vLLM
+  int reward_tokens = protocol::kDefaultRewardTokens;
 
   bool operator==(const ServiceSpec&) const = default;
 };
@@ -83,6 +85,7 @@ struct ServiceInfo {
   int gpus = 0;
   int reserved_gpus = 0;         // by its hardware profile, whether or not it uses them
   uint64_t kv_memory_bytes = 0;  // the most that its cache may grow to
+  int max_sequences = 0;         // candidates that its engine writes at once; 0 if unknown
   Seconds stall_timeout = protocol::kStallTimeout;  // a call's longest silence
 };
 
@@ -106,7 +109,9 @@ class Service {
 struct ServiceLimits {
   int threads = 0;
   int kv_memory_mb = 0;
-  int queue = 0;  // requests that may wait
+  int queue = 0;                     // requests that may wait
+  std::vector<std::string> devices;  // its GPUs, as GpuInfo::id names them
+  int gpu_memory_mb = 0;             // all that it may take on each of them
 };
 
 // A worker to be started.
@@ -135,10 +140,19 @@ class Deployer {
   virtual bool is_remote() const { return false; }
 };
 
-// Child processes of `program`, which end when this process does, however it ends. Workers and
-// quantize jobs also get `engine_flags`. A worker that stops answering its probe is killed.
-std::unique_ptr<Deployer> make_process_deployer(
-    Path program, const artifacts::ArtifactStore& artifacts,
-    std::map<std::string, std::string> engine_flags = {});
+// The server's settings for what runs models on its own machine.
+struct EngineOptions {
+  protocol::Engine engine = protocol::Engine::Auto;  // for a submission that leaves it open
+  std::string device;
+  std::optional<int> gpu_layers;
+  std::string vllm_command = "vllm";
+  std::vector<std::string> vllm_args;
+};
+
+// Child processes of `program`, which end when this process does, however it ends. A worker
+// that stops answering its probe is killed.
+std::unique_ptr<Deployer> make_process_deployer(Path program,
+                                                const artifacts::ArtifactStore& artifacts,
+                                                EngineOptions engines = {});
 
 }  // namespace paddock::deploy

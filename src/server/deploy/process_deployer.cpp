@@ -1,5 +1,6 @@
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
 #include <atomic>
 #include <thread>
 
@@ -66,13 +67,18 @@ class ChildService final : public Service {
   std::jthread prober_;
 };
 
+// Does nothing if the task has the flag already.
+void add_default(TaskSpec& task, std::string_view flag, std::string_view value) {
+  const std::string prefix = fmt::format("{}=", flag);
+  const auto is_flag = [&](const std::string& argument) { return argument.starts_with(prefix); };
+  if (std::ranges::any_of(task.arguments, is_flag)) return;
+  task.arguments.insert(task.arguments.begin() + 1, prefix + std::string(value));
+}
+
 class ProcessDeployer final : public Deployer {
  public:
-  ProcessDeployer(Path program, const artifacts::ArtifactStore& artifacts,
-                  std::map<std::string, std::string> engine_flags)
-      : program_(std::move(program)),
-        artifacts_(artifacts),
-        engine_flags_(std::move(engine_flags)) {}
+  ProcessDeployer(Path program, const artifacts::ArtifactStore& artifacts, EngineOptions engines)
+      : program_(std::move(program)), artifacts_(artifacts), engines_(std::move(engines)) {}
 
   std::unique_ptr<Task> run(const TaskSpec& spec) override {
     return std::make_unique<ChildTask>("paddock " + spec.arguments.at(0), program_,
@@ -87,23 +93,27 @@ class ProcessDeployer final : public Deployer {
 
  private:
   TaskSpec with_engine(TaskSpec task) const {
-    for (const auto& [flag, value] : engine_flags_) {
-      task.arguments.insert(task.arguments.begin() + 1, fmt::format("{}={}", flag, value));
+    // The setting `vllm` acts when a submission is accepted, as it decides the artifact.
+    if (engines_.engine != protocol::Engine::Vllm) {
+      add_default(task, "--engine", to_string(engines_.engine));
     }
+    if (!engines_.device.empty()) add_default(task, "--device", engines_.device);
+    if (engines_.gpu_layers)
+      add_default(task, "--gpu-layers", std::to_string(*engines_.gpu_layers));
     return task;
   }
 
   Path program_;
   const artifacts::ArtifactStore& artifacts_;
-  std::map<std::string, std::string> engine_flags_;
+  EngineOptions engines_;
 };
 
 }  // namespace
 
 std::unique_ptr<Deployer> make_process_deployer(Path program,
                                                 const artifacts::ArtifactStore& artifacts,
-                                                std::map<std::string, std::string> engine_flags) {
-  return std::make_unique<ProcessDeployer>(std::move(program), artifacts, std::move(engine_flags));
+                                                EngineOptions engines) {
+  return std::make_unique<ProcessDeployer>(std::move(program), artifacts, std::move(engines));
 }
 
 }  // namespace paddock::deploy

@@ -1,5 +1,6 @@
 #include "server/deploy/worker_task.h"
 
+#include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
 #include "base/os/machine.h"
@@ -37,10 +38,19 @@ TaskSpec worker_task(const Launch& launch, const artifacts::ArtifactStore& artif
   if (!spec.reward_artifact.empty()) {
     task.arguments.push_back("--reward=" + artifacts.location(spec.reward_artifact));
   }
+  if (spec.reward_tokens != protocol::kDefaultRewardTokens) {
+    task.arguments.push_back(fmt::format("--reward-tokens={}", spec.reward_tokens));
+  }
+  if (spec.engine != protocol::Engine::Auto) {
+    task.arguments.push_back(fmt::format("--engine={}", to_string(spec.engine)));
+  }
   const ServiceLimits& limits = launch.limits;
+  if (!limits.devices.empty()) {
+    task.arguments.push_back(fmt::format("--device={}", fmt::join(limits.devices, ",")));
+  }
   for (const auto& [flag, value] :
        {std::pair("--threads", limits.threads), std::pair("--kv-memory", limits.kv_memory_mb),
-        std::pair("--queue", limits.queue)}) {
+        std::pair("--queue", limits.queue), std::pair("--gpu-memory", limits.gpu_memory_mb)}) {
     if (value > 0) task.arguments.push_back(fmt::format("{}={}", flag, value));
   }
   return task;
@@ -54,7 +64,8 @@ ServiceInfo read_service_info(const Json& description, std::string url, std::str
           .threads = description.value("threads", 0),
           .gpu = description.value("gpu", ""),
           .gpus = description.value("gpus", 0),
-          .kv_memory_bytes = description.value("kv_memory_bytes", uint64_t{0})};
+          .kv_memory_bytes = description.value("kv_memory_bytes", uint64_t{0}),
+          .max_sequences = description.value("max_sequences", 0)};
 }
 
 }  // namespace paddock::deploy

@@ -8,7 +8,7 @@ namespace paddock::platform {
 
 std::unique_ptr<deploy::Deployer> open_deployer(const Settings& settings, store::Database& database,
                                                 const artifacts::ArtifactStore& artifacts) {
-  auto local = deploy::make_process_deployer(own_executable(), artifacts, settings.engine_flags);
+  auto local = deploy::make_process_deployer(own_executable(), artifacts, settings.engines);
   if (!settings.cluster.is_enabled) return local;
   return deploy::make_kserve_deployer(settings.cluster, store::seed_named(database, "worker keys"),
                                       artifacts, std::move(local));

@@ -24,6 +24,12 @@ struct Source {
   bool operator==(const Source&) const = default;
 };
 
+// How the weights are laid out.
+enum class Container {
+  Gguf,         // model.gguf, for the native engine and llama.cpp
+  Safetensors,  // config.json and *.safetensors, for vLLM
+};
+
 // All that decides an artifact's bytes.
 struct Recipe {
   Source source;
@@ -32,6 +38,7 @@ struct Recipe {
   int quantizer_version = 0;
   std::string calibration_sha256;  // of the calibration text; empty if none was used
   bool fix_mistral_regex = false;
+  Container container = Container::Gguf;
 
   bool operator==(const Recipe&) const = default;
 };

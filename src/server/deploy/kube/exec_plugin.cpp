@@ -15,23 +15,17 @@ namespace {
 constexpr Seconds kTimeout{60};
 constexpr size_t kMaxOutput = size_t{1} << 20U;
 
-Path find_program(const Json& plugin, const Path& folder) {
+Path find_plugin(const Json& plugin, const Path& folder) {
   const std::string name = text(plugin, "command");
   if (name.contains('/')) return folder / name;
-  const std::string search_path = environment_variable("PATH").value_or("");
-  for (const std::string_view place : split(search_path, ':')) {
-    std::error_code absent;
-    if (!place.empty() && std::filesystem::is_regular_file(Path(place) / name, absent)) {
-      return Path(place) / name;
-    }
-  }
+  if (auto program = find_program(name)) return std::move(*program);
   const std::string hint = text(plugin, "installHint");
   fail(ErrorKind::Invalid, "the kubeconfig's exec plugin '{}' is not in PATH; {}", excerpt(name),
        hint.empty() ? "install it" : trim(hint));
 }
 
 Command command_of(const Json& plugin, const Path& folder, const Credentials& credentials) {
-  Command command = without_server_secrets({.program = find_program(plugin, folder)});
+  Command command = without_server_secrets({.program = find_plugin(plugin, folder)});
   for (const Json& word : field(plugin, "args")) command.arguments.push_back(text(word));
   for (const Json& variable : field(plugin, "env")) {
     command.environment[text(variable, "name")] = text(variable, "value");

@@ -14,6 +14,11 @@ using Subject = Conversion::Subject;
 
 constexpr auto kPurposes = enum_names<Subject>("quantize", "reward", "judge");
 
+void add_engine(const submission::Spec& spec, std::vector<std::string>& arguments) {
+  if (spec.engine == protocol::Engine::Auto) return;
+  arguments.push_back(fmt::format("--engine={}", to_string(spec.engine)));
+}
+
 deploy::TaskSpec model_task(const Pipeline& pipeline, const submission::Record& record,
                             std::vector<std::string> arguments) {
   const submission::Spec& spec = record.spec;
@@ -26,6 +31,7 @@ deploy::TaskSpec model_task(const Pipeline& pipeline, const submission::Record& 
     const auto budget = static_cast<double>(pipeline.gateway.memory_budget());
     arguments.push_back(fmt::format("--memory-budget={}", budget / 1e6));
   }
+  add_engine(spec, arguments);
   if (spec.base) arguments.push_back("--base=" + hub::to_string(*spec.base));
   if (spec.fix_mistral_regex) arguments.emplace_back("--fix-mistral-regex");
   if (spec.skips("quality")) arguments.emplace_back("--no-quality-check");
@@ -39,6 +45,7 @@ deploy::TaskSpec reward_task(const Pipeline& pipeline, const submission::Record&
                              std::vector<std::string> arguments) {
   arguments.insert(arguments.end(), {"--expect=classifier", "--profile=q8", "--no-calibration",
                                      "--no-quality-check"});
+  add_engine(record.spec, arguments);
   const submission::Reward& reward = record.spec.reward;
   const ModelChoice model{reward.model, reward.upload, record.outcome.reward.revision};
   const auto task_of = borrows_reward(pipeline, record) ? borrower_task : owner_task;

@@ -87,17 +87,16 @@ std::vector<Setting> model_settings() {
        [](Settings& to, Value value) { to.gateway.room_timeout = duration(value); }},
       {"max_replicas", "N", "Workers for one model (1)",
        [](Settings& to, Value value) { to.gateway.max_replicas = whole(value, 1, 256); }},
-      {"engine", "auto|native|llama.cpp", "What runs models (auto)",
+      {"engine", "auto|native|llama.cpp|vllm", "What runs a submission that names none (auto)",
        [](Settings& to, Value value) {
-         to.engine_flags["--engine"] = one_of<std::string>(
-             value, {{"auto", "auto"}, {"native", "native"}, {"llama.cpp", "llama.cpp"}});
+         using enum protocol::Engine;
+         to.engines.engine = one_of<protocol::Engine>(
+             value, {{"auto", Auto}, {"native", Native}, {"llama.cpp", LlamaCpp}, {"vllm", Vllm}});
        }},
       {"device", "LIST", "GPUs such as CUDA0,CUDA1, or cpu (every GPU)",
-       [](Settings& to, Value value) { to.engine_flags["--device"] = text(value); }},
+       [](Settings& to, Value value) { to.engines.device = text(value); }},
       {"gpu_layers", "N", "Layers of each model to keep on the GPU (all)",
-       [](Settings& to, Value value) {
-         to.engine_flags["--gpu-layers"] = std::to_string(whole(value, 0));
-       }},
+       [](Settings& to, Value value) { to.engines.gpu_layers = whole(value, 0); }},
       {"worker_threads", "N", "Threads of each worker (the usable CPUs)",
        [](Settings& to, Value value) { to.gateway.worker.threads = whole(value, 1, 1024); }},
       {"worker_kv_memory", "SIZE", "Each worker's KV cache (by the model)",

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstdint>
-#include <map>
 #include <string>
 
 #include "base/log.h"
@@ -39,8 +38,7 @@ struct Settings {
   Seconds job_lease{12};
   Seconds stage_timeout = std::chrono::hours(4);
   uint64_t source_budget = 100'000'000'000;  // for the source weights that Paddock downloaded
-  std::map<std::string, std::string>
-      engine_flags;  // for children, such as "--engine" and its value
+  deploy::EngineOptions engines;
   pipeline::Options pipeline;
   gateway::Options gateway;
   deploy::ClusterOptions cluster;
