@@ -30,9 +30,9 @@ def assert_refused(message, version, way_out):
     assert way_out in message
 
 
-def raise_version(file):
+def raise_version(file, by=1):
     """A later format may share nothing else with this one."""
-    version = json.loads(file.read_text())["version"] + 1
+    version = json.loads(file.read_text())["version"] + by
     file.write_text(json.dumps({"version": version, "files": "changed"}))
     return version
 
@@ -73,7 +73,7 @@ def test_a_newer_artifact_is_not_served_replaced_or_collected(paddock, tiny_mode
     model = server.deploy(tiny_model, **SMALL)
     server.stop()
     (manifest,) = paddock.home.glob("artifacts/*/manifest.json")
-    version = raise_version(manifest)
+    version = raise_version(manifest, by=2)  # the next is that of safetensors
     unheld = shutil.copytree(manifest.parent, manifest.parent.with_name("a" * 64))
     before = contents(unheld.parent)
 

@@ -19,7 +19,8 @@ Json json_of(const JobPlan& plan) {
           {"key", plan.key},
           {"architecture", plan.architecture},
           {"head", plan.head ? to_json(*plan.head) : Json()},
-          {"base_pins", plan.base_pins}};
+          {"base_pins", plan.base_pins},
+          {"passes_through", plan.passes_through}};
 }
 
 Json json_of(const JobProgress& progress) {
@@ -46,9 +47,12 @@ std::optional<JobEvent> event_of(const Json& json) {
   const std::string event = text("event");
   if (event == "plan") {
     const Json& head = member(json, "head");
-    return JobPlan{text("revision"), text("key"), text("architecture"),
+    return JobPlan{text("revision"),
+                   text("key"),
+                   text("architecture"),
                    head.is_null() ? std::nullopt : std::optional(head_from_json(head)),
-                   json.value("base_pins", Json::object())};
+                   json.value("base_pins", Json::object()),
+                   member(json, "passes_through") == true};
   }
   if (event == "log" || event == "warning") return JobNote{event == "warning", text("text")};
   if (event == "result") return JobResult{text("manifest")};

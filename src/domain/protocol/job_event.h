@@ -40,6 +40,7 @@ struct JobPlan {
   std::string architecture;                      // such as "LlamaForCausalLM"
   std::optional<Head> head;                      // if the model is a trained head
   std::map<std::string, std::string> base_pins;  // its base's or backbone's name -> revision
+  bool passes_through = false;                   // the weights go to vLLM as they are
 
   bool operator==(const JobPlan&) const = default;
 };

@@ -163,6 +163,8 @@ Json make_card(const Record& record) {
        {"model_repo", "profile", "reward_model", "formatter", "generation_params", "revision"}) {
     card.emplace(field, nullptr);
   }
+  // Weights that pass through have another profile than the one that was asked for.
+  if (record.outcome.manifest) card["profile"] = record.outcome.manifest->recipe.profile;
   card["model_name"] = record.display_name();
   if (!record.outcome.model.revision.empty()) card["revision"] = record.outcome.model.revision;
   card["submission"] = to_json(record.pinned_spec());

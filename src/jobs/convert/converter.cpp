@@ -12,7 +12,14 @@
 #include "jobs/convert/room.h"
 #include "jobs/convert/source_keeper.h"
 #include "jobs/convert/staging_folder.h"
+#include "jobs/convert/vllm/pass_through.h"
+#include "jobs/convert/vllm/published_facts.h"
+#include "jobs/convert/vllm/settings_filter.h"
+#include "jobs/convert/weight_files.h"
 #include "jobs/quantize/quantizer.h"
+#include "jobs/quantize/vllm/rounded_model.h"
+#include "jobs/quantize/vllm/vllm_config.h"
+#include "jobs/quantize/vllm/vllm_weights.h"
 #include "model/cpu/native_decoder.h"
 #include "model/weights/gguf/gguf_model.h"
 #include "model/weights/gguf/gguf_vocabulary.h"
@@ -20,7 +27,33 @@
 namespace paddock::convert {
 namespace {
 
+using artifacts::Container;
 using protocol::JobStage;
+
+// Judges and backbones run in processes that have no vLLM.
+bool is_for_vllm(const JobOptions& options) {
+  const ModelKind kind = options.expected_kind.value_or(ModelKind::Chat);
+  return options.backend.engine == backend::Engine::Vllm &&
+         (kind == ModelKind::Chat || kind == ModelKind::Classifier);
+}
+
+Container choose_container(const JobOptions& options, const ModelFiles& files) {
+  if (files.why_passed_through()) return Container::Safetensors;
+  std::optional<std::string> obstacle = "it needs --engine vllm";
+  if (options.backend.engine == backend::Engine::Vllm) {
+    obstacle = "this model runs on the CPU";
+    if (is_for_vllm(options) && !files.head()) obstacle = quantize::why_not_vllm(files.config());
+  }
+  if (!obstacle) return Container::Safetensors;
+  if (is_for_vllm(options) && !files.head() && !files.config().is_classifier) {
+    fail(ErrorKind::Invalid, "vLLM cannot run {}: {}; use --engine native", options.model.repo,
+         *obstacle);
+  }
+  if (options.profile == quantize::Profile::Fp8) {
+    fail(ErrorKind::Invalid, "only vLLM runs profile fp8, and {}; q8 is as small", *obstacle);
+  }
+  return Container::Gguf;
+}
 
 text::Tokenizer install_tokenizer(ModelFiles& files, const Path& folder,
                                   const JobOptions& options) try {
@@ -50,27 +83,39 @@ class Converter {
         keeper_(options.source_store),
         files_(options.model, options.base, keeper_.with_fallback(options.hub), stop_,
                options.expected_kind == ModelKind::Backbone ? weights::Use::AsBackbone
-                                                            : weights::Use::AsSaved),
+                                                            : weights::Use::AsSaved,
+               is_for_vllm(options) ? Unconvertible::PassThrough : Unconvertible::Refuse),
         tokenizer_(install_tokenizer(files_, folder_, options)),
         pool_(options.threads),
-        backend_(options.backend, pool_) {
+        backend_(
+            options.backend.engine == backend::Engine::Vllm ? backend::Choice() : options.backend,
+            pool_) {
     if (options.expected_kind) require_kind(files_, *options.expected_kind, options.model.repo);
     files_.copy_head(folder_);
     if (files_.head()) options_.profile = quantize::parse_profile(files_.head()->backbone.profile);
     manifest_.recipe = {.source = files_.source(),
                         .base = files_.base(),
-                        .profile = std::string(to_string(options_.profile)),
+                        .profile = std::string(passes_through() ? artifacts::kOriginalProfile
+                                                                : to_string(options_.profile)),
                         .quantizer_version = quantize::kQuantizerVersion,
                         .calibration_sha256 = calibrates() ? calibration_sha256() : "",
-                        .fix_mistral_regex = options.tokenizer.fix_mistral_regex};
+                        .fix_mistral_regex = options.tokenizer.fix_mistral_regex,
+                        .container = choose_container(options_, files_)};
+    const std::vector<std::string> vllm_warnings =
+        is_gguf() ? std::vector<std::string>() : prepare_settings_for_vllm();
     listener_(plan());
+    for (const std::string& warning : vllm_warnings) warn(warning);
     for (const std::string& warning : files_.warnings()) warn(warning);
     for (const std::string& warning : tokenizer_.warnings()) warn(warning);
   }
 
   protocol::JobPlan plan() const {
-    return {manifest_.recipe.source.revision, artifacts::reuse_key(manifest_.recipe),
-            files_.config().class_name, files_.head(), files_.base_pins()};
+    return {manifest_.recipe.source.revision,
+            artifacts::reuse_key(manifest_.recipe),
+            files_.config().class_name,
+            files_.head(),
+            files_.base_pins(),
+            passes_through()};
   }
 
   std::optional<artifacts::Manifest> finished_output() const try {
@@ -83,28 +128,9 @@ class Converter {
   }
 
   artifacts::Manifest run(const StagingFolder& staging) {
-    const bool is_quantized = staging.restore_checkpoint(artifacts::kWeightsFile, plan().key);
-    check_room(is_quantized);
-    const weights::Checkpoint checkpoint = fetch();
-    describe(checkpoint);
-    const SampleWriter samples(tokenizer_, folder_, checkpoint.architecture());
-    if (!is_quantized) {
-      write_weights(checkpoint, calibrates() ? learn_error_costs(checkpoint, samples)
-                                             : quantize::ErrorModels());
-      files_.require_unchanged();
-      staging.save_checkpoint(artifacts::kWeightsFile, plan().key);
-    }
-    manifest_.weight_bytes = std::filesystem::file_size(folder_ / artifacts::kWeightsFile);
+    passes_through() ? pass_through() : convert(staging);
     manifest_.bits_per_weight = 8 * static_cast<double>(manifest_.weight_bytes) /
                                 static_cast<double>(manifest_.model.parameters);
-    release_free_memory();
-    if (is_backbone()) {
-      manifest_.why_no_loss = "a head is trained and measured on the quantized backbone itself";
-    } else if (options_.check_quality) {
-      check_quality(checkpoint, samples);
-    } else {
-      manifest_.why_no_loss = "the quality check was skipped";
-    }
     files_.require_unchanged();
     manifest_.files = artifacts::describe_files(folder_);
     artifacts::write_manifest(folder_, manifest_);
@@ -112,43 +138,124 @@ class Converter {
   }
 
  private:
+  void convert(const StagingFolder& staging) {
+    const std::string_view first_file = writes_gguf() ? artifacts::kWeightsFile : kSingleFile;
+    const bool is_quantized = staging.restore_checkpoint(first_file, plan().key);
+    check_room(is_quantized);
+    const weights::Checkpoint checkpoint = files_.fetch_weights(fetch_progress(), pool_.size());
+    keep_source();
+    describe(checkpoint);
+    const SampleWriter samples(tokenizer_, folder_, checkpoint.architecture());
+    if (!is_quantized) {
+      if (writes_gguf()) {
+        write_gguf(checkpoint,
+                   calibrates() ? learn_error_costs(checkpoint, samples) : quantize::ErrorModels());
+      } else {
+        write_safetensors(checkpoint, checkpoint);
+      }
+      files_.require_unchanged();
+      staging.save_checkpoint(first_file, plan().key);
+    }
+    const std::unique_ptr<weights::Model> quantized =
+        writes_gguf() ? weights::open_gguf_model(folder_ / artifacts::kWeightsFile)
+                      : quantize::rounded_model(checkpoint, options_.profile, pool_);
+    if (!is_gguf()) finish_for_vllm(checkpoint, *quantized);
+    manifest_.weight_bytes =
+        std::filesystem::file_size(folder_ / (is_gguf() ? artifacts::kWeightsFile : kSingleFile));
+    release_free_memory();
+    if (is_backbone()) {
+      manifest_.why_no_loss = "a head is trained and measured on the quantized backbone itself";
+    } else if (options_.check_quality) {
+      check_quality(checkpoint, *quantized, samples);
+    } else {
+      manifest_.why_no_loss = "the quality check was skipped";
+    }
+    if (!is_gguf()) std::filesystem::remove(folder_ / artifacts::kWeightsFile);
+  }
+
+  void pass_through() {
+    const auto [bytes, missing_bytes] = files_.weight_bytes();
+    require({.download = missing_bytes, .artifact = bytes});
+    const std::vector<Path> sources = files_.fetch_weight_files(fetch_progress());
+    keep_source();
+    const Json config = read_json_file(folder_ / artifacts::kConfigFile);
+    manifest_.model.parameters = count_parameters(sources, config);
+    const auto parameters = static_cast<double>(manifest_.model.parameters);
+    copy_weights(sources, files_.weight_files(), folder_, [&](uint64_t done, uint64_t total) {
+      const double share = static_cast<double>(done) / static_cast<double>(total);
+      report(JobStage::Quantize, static_cast<uint64_t>(share * parameters),
+             manifest_.model.parameters);
+    });
+    manifest_.weight_bytes = bytes;
+    manifest_.why_no_loss =
+        "the weights pass through as they are, since " + files_.why_passed_through().value_or("");
+  }
+
+  // Returns warnings.
+  std::vector<std::string> prepare_settings_for_vllm() {
+    if (!passes_through()) return filter_settings(folder_, {artifacts::kConfigFile});
+    files_.copy_settings(passed_settings(files_.weight_files()), folder_);
+    std::vector<std::string> warnings = filter_settings(folder_);
+    manifest_.model =
+        read_published_facts(read_json_file(folder_ / artifacts::kConfigFile), warnings);
+    manifest_.model.has_chat_template = text::find_chat_template(folder_).has_value();
+    return warnings;
+  }
+
+  bool passes_through() const { return files_.why_passed_through().has_value(); }
+  bool is_gguf() const { return manifest_.recipe.container == Container::Gguf; }
+
+  // vLLM's blocks are repacked from a GGUF file, so that the two containers cannot differ.
+  bool writes_gguf() const { return is_gguf() || quantize::has_blocks(options_.profile); }
+
   bool is_backbone() const {
     return files_.head() || options_.expected_kind == ModelKind::Backbone;
   }
 
   // At 8 bits and more there is too little error left to be worth the time.
   bool calibrates() const {
-    return options_.calibrate && options_.profile == quantize::Profile::Q4 && !is_backbone();
+    return options_.calibrate && options_.profile == quantize::Profile::Q4 && !is_backbone() &&
+           !passes_through();
   }
 
-  bool measures_loss() const { return options_.check_quality && !is_backbone(); }
+  bool measures_loss() const {
+    return options_.check_quality && !is_backbone() && !passes_through();
+  }
 
   void check_room(bool is_quantized) const {
     const auto [source_bytes, missing_bytes] = files_.weight_bytes();
-    Needs needs =
-        estimate_needs(files_.config().architecture, options_.profile, source_bytes, missing_bytes);
-    if (is_quantized) needs.artifact = 0;
+    Needs needs = estimate_needs(files_.config().architecture, options_.profile, source_bytes,
+                                 missing_bytes, manifest_.recipe.container);
+    if (is_quantized) (needs.scratch != 0 ? needs.scratch : needs.artifact) = 0;
+    require(needs);
+  }
+
+  void require(const Needs& needs) const {
     require_room(options_.model.repo, needs,
                  measure_room(options_.hub.cache, options_.output, options_.serving_memory));
   }
 
-  weights::Checkpoint fetch() {
-    const auto on_progress = [&](uint64_t done, uint64_t total) {
-      report(JobStage::Fetch, done, total);
-    };
-    weights::Checkpoint checkpoint = files_.fetch_weights(on_progress, pool_.size());
-    for (const hub::Snapshot* snapshot : files_.snapshots()) keeper_.keep(*snapshot, on_progress);
-    return checkpoint;
+  hub::Progress fetch_progress() {
+    return [this](uint64_t done, uint64_t total) { report(JobStage::Fetch, done, total); };
+  }
+
+  void keep_source() {
+    for (const hub::Snapshot* each : files_.snapshots()) keeper_.keep(*each, fetch_progress());
   }
 
   void describe(const weights::Checkpoint& checkpoint) {
     const weights::Architecture& architecture = checkpoint.architecture();
-    const uint64_t kv_values = cpu::kv_bytes(architecture, cpu::KvType::F32, 1) / sizeof(float);
+    // The native engine pads each head, and vLLM does not.
+    const uint64_t kv_values =
+        is_gguf()
+            ? cpu::kv_bytes(architecture, cpu::KvType::F32, 1) / sizeof(float)
+            : uint64_t{2} * architecture.layers * architecture.kv_heads * architecture.head_size;
     manifest_.model = {.architecture = checkpoint.config().class_name,
                        .context_length = architecture.context_length,
                        .has_chat_template = text::find_chat_template(folder_).has_value(),
                        .labels = architecture.labels,
-                       .kv_values_per_token = static_cast<int>(kv_values)};
+                       .kv_values_per_token = static_cast<int>(kv_values),
+                       .is_encoder = !is_gguf() && !architecture.is_decoder};
     for (const weights::TensorInfo& tensor : checkpoint.tensors()) {
       manifest_.model.parameters += static_cast<int64_t>(tensor.size());
     }
@@ -174,7 +281,7 @@ class Converter {
                      [&](int done) { report(JobStage::Calibrate, done, layers); });
   }
 
-  void write_weights(const weights::Checkpoint& checkpoint, const quantize::ErrorModels& errors) {
+  void write_gguf(const weights::Checkpoint& checkpoint, const quantize::ErrorModels& errors) {
     const uint64_t parameters = manifest_.model.parameters;
     report(JobStage::Quantize, 0, parameters);
     const Json metadata = weights::describe_vocabulary(
@@ -192,19 +299,44 @@ class Converter {
                               pool_);
   }
 
-  void check_quality(const weights::Checkpoint& checkpoint, const SampleWriter& samples) {
+  // `values` is the GGUF file, or the checkpoint for a profile that has no blocks.
+  void write_safetensors(const weights::Checkpoint& checkpoint, const weights::Model& values) {
+    const quantize::VllmLayout layout = quantize::plan_layout(checkpoint, values, options_.profile);
+    require({.artifact = quantize::stored_bytes(layout)});
+    const uint64_t parameters = manifest_.model.parameters;
+    report(JobStage::Quantize, 0, parameters);
+    quantize::write_vllm_weights(values, layout, folder_ / kSingleFile, pool_, [&](uint64_t done) {
+      report(JobStage::Quantize, done, parameters);
+    });
+  }
+
+  void finish_for_vllm(const weights::Checkpoint& checkpoint, const weights::Model& values) {
+    if (writes_gguf()) write_safetensors(checkpoint, values);
+    const Path file = folder_ / artifacts::kConfigFile;
+    const Json config =
+        quantize::vllm_config(read_json_file(file), checkpoint,
+                              quantize::plan_layout(checkpoint, values, options_.profile));
+    write_file(file, dump_json(config, 2) + "\n");
+  }
+
+  void check_quality(const weights::Checkpoint& checkpoint, const weights::Model& artifact,
+                     const SampleWriter& samples) {
     const int layers = 2 * checkpoint.architecture().layers;
     report(JobStage::Quality, 0, layers);
     const Texts texts =
         samples.write(held_out_passages(), kLossBudget.tokens_for(manifest_.model.parameters));
-    const auto artifact = weights::open_gguf_model(folder_ / artifacts::kWeightsFile);
-    if (const auto place = backend_.placement_of(*artifact);
+    if (const auto place = backend_.placement_of(artifact);
         place.engine != backend::Engine::Native) {
       listener_(protocol::JobNote{.text = "measuring the loss with " + to_string(place)});
     }
-    manifest_.loss = measure_loss(checkpoint, *artifact, backend_, texts, pool_,
+    manifest_.loss = measure_loss(checkpoint, artifact, backend_, texts, pool_,
                                   [&](int done) { report(JobStage::Quality, done, layers); });
     artifacts::enforce_loss_limit(manifest_, options_.max_kl);
+    if (options_.profile == quantize::Profile::Fp8) {
+      warn(
+          "the loss of fp8 is that of its weights alone; vLLM also rounds each matrix's inputs to "
+          "8 bits, which adds to it");
+    }
   }
 
   void report(JobStage stage, uint64_t done, uint64_t total) {

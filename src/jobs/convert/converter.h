@@ -28,7 +28,10 @@ struct JobOptions {
   bool calibrate = true;
   bool check_quality = true;
   double max_kl = artifacts::kDefaultMaxKl;
-  backend::Choice backend;  // runs the artifact for the quality check
+
+  // Runs the artifact for the quality check. With Engine::Vllm the native engine does that, and the
+  // artifact is safetensors unless it is a scorer that vLLM would get wrong.
+  backend::Choice backend;
   int threads = 1;
 
   uint64_t serving_memory = 0;  // that the artifact must fit in; 0 is no limit

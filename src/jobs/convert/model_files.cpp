@@ -9,6 +9,7 @@
 #include "base/encoding/text_file.h"
 #include "base/error.h"
 #include "jobs/convert/head_files.h"
+#include "jobs/convert/vllm/pass_through.h"
 #include "jobs/convert/weight_files.h"
 #include "model/text/tokenizer/tokenizer.h"
 #include "model/weights/safetensors.h"
@@ -34,25 +35,51 @@ artifacts::Source source_of(const hub::Snapshot& snapshot) {
   return {snapshot.source().repo, snapshot.revision()};
 }
 
-weights::ModelConfig read_config(hub::Snapshot& snapshot, weights::Use use) {
-  const std::string name = to_string(snapshot.source());
+Json fetch_config(hub::Snapshot& snapshot) {
   if (snapshot.find(kConfig) == nullptr) {
     fail(ErrorKind::Invalid, "{} has no {}; save the model with transformers' save_pretrained()",
-         name, kConfig);
+         to_string(snapshot.source()), kConfig);
   }
-  const Json json = read_json_file(snapshot.fetch(kConfig));
+  Json json = read_json_file(snapshot.fetch(kConfig));
+  // NVIDIA's ModelOpt may say how it quantized in a file of its own.
+  if (json.is_object() && snapshot.find(kModelOptConfig) != nullptr) {
+    json.emplace("quantization_config", Json{{"quant_method", "modelopt"}});
+  }
+  return json;
+}
+
+weights::ModelConfig read_config(hub::Snapshot& snapshot, weights::Use use,
+                                 bool passes_through = false) {
+  const Json json = fetch_config(snapshot);
   try {
-    return weights::read_model_config(json, use);
+    return passes_through ? identify_passed_model(json) : weights::read_model_config(json, use);
   } catch (const Error& error) {
-    fail(error.kind(), "{}: {}", name, error.what());
+    fail(error.kind(), "{}: {}", to_string(snapshot.source()), error.what());
   }
+}
+
+void require_mergeable(hub::Snapshot& base) {
+  const std::optional<std::string> why = weights::why_not_convertible(fetch_config(base));
+  if (!why) return;
+  fail(ErrorKind::Invalid,
+       "no adapter can be merged into {}, as {}; merge it with peft's merge_and_unload(), and give "
+       "the result to vLLM with --engine vllm",
+       to_string(base.source()), *why);
+}
+
+void copy_text_file(hub::Snapshot& snapshot, std::string_view name, const Path& folder) {
+  if (snapshot.find(name) == nullptr) return;
+  const Path file = snapshot.fetch(name);
+  weights::refuse_lfs_pointer(file);
+  read_text_file(file);  // refuses a damaged one, which an artifact's reader would let by
+  write_file(folder / name, read_file(file));
 }
 
 }  // namespace
 
 ModelFiles::ModelFiles(const hub::ModelSource& model, const BaseChoice& base,
-                       const hub::Settings& settings, const std::stop_token& stop,
-                       weights::Use use) {
+                       const hub::Settings& settings, const std::stop_token& stop, weights::Use use,
+                       Unconvertible unconvertible) {
   hub::Snapshot named = open_model(model, settings, stop, scratch_);
   if (named.find(kAdapterConfig) == nullptr || (has_whole_weights(named) && !base.given)) {
     if (base.given) {
@@ -67,7 +94,10 @@ ModelFiles::ModelFiles(const hub::ModelSource& model, const BaseChoice& base,
     }
     checkpoint_ = std::move(named);
     weight_files_ = find_weight_files(*checkpoint_);
-    config_ = read_config(*checkpoint_, use);
+    if (unconvertible == Unconvertible::PassThrough) {
+      why_passed_through_ = weights::why_not_convertible(fetch_config(*checkpoint_));
+    }
+    config_ = read_config(*checkpoint_, use, why_passed_through_.has_value());
     return;
   }
 
@@ -78,6 +108,7 @@ ModelFiles::ModelFiles(const hub::ModelSource& model, const BaseChoice& base,
     checkpoint_.emplace(base.given ? *base.given : base_of_adapter(base.trusts_adapter), settings,
                         stop);
     weight_files_ = find_weight_files(*checkpoint_);
+    require_mergeable(*checkpoint_);
     config_ =
         read_config(*checkpoint_, lora_.adds_classifier ? weights::Use::WithAddedClassifier : use);
   } catch (const Error& error) {
@@ -149,12 +180,12 @@ void ModelFiles::copy_tokenizer(const Path& folder) {
     const bool is_of_model = name == kConfig || name == "generation_config.json";
     hub::Snapshot* home = adapter_has_own && !is_of_model ? &*adapter_ : &*checkpoint_;
     if (adapter_ && name != kConfig && adapter_->find(name) != nullptr) home = &*adapter_;
-    if (home->find(name) == nullptr) continue;
-    const Path file = home->fetch(name);
-    weights::refuse_lfs_pointer(file);
-    read_text_file(file);  // refuses a damaged one, which an artifact's reader would let by
-    write_file(folder / name, read_file(file));
+    copy_text_file(*home, name, folder);
   }
+}
+
+void ModelFiles::copy_settings(std::span<const std::string_view> names, const Path& folder) {
+  for (const std::string_view name : names) copy_text_file(*checkpoint_, name, folder);
 }
 
 void ModelFiles::copy_head(const Path& folder) {
@@ -183,6 +214,13 @@ std::vector<const hub::Snapshot*> ModelFiles::snapshots() const {
 }
 
 weights::Checkpoint ModelFiles::fetch_weights(const hub::Progress& progress, int threads) {
+  const std::vector<Path> files = fetch_weight_files(progress);
+  std::optional<weights::Adapter> adapter;
+  if (adapter_) adapter = {lora_, adapter_->fetched().at(std::string(kAdapterWeights)), threads};
+  return {config_, files, adapter};
+}
+
+std::vector<Path> ModelFiles::fetch_weight_files(const hub::Progress& progress) {
   const uint64_t total = weight_bytes().total;
   uint64_t done = 0;
   progress(done, total);
@@ -193,12 +231,11 @@ weights::Checkpoint ModelFiles::fetch_weights(const hub::Progress& progress, int
     progress(done, total);
     return file;
   };
-  std::optional<weights::Adapter> adapter;
-  if (adapter_) adapter = {lora_, fetch(*adapter_, kAdapterWeights), threads};
+  if (adapter_) fetch(*adapter_, kAdapterWeights);
   std::vector<Path> files;
   files.reserve(weight_files_.size());
   for (const std::string& name : weight_files_) files.push_back(fetch(*checkpoint_, name));
-  return {config_, files, adapter};
+  return files;
 }
 
 }  // namespace paddock::convert

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <stop_token>
 #include <string>
 #include <vector>
@@ -21,6 +22,9 @@ struct BaseChoice {
   bool trusts_adapter = false;
 };
 
+// What becomes of a model that is quantized already, or of a family that Paddock lacks.
+enum class Unconvertible { Refuse, PassThrough };
+
 // The files that make up a model: a checkpoint's, those of a LoRA adapter and of its base, or those
 // of a trained head and of its backbone.
 class ModelFiles {
@@ -28,7 +32,11 @@ class ModelFiles {
   // Fetches only small files. Throws Invalid, with the way out, for a model that Paddock cannot
   // convert.
   ModelFiles(const hub::ModelSource& model, const BaseChoice& base, const hub::Settings& settings,
-             const std::stop_token& stop, weights::Use use = weights::Use::AsSaved);
+             const std::stop_token& stop, weights::Use use = weights::Use::AsSaved,
+             Unconvertible unconvertible = Unconvertible::Refuse);
+
+  // If set, `config` holds only the class's name and whether it is a classifier.
+  const std::optional<std::string>& why_passed_through() const { return why_passed_through_; }
 
   const weights::ModelConfig& config() const { return config_; }
   const std::optional<protocol::Head>& head() const { return head_; }
@@ -42,6 +50,11 @@ class ModelFiles {
 
   // Does nothing unless this is a trained head.
   void copy_head(const Path& folder);
+
+  // Copies those of the checkpoint's small files that it has.
+  void copy_settings(std::span<const std::string_view> names, const Path& folder);
+
+  const std::vector<std::string>& weight_files() const { return weight_files_; }
 
   struct WeightBytes {
     uint64_t total = 0;
@@ -57,6 +70,9 @@ class ModelFiles {
   // `progress` counts the bytes of all the files together.
   weights::Checkpoint fetch_weights(const hub::Progress& progress, int threads);
 
+  // The same without reading them. The paths are those of `weight_files`.
+  std::vector<Path> fetch_weight_files(const hub::Progress& progress);
+
  private:
   hub::ModelSource base_of_adapter(bool is_trusted);
   void open_backbone(const hub::Settings& settings, const std::stop_token& stop);
@@ -68,6 +84,7 @@ class ModelFiles {
   std::optional<hub::Snapshot> checkpoint_;  // always set
   weights::LoraConfig lora_;
   weights::ModelConfig config_;
+  std::optional<std::string> why_passed_through_;
   std::vector<std::string> weight_files_;
   std::vector<std::string> warnings_;
 };

@@ -12,13 +12,14 @@
 namespace paddock::convert {
 namespace {
 
-constexpr std::array kBitsPerWeight{4.5, 8.5, 16.0};  // in the order of quantize::Profile
+constexpr std::array kBitsPerWeight{4.5, 8.5, 16.0, 8.0};  // in the order of quantize::Profile
 constexpr double kSourceBytesPerWeight = 2;
 
 }  // namespace
 
 Needs estimate_needs(const weights::Architecture& architecture, quantize::Profile profile,
-                     uint64_t source_bytes, uint64_t download_bytes) {
+                     uint64_t source_bytes, uint64_t download_bytes,
+                     artifacts::Container container) {
   const double hidden = architecture.hidden_size;
   const double attention =
       2 * hidden * architecture.head_size * (architecture.heads + architecture.kv_heads);
@@ -28,10 +29,17 @@ Needs estimate_needs(const weights::Architecture& architecture, quantize::Profil
   const double weights =
       std::min(layer * architecture.layers + hidden * architecture.vocabulary_size,
                static_cast<double>(source_bytes) / kSourceBytesPerWeight);
-  return {.download = download_bytes,
-          .artifact =
-              static_cast<uint64_t>(weights * kBitsPerWeight.at(std::to_underlying(profile)) / 8),
-          .memory = static_cast<uint64_t>(std::min(layer, weights) * kSourceBytesPerWeight)};
+  const double bytes_per_weight = kBitsPerWeight.at(std::to_underlying(profile)) / 8;
+  Needs needs{.download = download_bytes,
+              .artifact = static_cast<uint64_t>(weights * bytes_per_weight),
+              .memory = static_cast<uint64_t>(std::min(layer, weights) * kSourceBytesPerWeight)};
+  if (container == artifacts::Container::Gguf) return needs;
+
+  // Blocks are repacked from a GGUF file, and the embedding stays at 16 bits.
+  if (quantize::has_blocks(profile)) needs.scratch = needs.artifact;
+  const double embedding = std::min(hidden * architecture.vocabulary_size, weights);
+  needs.artifact += static_cast<uint64_t>(embedding * (kSourceBytesPerWeight - bytes_per_weight));
+  return needs;
 }
 
 Room measure_room(const Path& cache, const Path& output, uint64_t serving_memory) {
@@ -66,12 +74,13 @@ void require_room(std::string_view model, const Needs& needs, const Room& room) 
          format_bytes(room.free_in_cache));
   }
   const uint64_t beside = room.is_one_disk ? needs.download : 0;
-  if (needs.artifact + beside > room.free_in_output) {
+  const uint64_t written = needs.artifact + needs.scratch + beside;
+  if (written > room.free_in_output) {
     fail(ErrorKind::Unavailable,
          "{} needs at least {} for its artifact{} and the disk of {} has {} free; make room (see "
          "`paddock gc`), or use another disk",
-         model, format_bytes(needs.artifact + beside), beside > 0 ? " and its download," : "",
-         room.output.string(), format_bytes(room.free_in_output));
+         model, format_bytes(written), beside > 0 ? " and its download," : "", room.output.string(),
+         format_bytes(room.free_in_output));
   }
 }
 

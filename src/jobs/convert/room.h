@@ -6,6 +6,7 @@
 #include "base/os/files.h"
 #include "jobs/quantize/profile.h"
 #include "model/weights/config/architecture.h"
+#include "storage/artifacts/manifest.h"
 
 // Whether a model fits this machine, asked before its weights are downloaded.
 namespace paddock::convert {
@@ -14,11 +15,13 @@ namespace paddock::convert {
 struct Needs {
   uint64_t download = 0;
   uint64_t artifact = 0;
-  uint64_t memory = 0;  // of the job itself
+  uint64_t scratch = 0;  // beside the artifact, while it is written
+  uint64_t memory = 0;   // of the job itself
 };
 
 Needs estimate_needs(const weights::Architecture& architecture, quantize::Profile profile,
-                     uint64_t source_bytes, uint64_t download_bytes);
+                     uint64_t source_bytes, uint64_t download_bytes,
+                     artifacts::Container container = artifacts::Container::Gguf);
 
 struct Room {
   Path cache;

@@ -13,8 +13,6 @@
 namespace paddock::convert {
 namespace {
 
-constexpr std::string_view kSingleFile = "model.safetensors";
-constexpr std::string_view kIndex = "model.safetensors.index.json";
 constexpr uint64_t kMaxLfsPointer = 1024;
 
 std::string why_no_weights(const hub::Snapshot& snapshot) {
@@ -27,7 +25,7 @@ std::string why_no_weights(const hub::Snapshot& snapshot) {
     return fmt::format(
         "has neither {} nor {} at its top level; save the model with transformers' "
         "save_pretrained()",
-        kSingleFile, kIndex);
+        kSingleFile, kShardIndex);
   }
   if (has(".bin") || has(".pt") || has(".pth")) {
     return "has only pickled weights, which can run code when loaded; load them where you trust "
@@ -37,7 +35,7 @@ std::string why_no_weights(const hub::Snapshot& snapshot) {
     return "has only GGUF files; use the model that they were made from, or serve one with "
            "llama-server and submit that as an endpoint";
   }
-  return fmt::format("has no weights; expected {} or {}", kSingleFile, kIndex);
+  return fmt::format("has no weights; expected {} or {}", kSingleFile, kShardIndex);
 }
 
 [[noreturn]] void refuse(const hub::Snapshot& snapshot, std::string_view fault) {
@@ -65,13 +63,13 @@ void check_is_no_pointer(hub::Snapshot& snapshot, const hub::ModelFile& file) {
 }  // namespace
 
 bool has_whole_weights(const hub::Snapshot& snapshot) {
-  return snapshot.find(kSingleFile) != nullptr || snapshot.find(kIndex) != nullptr;
+  return snapshot.find(kSingleFile) != nullptr || snapshot.find(kShardIndex) != nullptr;
 }
 
 std::vector<std::string> find_weight_files(hub::Snapshot& snapshot) {
   if (!has_whole_weights(snapshot)) refuse(snapshot, why_no_weights(snapshot));
   std::vector<std::string> names{std::string(kSingleFile)};
-  if (snapshot.find(kSingleFile) == nullptr) names = shards_in(snapshot.fetch(kIndex));
+  if (snapshot.find(kSingleFile) == nullptr) names = shards_in(snapshot.fetch(kShardIndex));
   for (const std::string& name : names) {
     const hub::ModelFile* file = snapshot.find(name);
     if (file == nullptr) {

@@ -9,6 +9,8 @@
 // Which of a snapshot's files hold the weights. None of this fetches a large file.
 namespace paddock::convert {
 
+inline constexpr std::string_view kSingleFile = "model.safetensors";
+inline constexpr std::string_view kShardIndex = "model.safetensors.index.json";
 inline constexpr std::string_view kAdapterConfig = "adapter_config.json";
 inline constexpr std::string_view kAdapterWeights = "adapter_model.safetensors";
 

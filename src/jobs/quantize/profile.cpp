@@ -23,7 +23,7 @@ WeightType plain_type(const TensorInfo& tensor, Profile profile, std::string_vie
   const bool is_large =
       is_in_layer(tensor) || tensor.name == "token_embd.weight" || tensor.name == "output.weight";
   if (!is_large || tensor.rows == 1) return WeightType::F32;
-  if (profile == Profile::F16 || tensor.columns % kernels::kBlockSize != 0) return WeightType::F16;
+  if (!has_blocks(profile) || tensor.columns % kernels::kBlockSize != 0) return WeightType::F16;
   // No later layer evens out the head's errors.
   return profile == Profile::Q8 || tensor.name == head ? WeightType::Q8 : WeightType::Q4;
 }

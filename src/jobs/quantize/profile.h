@@ -13,19 +13,25 @@ namespace paddock::quantize {
 // Raised whenever the same source would give other bytes, so that old artifacts are not reused.
 inline constexpr int kQuantizerVersion = 1;
 
-enum class Profile { Q4, Q8, F16 };
+enum class Profile { Q4, Q8, F16, Fp8 };
 
-inline constexpr auto kProfileNames = std::to_array<std::string_view>({"q4", "q8", "f16"});
+inline constexpr auto kProfileNames = std::to_array<std::string_view>({"q4", "q8", "f16", "fp8"});
+
+// Whether its matrices are GGUF's blocks of integers.
+constexpr bool has_blocks(Profile profile) {
+  return profile == Profile::Q4 || profile == Profile::Q8;
+}
 
 std::string_view to_string(Profile profile);
 
 // Throws Invalid for a name that is not among kProfileNames.
 Profile parse_profile(std::string_view name);
 
-// GGUF's `general.file_type`.
+// GGUF's `general.file_type`. It has none for Fp8.
 int file_type(Profile profile);
 
-// The same tensors, each with the type that the profile stores it in.
+// The same tensors, each with the type that the profile stores it in. Fp8 starts from
+// the types of F16.
 std::vector<weights::TensorInfo> plan_types(std::span<const weights::TensorInfo> tensors,
                                             Profile profile, const ErrorModels& error_models);
 

@@ -3,11 +3,8 @@
 #include <nlohmann/json.hpp>
 
 #include <algorithm>
-#include <cmath>
 #include <vector>
 
-#include "base/error.h"
-#include "base/strings.h"
 #include "jobs/quantize/row_encoder.h"
 #include "model/weights/gguf/gguf.h"
 #include "model/weights/gguf/gguf_metadata.h"
@@ -17,19 +14,7 @@ namespace {
 
 using weights::TensorInfo;
 
-constexpr float kMaxF16 = 65504;
 constexpr int kBlockFormatVersion = 2;  // GGUF's `general.quantization_version`
-
-void check_range(std::span<const float> values, std::string_view tensor) {
-  const auto fault =
-      std::ranges::find_if_not(values, [](float value) { return std::abs(value) <= kMaxF16; });
-  if (fault == values.end()) return;
-  fail(ErrorKind::Invalid,
-       "tensor {} holds {}; its training or merging probably diverged, so use an earlier "
-       "checkpoint",
-       excerpt(tensor, 120),
-       std::isnan(*fault) ? "NaN" : fmt::format("a weight of {:g}, which is out of range", *fault));
-}
 
 void write_tensor(const weights::Checkpoint& checkpoint, const TensorInfo& target,
                   const ErrorModel* errors, weights::GgufWriter& writer, ThreadPool& pool) {

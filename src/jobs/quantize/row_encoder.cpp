@@ -1,9 +1,14 @@
 #include "jobs/quantize/row_encoder.h"
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <numeric>
 #include <vector>
+
+#include "base/error.h"
+#include "base/strings.h"
 
 namespace paddock::quantize {
 namespace {
@@ -105,6 +110,17 @@ class BlockEncoder {
 };
 
 }  // namespace
+
+void check_range(std::span<const float> values, std::string_view tensor) {
+  const auto fault =
+      std::ranges::find_if_not(values, [](float value) { return std::abs(value) <= kMaxF16; });
+  if (fault == values.end()) return;
+  fail(ErrorKind::Invalid,
+       "tensor {} holds {}; its training or merging probably diverged, so use an earlier "
+       "checkpoint",
+       excerpt(tensor, 120),
+       std::isnan(*fault) ? "NaN" : fmt::format("a weight of {:g}, which is out of range", *fault));
+}
 
 void encode_rows(std::span<const float> weights, size_t columns, WeightType type,
                  const ErrorModel* errors, std::span<std::byte> encoded) {

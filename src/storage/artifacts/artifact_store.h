@@ -66,7 +66,8 @@ uint64_t total_bytes(const Manifest& manifest);
 
 // One that was made without the quality check will not do for whoever wants it.
 inline bool suits(const Manifest& stored, bool wants_quality_check) {
-  return stored.loss || !wants_quality_check || stored.recipe.profile == "f16";
+  return stored.loss || !wants_quality_check || stored.recipe.profile == "f16" ||
+         stored.recipe.profile == kOriginalProfile;
 }
 
 // Whether this could be a reuse_key. `require_key` throws Internal if not.

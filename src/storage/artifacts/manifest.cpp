@@ -6,6 +6,7 @@
 #include <system_error>
 
 #include "base/crypto/hash.h"
+#include "base/enum_names.h"
 #include "base/error.h"
 #include "base/format_version.h"
 #include "base/json/field_reader.h"
@@ -13,6 +14,9 @@
 
 namespace paddock::artifacts {
 namespace {
+
+constexpr int kGgufVersion = 1;
+constexpr auto kContainerNames = enum_names<Container>("gguf", "safetensors");
 
 Json json_of(const Source& source) {
   return {{"repo", source.repo}, {"revision", source.revision}};
@@ -64,6 +68,11 @@ Recipe read_recipe(FieldReader fields) {
   fields.require("quantizer_version", recipe.quantizer_version);
   fields.require("calibration_sha256", recipe.calibration_sha256);
   fields.require("fix_mistral_regex", recipe.fix_mistral_regex);
+  if (std::string name; fields.read("container", name)) {
+    const std::optional<Container> container = kContainerNames.parse(name);
+    if (!container) fields.complain("container", "must be gguf or safetensors");
+    recipe.container = container.value_or(Container::Gguf);
+  }
   return recipe;
 }
 
@@ -75,6 +84,7 @@ ModelFacts read_model(FieldReader fields) {
   fields.require("has_chat_template", model.has_chat_template);
   fields.require("labels", model.labels);
   fields.read("kv_values_per_token", model.kv_values_per_token);
+  fields.read("is_encoder", model.is_encoder);
   return model;
 }
 
@@ -92,7 +102,7 @@ bool is_plain_name(std::string_view name) {
   return !name.empty() && !name.starts_with('.') && !name.contains('/') && !name.contains('\0');
 }
 
-std::vector<ArtifactFile> read_files(FieldReader& fields) {
+std::vector<ArtifactFile> read_files(FieldReader& fields, Container container) {
   std::vector<ArtifactFile> files;
   if (const Json* list = fields.find("files"); list != nullptr && list->is_array()) {
     for (const Json& entry : *list) {
@@ -105,8 +115,13 @@ std::vector<ArtifactFile> read_files(FieldReader& fields) {
       file_fields.require("sha256", file.sha256);
     }
   }
-  if (!std::ranges::contains(files, kWeightsFile, &ArtifactFile::name)) {
-    fields.complain("files", fmt::format("does not list {}", kWeightsFile));
+  const std::string_view needed = container == Container::Gguf ? kWeightsFile : kConfigFile;
+  if (!std::ranges::contains(files, needed, &ArtifactFile::name)) {
+    fields.complain("files", fmt::format("does not list {}", needed));
+  }
+  const auto holds_weights = [](const auto& file) { return file.name.ends_with(".safetensors"); };
+  if (container == Container::Safetensors && std::ranges::none_of(files, holds_weights)) {
+    fields.complain("files", "lists no .safetensors file");
   }
   return files;
 }
@@ -114,9 +129,11 @@ std::vector<ArtifactFile> read_files(FieldReader& fields) {
 }  // namespace
 
 std::string reuse_key(const Recipe& recipe) {
-  return sha256(dump_json(Json::array(
-      {recipe.source.revision, recipe.base ? recipe.base->revision : "", recipe.profile,
-       recipe.quantizer_version, recipe.calibration_sha256, recipe.fix_mistral_regex})));
+  Json parts =
+      Json::array({recipe.source.revision, recipe.base ? recipe.base->revision : "", recipe.profile,
+                   recipe.quantizer_version, recipe.calibration_sha256, recipe.fix_mistral_regex});
+  if (recipe.container != Container::Gguf) parts.push_back(kContainerNames.of(recipe.container));
+  return sha256(dump_json(parts));
 }
 
 Json to_json(const Manifest& manifest) {
@@ -124,16 +141,22 @@ Json to_json(const Manifest& manifest) {
   for (const ArtifactFile& file : manifest.files) {
     files.push_back({{"name", file.name}, {"bytes", file.bytes}, {"sha256", file.sha256}});
   }
-  return {{"version", kManifestVersion},
-          {"key", reuse_key(manifest.recipe)},
-          {"recipe", json_of(manifest.recipe)},
-          {"model", json_of(manifest.model)},
-          {"weight_bytes", manifest.weight_bytes},
-          {"bits_per_weight", manifest.bits_per_weight},
-          {"loss", manifest.loss ? json_of(*manifest.loss) : Json()},
-          {"why_no_loss", manifest.loss ? Json() : Json(manifest.why_no_loss)},
-          {"warnings", manifest.warnings},
-          {"files", files}};
+  Json json = {{"version", kGgufVersion},
+               {"key", reuse_key(manifest.recipe)},
+               {"recipe", json_of(manifest.recipe)},
+               {"model", json_of(manifest.model)},
+               {"weight_bytes", manifest.weight_bytes},
+               {"bits_per_weight", manifest.bits_per_weight},
+               {"loss", manifest.loss ? json_of(*manifest.loss) : Json()},
+               {"why_no_loss", manifest.loss ? Json() : Json(manifest.why_no_loss)},
+               {"warnings", manifest.warnings},
+               {"files", files}};
+  if (manifest.recipe.container != Container::Gguf) {
+    json["version"] = kManifestVersion;
+    json["recipe"]["container"] = kContainerNames.of(manifest.recipe.container);
+    json["model"]["is_encoder"] = manifest.model.is_encoder;
+  }
+  return json;
 }
 
 Manifest manifest_from_json(const Json& json) {
@@ -153,7 +176,7 @@ Manifest manifest_from_json(const Json& json) {
     fields.require("why_no_loss", manifest.why_no_loss);
   }
   fields.require("warnings", manifest.warnings);
-  manifest.files = read_files(fields);
+  manifest.files = read_files(fields, manifest.recipe.container);
   problems.raise(kManifestFile);
   return manifest;
 }
@@ -207,9 +230,9 @@ void enforce_loss_limit(const Manifest& manifest, double max_kl) {
        "prediction agrees {:.0f}% of the time; {}raise the limit",
        manifest.recipe.profile, excerpt(manifest.recipe.source.repo, 100), manifest.loss->kl,
        max_kl, 100 * manifest.loss->top1_agreement,
-       manifest.recipe.profile == "q4"   ? "use profile q8, or "
-       : manifest.recipe.profile == "q8" ? "use profile f16, or "
-                                         : "");
+       manifest.recipe.profile == "q4"    ? "use profile q8, or "
+       : manifest.recipe.profile != "f16" ? "use profile f16, or "
+                                          : "");
 }
 
 }  // namespace paddock::artifacts

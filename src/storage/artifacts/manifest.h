@@ -9,13 +9,19 @@
 #include "base/json/json.h"
 #include "base/os/files.h"
 
-// An artifact is a folder with model.gguf, the source's tokenizer files, and a manifest.json that
+// An artifact is a folder with the weights, the source's tokenizer files, and a manifest.json that
 // describes them. The manifest is all of it that the server ever reads.
 namespace paddock::artifacts {
 
 inline constexpr std::string_view kManifestFile = "manifest.json";
 inline constexpr std::string_view kWeightsFile = "model.gguf";
-inline constexpr int kManifestVersion = 1;
+inline constexpr std::string_view kConfigFile = "config.json";
+
+// The latest. A GGUF artifact has version 1, so that earlier releases can still read it.
+inline constexpr int kManifestVersion = 2;
+
+// The profile of weights that are left as they were published.
+inline constexpr std::string_view kOriginalProfile = "original";
 
 struct Source {
   std::string repo;      // "org/name", or a folder's name
@@ -34,7 +40,7 @@ enum class Container {
 struct Recipe {
   Source source;
   std::optional<Source> base;  // what a LoRA adapter was merged into; a head's backbone
-  std::string profile;         // "q4", "q8" or "f16"
+  std::string profile;         // "q4", "q8", "f16", "fp8" or kOriginalProfile
   int quantizer_version = 0;
   std::string calibration_sha256;  // of the calibration text; empty if none was used
   bool fix_mistral_regex = false;
@@ -54,6 +60,7 @@ struct ModelFacts {
   bool has_chat_template = false;
   std::vector<std::string> labels;  // a sequence classifier's classes; empty for a language model
   int kv_values_per_token = 0;      // keys and values of all layers, for sizing a cache
+  bool is_encoder = false;          // recorded for safetensors alone; a GGUF file says so itself
 
   bool operator==(const ModelFacts&) const = default;
 };
@@ -79,7 +86,7 @@ struct ArtifactFile {
 struct Manifest {
   Recipe recipe;
   ModelFacts model;
-  uint64_t weight_bytes = 0;  // the size of model.gguf
+  uint64_t weight_bytes = 0;  // the size of model.gguf, or of all *.safetensors
   double bits_per_weight = 0;
   std::optional<Loss> loss;
   std::string why_no_loss;  // set exactly when `loss` is absent

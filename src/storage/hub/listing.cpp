@@ -18,12 +18,29 @@ constexpr int kMaxPages = 1000;
 constexpr std::string_view kIndex = "model.safetensors.index.json";
 
 // The files that Paddock reads, and the weight formats for which it can suggest a conversion.
-constexpr auto kUsualNames = std::to_array<std::string_view>(
-    {"adapter_config.json", "adapter_model.safetensors", "added_tokens.json", "chat_template.jinja",
-     "chat_template.json", "config.json", "generation_config.json", "head.json", "head.safetensors",
-     "merges.txt", "model.safetensors", kIndex, "pytorch_model.bin", "pytorch_model.bin.index.json",
-     "special_tokens_map.json", "tokenizer.json", "tokenizer_config.json", "vocab.json",
-     "vocab.txt"});
+constexpr auto kUsualNames = std::to_array<std::string_view>({"adapter_config.json",
+                                                              "adapter_model.safetensors",
+                                                              "added_tokens.json",
+                                                              "chat_template.jinja",
+                                                              "chat_template.json",
+                                                              "config.json",
+                                                              "generation_config.json",
+                                                              "head.json",
+                                                              "head.safetensors",
+                                                              "hf_quant_config.json",
+                                                              "merges.txt",
+                                                              "model.safetensors",
+                                                              kIndex,
+                                                              "preprocessor_config.json",
+                                                              "processor_config.json",
+                                                              "pytorch_model.bin",
+                                                              "pytorch_model.bin.index.json",
+                                                              "special_tokens_map.json",
+                                                              "tokenizer.json",
+                                                              "tokenizer_config.json",
+                                                              "video_preprocessor_config.json",
+                                                              "vocab.json",
+                                                              "vocab.txt"});
 
 // A refusal that gives the hub's reason is final. Any other may only mean that the route is
 // missing, and gives null.

@@ -1,6 +1,7 @@
 #include "cli/commands/local/local_artifact.h"
 
 #include "base/clock.h"
+#include "base/format_version.h"
 #include "base/strings.h"
 #include "jobs/convert/head_files.h"
 
@@ -22,7 +23,15 @@ std::string detail_of(const protocol::JobProgress& progress) {
 
 bool is_artifact(const hub::ModelSource& model) {
   std::error_code ignored;
-  return model.is_folder() && exists(model.folder / artifacts::kWeightsFile, ignored);
+  if (!model.is_folder()) return false;
+  if (exists(model.folder / artifacts::kWeightsFile, ignored)) return true;
+  try {
+    return artifacts::read_manifest(model.folder).recipe.container != artifacts::Container::Gguf;
+  } catch (const NewerFormat&) {
+    throw;
+  } catch (const Error&) {
+    return false;  // a checkpoint may have another program's manifest.json
+  }
 }
 
 }  // namespace

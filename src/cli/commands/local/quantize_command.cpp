@@ -148,7 +148,8 @@ void print_plan(const protocol::JobPlan& plan, Console& console) {
         {{"revision", plan.revision}, {"key", plan.key}, {"architecture", plan.architecture}});
     return;
   }
-  console.out.line(fmt::format("{} at {} can be quantized", plan.architecture, plan.revision));
+  console.out.line(fmt::format("{} at {} can be {}", plan.architecture, plan.revision,
+                               plan.passes_through ? "passed to vLLM as it is" : "quantized"));
 }
 
 void print_artifact(const artifacts::Manifest& manifest, const Path& folder, Console& console) {
@@ -204,9 +205,10 @@ Command quantize_command() {
                                           quantize::kProfileNames.end());
   return {
       .name = "quantize",
-      .summary = "Turn a model into an artifact: a GGUF file, its tokenizer and a manifest",
+      .summary = "Turn a model into an artifact: its weights, its tokenizer and a manifest",
       .examples = {"quantize HuggingFaceTB/SmolLM2-135M-Instruct -o smol-q4",
-                   "quantize ./my-lora --base org/base -o merged --profile q8"},
+                   "quantize ./my-lora --base org/base -o merged --profile q8",
+                   "quantize org/model -o for-vllm --engine vllm --profile fp8"},
       .arguments =
           {{"MODEL", &flags->model, "org/name[@revision], a hub URL or a folder", "", true},
            {"-o,--output", &flags->output, "The folder to write", "DIR"},

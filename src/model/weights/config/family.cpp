@@ -8,6 +8,7 @@ namespace {
 Family llama() {
   return {.model_type = "llama",
           .gguf_name = "llama",
+          .vllm_class = "Llama",
           .defaults = R"({"rms_norm_eps": 1e-6, "max_position_embeddings": 2048})",
           .modules = {{"token_embd", "embed_tokens"}, {"output_norm", "norm"}},
           .layer_prefix = "layers",
@@ -26,6 +27,7 @@ Family llama() {
 Family mistral() {
   Family family = llama();
   family.model_type = "mistral";
+  family.vllm_class = "Mistral";
   family.defaults = R"({"rms_norm_eps": 1e-6, "max_position_embeddings": 131072,
                         "num_key_value_heads": 8, "sliding_window": 4096})";
   family.windows = Windows::Everywhere;
@@ -48,6 +50,7 @@ Family mistral3() {
 Family qwen2() {
   Family family = llama();
   family.model_type = family.gguf_name = "qwen2";
+  family.vllm_class = "Qwen2";
   family.defaults = R"({"rms_norm_eps": 1e-6, "max_position_embeddings": 32768,
                         "sliding_window": 4096, "max_window_layers": 28})";
   family.rotary = Rotary::Pairs::Halves;
@@ -58,6 +61,7 @@ Family qwen2() {
 Family qwen3() {
   Family family = qwen2();
   family.model_type = family.gguf_name = "qwen3";
+  family.vllm_class = "Qwen3";
   family.defaults = R"({"rms_norm_eps": 1e-6, "max_position_embeddings": 32768, "head_dim": 128,
                         "sliding_window": 4096, "max_window_layers": 28})";
   family.layer.push_back({"attn_q_norm", "self_attn.q_norm"});
@@ -68,6 +72,8 @@ Family qwen3() {
 Family gpt2() {
   return {.model_type = "gpt2",
           .gguf_name = "gpt2",
+          .vllm_class = "GPT2",
+          .wrapper = "transformer",
           .keys = {"n_layer", "n_embd", "n_inner", "n_head", "n_positions", "layer_norm_epsilon",
                    "activation_function"},
           .defaults =
@@ -114,7 +120,8 @@ Family bert() {
 
 Family roberta() {
   Family family = bert();
-  family.model_type = "roberta";
+  family.model_type = family.wrapper = "roberta";
+  family.vllm_class = "Roberta";
   family.positions_follow_pad = true;
   family.classifier = {{"cls", "classifier.dense"}, {"cls.output", "classifier.out_proj"}};
   return family;

@@ -37,6 +37,10 @@ struct Family {
   // Of a model that also sees images: the family of the text half, which is all that is used.
   std::string_view text_model_type;
 
+  // How the name of vLLM's class for it begins; empty if vLLM is not to run it.
+  std::string_view vllm_class;
+  std::string_view wrapper = "model";  // comes before the names of all modules but the heads
+
   ConfigKeys keys;
   std::string_view defaults = "{}";  // JSON: what transformers assumes where a config is silent
 

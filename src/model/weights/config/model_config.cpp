@@ -26,19 +26,27 @@ constexpr std::string_view kClassifierSuffix = "ForSequenceClassification";
 [[noreturn]] void refuse_architecture(std::string_view name) {
   fail(ErrorKind::Invalid,
        "unsupported architecture {}: Paddock runs language models and sequence classifiers of the "
-       "families {}; serve any other with an OpenAI-compatible server and submit it as an endpoint",
+       "families {}; give any other chat or reward model to vLLM with --engine vllm, or serve it "
+       "with an OpenAI-compatible server and submit it as an endpoint",
        excerpt(name, 200),
        fmt::join(families() | std::views::transform(&Family::model_type), ", "));
 }
 
-void refuse_quantized(FieldReader& fields) {
-  if (fields.find("quantization_config") == nullptr) return;
-  std::string method = "unknown method";
-  fields.nested("quantization_config").read("quant_method", method);
+std::optional<std::string> why_quantized(const Json& json) {
+  const Json& settings = quantization_settings(json);
+  if (settings.is_null()) return std::nullopt;
+  const std::string method = text_member(settings, "quant_method");
+  return fmt::format("its weights are already quantized ({})",
+                     method.empty() ? "unknown method" : excerpt(method));
+}
+
+void refuse_quantized(const Json& json) {
+  const std::optional<std::string> why = why_quantized(json);
+  if (!why) return;
   fail(ErrorKind::Invalid,
-       "its weights are already quantized ({}); use the model that they were made from, or submit "
-       "a server that runs them as an endpoint",
-       excerpt(method));
+       "{}; use the model that they were made from, give a chat or reward model to vLLM as it is "
+       "with --engine vllm, or submit a server that runs them as an endpoint",
+       *why);
 }
 
 ModelConfig identify(const Json& json, Use use) {
@@ -49,7 +57,7 @@ ModelConfig identify(const Json& json, Use use) {
   fields.require("model_type", model_type);
   fields.read("architectures", classes);
   problems.raise("config.json");
-  refuse_quantized(fields);
+  refuse_quantized(json);
 
   ModelConfig config{.family = find_family(&Family::model_type, model_type),
                      .class_name = classes.empty() ? model_type : classes.front()};
@@ -69,22 +77,6 @@ ModelConfig identify(const Json& json, Use use) {
   const bool can_run = config.family->is_decoder ? writes_text : use == Use::AsBackbone;
   if (!config.is_classifier && !can_run) refuse_architecture(name);
   return config;
-}
-
-// The language model's settings, over the family's defaults.
-Json text_settings(const Json& json, const Family& family) {
-  Json settings = Json::parse(family.defaults);
-  if (family.text_model_type.empty()) {
-    settings.update(json);
-    return settings;
-  }
-  if (const auto text = json.find("text_config"); text != json.end() && text->is_object()) {
-    settings.update(*text);
-  }
-  settings["tie_word_embeddings"] = json.value("tie_word_embeddings", Json(true));
-  const Json model_type = settings.value("model_type", Json(family.text_model_type));
-  if (model_type != Json(family.text_model_type)) refuse_architecture(dump_json(model_type));
-  return settings;
 }
 
 // Only for estimates before the download, so a wrong one is no fault.
@@ -150,6 +142,39 @@ void check_fixed_settings(FieldReader& fields, const Family& family) {
 }
 
 }  // namespace
+
+Json text_settings(const Json& json, const Family& family) {
+  Json settings = Json::parse(family.defaults);
+  if (family.text_model_type.empty()) {
+    settings.update(json);
+    return settings;
+  }
+  if (const auto text = json.find("text_config"); text != json.end() && text->is_object()) {
+    settings.update(*text);
+  }
+  settings["tie_word_embeddings"] = json.value("tie_word_embeddings", Json(true));
+  const Json model_type = settings.value("model_type", Json(family.text_model_type));
+  if (model_type != Json(family.text_model_type)) refuse_architecture(dump_json(model_type));
+  return settings;
+}
+
+const Json& quantization_settings(const Json& json) {
+  if (const Json& own = member(json, "quantization_config"); !own.is_null()) return own;
+  if (const Json& older = member(json, "compression_config"); !older.is_null()) return older;
+  return member(member(json, "text_config"), "quantization_config");
+}
+
+std::optional<std::string> why_not_convertible(const Json& json) {
+  if (auto why = why_quantized(json)) return why;
+  std::string model_type = text_member(json, "model_type");
+  if (model_type.empty()) return std::nullopt;  // a fault, which read_model_config reports
+  if (const Family* family = find_family(&Family::model_type, model_type)) {
+    if (family->text_model_type.empty()) return std::nullopt;
+    model_type = text_member(member(json, "text_config"), "model_type");
+    if (model_type.empty() || model_type == family->text_model_type) return std::nullopt;
+  }
+  return fmt::format("Paddock's quantizer lacks its architecture ({})", excerpt(model_type));
+}
 
 ModelConfig read_model_config(const Json& json, Use use) {
   ModelConfig config = identify(json, use);

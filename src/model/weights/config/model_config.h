@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/json/json.h"
@@ -32,5 +33,15 @@ enum class Use {
 // Throws Invalid, with the way out, for a model that Paddock cannot run or that is quantized
 // already, and lists all faulty settings together.
 ModelConfig read_model_config(const Json& json, Use use = Use::AsSaved);
+
+// The language model's settings, over the family's defaults.
+Json text_settings(const Json& json, const Family& family);
+
+// Null unless the weights are quantized already.
+const Json& quantization_settings(const Json& json);
+
+// Why a model can only be left as it is, such as "its weights are already quantized (awq)". Nothing
+// for one of a family that Paddock has, with weights that are not quantized.
+std::optional<std::string> why_not_convertible(const Json& json);
 
 }  // namespace paddock::weights
