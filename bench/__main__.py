@@ -18,6 +18,7 @@ SUITES = [
     "floods",
     "quantization",
     "gateway",
+    "vllm",
     "fairness",
     "storage",
     "arena",

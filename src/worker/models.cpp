@@ -4,17 +4,64 @@
 #include "domain/protocol/head.h"
 #include "domain/protocol/kv_budget.h"
 #include "model/scoring/artifact_folder.h"
+#include "model/scoring/classifier.h"
 #include "worker/generation/engine_generator.h"
 #include "worker/ranking/best_of.h"
 #include "worker/remote/endpoint_generator.h"
+#include "worker/remote/vllm_generator.h"
 
 namespace paddock::worker {
+namespace {
+
+// The artifact decides between vLLM and the other engines.
+vllm::Plan plan_vllm(const ModelOptions& options) {
+  const auto chat = find_vllm_artifact(options.endpoint ? std::nullopt : options.folder);
+  const auto reward = find_vllm_artifact(options.reward_folder);
+  const backend::Engine engine = options.backend.engine;
+  if (chat && engine != backend::Engine::Auto && engine != backend::Engine::Vllm) {
+    fail(ErrorKind::Invalid,
+         "{} is an artifact for vLLM; leave out --engine, or make one with `paddock quantize MODEL "
+         "--engine {}`",
+         chat->folder.string(), to_string(engine));
+  }
+  if (!chat && engine == backend::Engine::Vllm && options.folder && !options.endpoint) {
+    fail(ErrorKind::Invalid,
+         "{} is not an artifact for vLLM; make one with `paddock quantize MODEL --engine vllm`",
+         options.folder->string());
+  }
+  if (chat && !chat->manifest.model.labels.empty()) {
+    fail(ErrorKind::Invalid, "{} is a classifier and cannot write text; give it as --reward",
+         chat->folder.string());
+  }
+  if (reward && reward->manifest.model.labels.empty()) {
+    fail(ErrorKind::Invalid,
+         "{} cannot be a reward model: it has no head to score with; choose a "
+         "...ForSequenceClassification model",
+         reward->folder.string());
+  }
+  if (!chat && !reward) return {};
+  return vllm::make_plan(chat, reward, options.vllm,
+                         vllm::choose_gpus(options.backend.devices, find_gpus()),
+                         options.kv_memory_bytes);
+}
+
+// Beside vLLM, which has the GPUs, what runs in this process runs on the CPU.
+backend::Choice own_backend(const ModelOptions& options, const VllmServers& vllm) {
+  const bool has_vllm = vllm.chat() != nullptr || options.backend.engine == backend::Engine::Vllm;
+  return has_vllm ? backend::Choice() : options.backend;
+}
+
+}  // namespace
 
 Models::Models(const ModelOptions& options, Metrics& metrics)
-    : queue_(options.max_requests), compute_(options.threads, options.backend) {
+    : queue_(options.max_requests),
+      vllm_(plan_vllm(options)),
+      compute_(options.threads, own_backend(options, vllm_)) {
   if (options.reward_folder) load_reward_model(options);
   if (options.endpoint) {
     load_endpoint(options);
+  } else if (vllm_.chat() != nullptr) {
+    load_vllm(metrics);
   } else if (options.folder) {
     load_engine(options, metrics);
   }
@@ -51,6 +98,20 @@ void Models::load_engine(const ModelOptions& options, Metrics& metrics) {
                                                  scheduling);
 }
 
+void Models::load_vllm(Metrics& metrics) {
+  vllm::Server& server = *vllm_.chat();
+  const vllm::Launch& launch = server.launch();
+  text::PromptBuilder builder = scoring::load_prompt_builder(launch.folder);
+  const size_t vocabulary_size = builder.tokenizer().vocabulary_size();
+  prompter_.emplace(std::move(builder), server.context_length(), vocabulary_size);
+  generator_ = std::make_unique<VllmGenerator>(server, *prompter_, metrics);
+  kv_memory_bytes_ = launch.kv_memory_bytes.value_or(0);
+  max_sequences_ = server.admission().capacity();
+  placement_.engine = backend::Engine::Vllm;
+  for (const GpuInfo& gpu : launch.gpus)
+    placement_.gpus.push_back({.id = gpu.id, .name = gpu.name});
+}
+
 void Models::load_endpoint(const ModelOptions& options) {
   if (options.folder) {
     text::PromptBuilder builder = scoring::load_prompt_builder(*options.folder);
@@ -72,7 +133,14 @@ void Models::load_reward_model(const ModelOptions& options) {
          "`paddock train reward`",
          scoring::source_name(folder));
   }
-  reward_model_ = scoring::load_scorer(folder, compute_, {options.reward_tokens, options.kv_type});
+  if (vllm_.reward() != nullptr) {
+    reward_model_ = std::make_unique<scoring::Classifier>(
+        scoring::make_classifier_model(*vllm_.reward()), scoring::load_prompt_builder(folder),
+        options.reward_tokens);
+  } else {
+    reward_model_ =
+        scoring::load_scorer(folder, compute_, {options.reward_tokens, options.kv_type});
+  }
   if (!ranks_replies) judge_ = scoring::make_scoring_judge(*reward_model_, folder);
 }
 

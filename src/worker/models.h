@@ -11,6 +11,7 @@
 #include "worker/generation/generator.h"
 #include "worker/generation/prompter.h"
 #include "worker/generation/queue.h"
+#include "worker/remote/vllm_servers.h"
 
 namespace paddock::worker {
 
@@ -23,6 +24,7 @@ struct ModelOptions {
   int reward_tokens = scoring::ScorerOptions().reply_window;
 
   backend::Choice backend;
+  vllm::Options vllm;
   int threads = 1;
   cpu::KvType kv_type = cpu::KvType::F16;
   std::optional<uint64_t> kv_memory_bytes;
@@ -37,12 +39,16 @@ class Models {
   Models(const ModelOptions& options, Metrics& metrics);
 
   uint64_t kv_memory_bytes() const { return kv_memory_bytes_; }
+  int max_sequences() const { return max_sequences_; }  // that it writes at once; 0 if unknown
 
   // Of the model that writes.
   const backend::Placement& placement() const { return placement_; }
 
   // Whether a model has stopped in the middle of its work. It takes two calls, some seconds apart.
-  bool is_stuck() { return compute_.stalled_for() > stall_grace_; }
+  bool is_stuck() { return compute_.stalled_for() > stall_grace_ || vllm_.is_stuck(); }
+
+  // Why it can serve no more, if a vLLM of its own has ended.
+  std::optional<Error> check() { return vllm_.check(); }
 
   // `start` takes a place in it by itself.
   Queue& queue() { return queue_; }
@@ -58,16 +64,19 @@ class Models {
 
  private:
   void load_engine(const ModelOptions& options, Metrics& metrics);
+  void load_vllm(Metrics& metrics);
   void load_endpoint(const ModelOptions& options);
   void load_reward_model(const ModelOptions& options);
 
   Queue queue_;
+  VllmServers vllm_;
   backend::Compute compute_;
   std::optional<Prompter> prompter_;
   std::unique_ptr<Generator> generator_;
   std::unique_ptr<scoring::Scorer> reward_model_;
   std::unique_ptr<scoring::Judge> judge_;
   uint64_t kv_memory_bytes_ = 0;
+  int max_sequences_ = 0;
   backend::Placement placement_;
   Seconds stall_grace_{3};
 };

@@ -61,7 +61,8 @@ Json Service::describe() {
           {"threads", threads_},
           {"gpu", placement.gpu_name()},
           {"gpus", placement.gpus.size()},
-          {"kv_memory_bytes", models().kv_memory_bytes()}};
+          {"kv_memory_bytes", models().kv_memory_bytes()},
+          {"max_sequences", models().max_sequences()}};
 }
 
 http::Handler Service::keyed(http::Handler handler) const {

@@ -30,6 +30,9 @@ class Worker {
   // What `GET /info` gives, with the URL and the port.
   Json describe();
 
+  // Why it can serve no more, if so. Ask often, and end the process with that.
+  std::optional<Error> check() { return service_.models().check(); }
+
   // Takes no more requests, and gives those under way `grace` to finish.
   void stop(std::chrono::milliseconds grace) { server_.stop(grace); }
 

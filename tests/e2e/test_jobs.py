@@ -7,7 +7,8 @@ import time
 import pytest
 
 from tests.support.paddock import wait_until
-from tests.support.sweep import SUBMISSION, is_running, running_stage, stages_held, stocked_hub
+from tests.support.processes import is_running
+from tests.support.sweep import SUBMISSION, running_stage, stages_held, stocked_hub
 
 QUICK = {
     "profile": "f16",

@@ -16,7 +16,7 @@ import httpx
 import pytest
 
 from tests.support.paddock import ADMIN_KEY, wait_until
-from tests.support.sweep import is_running
+from tests.support.processes import is_running
 
 PARAMS = {"best_of": 1, "max_output_tokens": 4, "max_input_tokens": 128}
 CHAT = {"messages": [{"role": "user", "content": "Hello"}]}

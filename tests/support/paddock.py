@@ -32,11 +32,13 @@ def wait_until(look: Callable[[], Found], what: str, seconds: float = 60) -> Fou
 class Service:
     """A running `paddock serve` or `paddock worker`. `http` sends its key."""
 
-    def __init__(self, process: subprocess.Popen[bytes], log: Path, key: str | None) -> None:
+    def __init__(
+        self, process: subprocess.Popen[bytes], log: Path, key: str | None, seconds: float = 60
+    ) -> None:
         self.process = process
         self.key = key
         self._log = log
-        self.url = wait_until(self._announced_url, "the service to listen")
+        self.url = wait_until(self._announced_url, "the service to listen", seconds)
         self.http = self.client(key)
 
     def _announced_url(self) -> str:
@@ -182,10 +184,11 @@ class Paddock:
     def _service(
         self, command: str, words: tuple[object, ...], env: dict[str, Any], options: dict[str, Any]
     ) -> Service:
+        seconds = options.pop("seconds", 60)  # until it must be ready
         port = () if "--port" in words else ("--port", 0)
         log = self.folder / f"{command}-{len(self._started)}.log"
         with log.open("wb") as sink:
             process = self.start(
                 command, *words, *port, env=env, stdout=sink, stderr=sink, **options
             )
-        return Service(process, log, env.get("PADDOCK_KEY"))
+        return Service(process, log, env.get("PADDOCK_KEY"), seconds)

@@ -15,6 +15,7 @@ from typing import Any
 
 from tests.support.loopback_hub import LoopbackHub
 from tests.support.paddock import Paddock, wait_until
+from tests.support.processes import is_running
 from tests.support.tiny_models import write_model
 
 STAGES = ["fetch", "quantize", "quality", "reward", "store", "deploy"]
@@ -72,11 +73,6 @@ def running_stage(paddock: Paddock) -> dict[str, Any]:
 def children_of(pid: int) -> set[int]:
     listing = subprocess.run(["pgrep", "-P", str(pid)], capture_output=True)
     return {int(word) for word in listing.stdout.split()}
-
-
-def is_running(pid: int) -> bool:
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
-    return state.strip()[:1] not in (b"", b"Z")
 
 
 def kill_leaving_no_orphan(server: subprocess.Popen[bytes]) -> None:

@@ -192,6 +192,11 @@ bool Process::read_more(Seconds timeout) {
   return true;
 }
 
+void Process::terminate() {
+  const std::scoped_lock lock(mutex_);
+  if (tripwire_ || !status_) ::kill(tripwire_ ? -id_ : id_, SIGTERM);
+}
+
 void Process::kill() {
   const std::scoped_lock lock(mutex_);
   if (!status_) ::kill(id_, SIGKILL);

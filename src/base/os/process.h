@@ -59,7 +59,8 @@ class Process {
   std::optional<Line> read_line(Seconds timeout);
   bool output_ended() const;
 
-  void kill();  // SIGKILL
+  void terminate();  // SIGTERM
+  void kill();       // SIGKILL
 
   // Gives nothing if the child is still running by then.
   std::optional<ExitStatus> wait_for(Seconds timeout);

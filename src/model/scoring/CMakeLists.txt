@@ -1,2 +1,2 @@
-paddock_module(USES artifacts backend base cpu engine kernels net protocol remote stats text
+paddock_module(USES artifacts backend base cpu engine kernels net protocol remote stats text vllm
                weights)

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/scoring/backbone.h"
+
 namespace paddock::scoring {
 namespace {
 
@@ -10,16 +12,13 @@ constexpr size_t kWindowTokens = 512;
 
 }  // namespace
 
-Classifier::Classifier(const weights::Model& model, text::PromptBuilder builder,
-                       backend::Compute& compute, const ScorerOptions& options)
-    : compute_(compute),
-      head_(model),
-      labels_(model.architecture().labels),
+Classifier::Classifier(std::unique_ptr<ClassifierModel> model, text::PromptBuilder builder,
+                       int reply_window)
+    : model_(std::move(model)),
+      facts_(model_->facts()),
       builder_(std::move(builder)),
-      is_decoder_(model.architecture().is_decoder),
-      context_length_(std::min<size_t>(model.architecture().context_length, kMaxText)),
-      reply_window_(options.reply_window),
-      backbone_(load_backbone(model, compute, options.kv_type)) {}
+      context_length_(std::min(facts_.context_length, kMaxText)),
+      reply_window_(reply_window) {}
 
 std::vector<std::string_view> Classifier::windows(std::string_view text) const {
   return windows_of(text, builder_.tokenizer(), std::min(context_length_, kWindowTokens));
@@ -30,12 +29,11 @@ std::vector<Classifier::Logits> Classifier::classify(std::span<const std::string
   std::vector<text::Encoding> encodings;
   for (const std::string& text : texts) {
     encodings.push_back(builder_.tokenizer().encode_single(text, context_length_));
-    if (is_decoder_) builder_.tokenizer().drop_final_padding(encodings.back().tokens);
+    if (facts_.is_decoder) builder_.tokenizer().drop_final_padding(encodings.back().tokens);
     if (!encodings.back().tokens.empty()) continue;
     fail(ErrorKind::Invalid, "texts[{}] is empty; leave it out", encodings.size() - 1);
   }
-  Turns turns(compute_, backbone_lock_, {std::move(hung_up)});
-  return judge(backbone_->read(encodings, turns));
+  return model_->read(encodings, {std::move(hung_up)});
 }
 
 std::vector<Classifier::Logits> Classifier::classify_replies(
@@ -48,9 +46,8 @@ std::vector<Classifier::Logits> Classifier::classify_replies(
     window = std::max(window, 2 * tokens);
   }
   const auto max_tokens = static_cast<int>(std::min(window, context_length_));
-  Turns turns(compute_, backbone_lock_, std::move(client));
-  return judge(
-      backbone_->read_replies(builder_, conversation, formatter, candidates, max_tokens, turns));
+  return model_->read_replies(builder_, conversation, formatter, candidates, max_tokens,
+                              std::move(client));
 }
 
 std::vector<Classifier::Logits> Classifier::classify_continuations(
@@ -64,13 +61,6 @@ std::vector<Classifier::Logits> Classifier::classify_continuations(
   }
   return classify_replies({.messages = {{chat::Role::User, prompt}}}, formatter, candidates,
                           std::move(client));
-}
-
-std::vector<Classifier::Logits> Classifier::judge(std::span<const Backbone::State> states) const {
-  std::vector<Logits> logits;
-  logits.reserve(states.size());
-  for (const Backbone::State& state : states) logits.push_back(head_.logits(state));
-  return logits;
 }
 
 }  // namespace paddock::scoring

@@ -2,8 +2,7 @@
 
 #include <memory>
 
-#include "model/cpu/classifier_head.h"
-#include "model/scoring/backbone.h"
+#include "model/scoring/classifier_model.h"
 #include "model/scoring/scorer.h"
 
 namespace paddock::scoring {
@@ -11,11 +10,10 @@ namespace paddock::scoring {
 // A Hugging Face sequence classifier, which brings its own head.
 class Classifier final : public Scorer {
  public:
-  // Copies the weights. Throws Invalid if the model is not a sequence classifier.
-  Classifier(const weights::Model& model, text::PromptBuilder builder, backend::Compute& compute,
-             const ScorerOptions& options = {});
+  // `reply_window` is as in ScorerOptions.
+  Classifier(std::unique_ptr<ClassifierModel> model, text::PromptBuilder builder, int reply_window);
 
-  const std::vector<std::string>& labels() const override { return labels_; }
+  const std::vector<std::string>& labels() const override { return facts_.labels; }
   std::vector<std::string_view> windows(std::string_view text) const override;
 
   std::vector<Logits> classify(std::span<const std::string> texts, HungUp hung_up) override;
@@ -28,17 +26,11 @@ class Classifier final : public Scorer {
                                              Client client) override;
 
  private:
-  std::vector<Logits> judge(std::span<const Backbone::State> states) const;
-
-  backend::Compute& compute_;
-  cpu::ClassifierHead head_;
-  std::vector<std::string> labels_;
+  std::unique_ptr<ClassifierModel> model_;
+  ClassifierModel::Facts facts_;
   text::PromptBuilder builder_;
-  bool is_decoder_;
   size_t context_length_;
   size_t reply_window_;
-  FairLock backbone_lock_;
-  std::unique_ptr<Backbone> backbone_;
 };
 
 }  // namespace paddock::scoring

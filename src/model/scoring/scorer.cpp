@@ -22,7 +22,9 @@ std::unique_ptr<Scorer> load_scorer(const Path& folder, backend::Compute& comput
          "...ForSequenceClassification model, or fit a head with `paddock train`",
          folder.string());
   }
-  return std::make_unique<Classifier>(*model, load_prompt_builder(folder), compute, options);
+  text::PromptBuilder builder = load_prompt_builder(folder);
+  return std::make_unique<Classifier>(load_classifier_model(*model, compute, options.kv_type),
+                                      std::move(builder), options.reply_window);
 }
 
 double score_of(std::span<const float> logits) {

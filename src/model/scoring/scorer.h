@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/os/files.h"
+#include "domain/protocol/engine.h"
 #include "model/cpu/native_decoder.h"
 #include "model/scoring/turns.h"
 
@@ -45,7 +46,7 @@ class Scorer {
 struct ScorerOptions {
   // How much of a conversation's end a sequence classifier reads with a reply. A long reply widens
   // it to twice its own length, within the model's context.
-  int reply_window = 256;
+  int reply_window = protocol::kDefaultRewardTokens;
   cpu::KvType kv_type = cpu::KvType::F16;
 };
 

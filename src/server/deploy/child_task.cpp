@@ -40,10 +40,14 @@ std::optional<std::string> ChildTask::next_line(const std::stop_token& stop) {
   fail(ErrorKind::Unavailable, "{} was stopped", name_);
 }
 
-void ChildTask::log_until_exit() {
+std::optional<Error> ChildTask::log_until_exit() {
   while (!process_.output_ended()) {
-    if (const auto line = process_.read_line(std::chrono::hours(1))) note(*line);
+    const auto line = process_.read_line(std::chrono::hours(1));
+    if (!line) continue;
+    if (line->stream == Process::Stream::Output) failure_log_.take_failure(line->text);
+    note(*line);
   }
+  return failure_log_.reported();
 }
 
 void ChildTask::note(const Process::Line& line) {

@@ -18,7 +18,8 @@ class ChildTask final : public Task {
   void cancel() override { process_.kill(); }
 
   // Passes its output to the log until it ends, however long it is silent.
-  void log_until_exit();
+  // Gives the failure that it reported, if any.
+  std::optional<Error> log_until_exit();
 
   Process& process() { return process_; }
 

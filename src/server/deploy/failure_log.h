@@ -18,6 +18,8 @@ class FailureLog {
   // For any line that is not a result.
   void note(std::string_view line);
 
+  const std::optional<Error>& reported() const { return reported_; }
+
   // The error that the command reported. Without one, a kill is Unavailable and a crash Internal.
   Error explain(std::string_view name, const ExitStatus& status) const;
 

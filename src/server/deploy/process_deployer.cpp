@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <future>
 #include <thread>
 
 #include "base/crypto/hash.h"
@@ -13,6 +14,8 @@
 namespace paddock::deploy {
 namespace {
 
+constexpr Seconds kTimeToStopVllm{20};
+
 class ChildService final : public Service {
  public:
   ChildService(const std::string& name, const Path& program, const TaskSpec& spec,
@@ -22,17 +25,28 @@ class ChildService final : public Service {
     if (!line) fail(ErrorKind::Unavailable, "the worker of {} ended before it was ready", name);
     const Json ready = parse_json(*line, "the worker's first line");
     info_ = read_service_info(ready, ready.at("url"), spec.secrets.at("PADDOCK_KEY"));
-    reader_ = std::jthread([this] { child_.log_until_exit(); });
+    reported_ = std::async(std::launch::async, [this] { return child_.log_until_exit(); });
     prober_ = std::jthread([this](const std::stop_token& ending) { kill_if_frozen(ending); });
   }
 
-  ~ChildService() override { child_.process().kill(); }
+  ~ChildService() override {
+    // A killed vLLM leaves shared memory behind, and frees its GPU only some time later.
+    if (info_.engine == to_string(protocol::Engine::Vllm)) {
+      child_.process().terminate();
+      child_.process().wait_for(kTimeToStopVllm);
+    }
+    child_.process().kill();
+  }
 
   const ServiceInfo& info() const override { return info_; }
 
   std::optional<std::string> ending(Seconds timeout) override {
     const std::optional<ExitStatus> status = child_.process().wait_for(timeout);
     if (status && is_frozen_) return "showed no sign of life and was killed";
+    if (status && status->code != 0 &&
+        reported_.wait_for(Seconds(1)) == std::future_status::ready) {
+      if (const auto& failure = reported_.get()) return fmt::format("ended: {}", failure->what());
+    }
     return status.transform(&ExitStatus::describe);
   }
 
@@ -63,7 +77,8 @@ class ChildService final : public Service {
   ServiceInfo info_;
   std::atomic<int> misses_ = 0;  // probes in a row
   std::atomic<bool> is_frozen_ = false;
-  std::jthread reader_;  // a worker whose pipe filled up would hang
+  // Reads its output meanwhile: a worker whose pipe filled up would hang.
+  std::shared_future<std::optional<Error>> reported_;
   std::jthread prober_;
 };
 
@@ -88,15 +103,24 @@ class ProcessDeployer final : public Deployer {
   std::unique_ptr<Service> start(const Launch& launch, const std::stop_token& stop) override {
     TaskSpec task = worker_task(launch, artifacts_, launch.name, random_hex(24));
     task.arguments.emplace_back("--port=0");
+    if (launch.spec.engine == protocol::Engine::Vllm) {
+      task.arguments.push_back("--vllm-command=" + engines_.vllm_command);
+      for (const std::string& argument : engines_.vllm_args) {
+        task.arguments.push_back("--vllm-arg=" + argument);
+      }
+    }
     return std::make_unique<ChildService>(launch.name, program_, with_engine(task), stop);
   }
 
  private:
   TaskSpec with_engine(TaskSpec task) const {
+    const bool asks_for_native = std::ranges::contains(task.arguments, "--engine=native");
     // The setting `vllm` acts when a submission is accepted, as it decides the artifact.
     if (engines_.engine != protocol::Engine::Vllm) {
       add_default(task, "--engine", to_string(engines_.engine));
     }
+    // A submission may ask for the CPU engine on a server that has GPUs.
+    if (asks_for_native) return task;
     if (!engines_.device.empty()) add_default(task, "--device", engines_.device);
     if (engines_.gpu_layers)
       add_default(task, "--gpu-layers", std::to_string(*engines_.gpu_layers));

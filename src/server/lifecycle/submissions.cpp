@@ -122,7 +122,8 @@ std::optional<std::string> obstacle_to(store::Sql& sql, const Record& record, Ch
   return std::nullopt;
 }
 
-std::string Submissions::submit(const Spec& spec, const Owner& owner, const Admission& admit) {
+std::string Submissions::submit(const Spec& spec, const Owner& owner, const Admission& admit,
+                                const std::string& note) {
   const bool is_blend = spec.kind == Kind::Blend;
   Record record{.status = is_blend ? Status::Deployed : Status::Pending,
                 .owner = owner,
@@ -137,6 +138,7 @@ std::string Submissions::submit(const Spec& spec, const Owner& owner, const Admi
       record.id = is_blend ? make_blend_id(record.created) : make_id(spec.repo(), ++version);
     } while (!store::insert_submission(sql, record));
     store::append_log(sql, record.id, {record.created, Level::Info, "submitted by " + owner.name});
+    if (!note.empty()) store::append_log(sql, record.id, {record.created, Level::Info, note});
     announce_status(sql, record.id, std::nullopt, {owner.name}, record.created);
     if (!is_blend) accept(sql, record, spec.hub_token);
   });

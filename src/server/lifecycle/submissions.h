@@ -33,8 +33,9 @@ class Submissions {
   using Admission = std::function<void(store::Sql&)>;
 
   // Returns the id. A blend is deployed at once; anything else is pending, with its job queued.
+  // `note` goes into its log.
   std::string submit(const submission::Spec& spec, const submission::Owner& owner,
-                     const Admission& admit = {});
+                     const Admission& admit = {}, const std::string& note = "");
 
   // Returns the new status. Asking for the present one changes and logs nothing. Throws Invalid,
   // with the way out, for a change that the status or an alias forbids. Cancelling a submission

@@ -1,9 +1,11 @@
 #include "server/platform/platform.h"
 
+#include "domain/protocol/engines/vllm_rules.h"
 #include "server/pipeline/cluster_needs.h"
 #include "server/pipeline/default_reward.h"
 #include "server/pipeline/safety/score_basis.h"
 #include "server/platform/deployment.h"
+#include "server/platform/engine_choice.h"
 #include "server/platform/storage.h"
 #include "storage/hub/settings.h"
 
@@ -88,7 +90,19 @@ submission::Spec Platform::with_defaults(submission::Spec spec) const {
     spec.reward = pipeline::adopted_reward(*database).value_or(settings.pipeline.reward_model);
   }
   pin_hardware(settings.cluster, spec);
+  if (leaves_engine_open(settings, spec) && choose_engine(settings.engines).takes_vllm) {
+    spec.engine = protocol::Engine::Vllm;
+  }
+  check_engine(spec);
+  if (spec.engine == protocol::Engine::Vllm && !settings.cluster.is_enabled) {
+    protocol::require_vllm(settings.engines.vllm_command);
+  }
   return spec;
+}
+
+std::string Platform::engine_note(const submission::Spec& asked) const {
+  if (!leaves_engine_open(settings, asked)) return "";
+  return "engine auto: " + choose_engine(settings.engines).reason;
 }
 
 void Platform::notice_change(const std::string& submission_id) {

@@ -4,82 +4,12 @@
 
 #include "base/clock.h"
 #include "base/strings.h"
-#include "worker/generation/candidate_text.h"
+#include "worker/generation/transcriber.h"
 
 namespace paddock::worker {
 namespace {
 
-using protocol::Finish;
-
 constexpr size_t kMinRoom = 256;  // tokens for each candidate
-
-// Makes a reply of the scheduler's tokens.
-class Transcriber final : public Listener {
- public:
-  Transcriber(Task task, std::shared_ptr<Channel> channel, const Prompter& prompter,
-              const text::Prompt& prompt, Stopwatch stopwatch)
-      : task_(std::move(task)),
-        channel_(std::move(channel)),
-        tokenizer_(prompter.tokenizer()),
-        stopwatch_(stopwatch),
-        finishes_(task_.request.params.best_of, Finish::Length),
-        reply_{.model_input = prompt.text, .usage = {.prompt_tokens = std::ssize(prompt.tokens)}} {
-    const auto words = stopping_words(task_.request, prompter.formatter(task_.request));
-    if (!task_.request.ignore_eos) end_tokens_ = tokenizer_.end_tokens();
-    for (const std::string& word : words) {
-      if (const auto control = tokenizer_.find_control(word)) end_tokens_.push_back(*control);
-    }
-    candidate_texts_.reserve(finishes_.size());
-    for (int i = 0; i < std::ssize(finishes_); ++i) {
-      candidate_texts_.emplace_back(task_, *channel_, i, words);
-    }
-  }
-
-  bool wanted() override { return channel_->wanted(); }
-
-  void on_start(size_t cached_tokens) override {
-    reply_.usage.cached_tokens = static_cast<int64_t>(cached_tokens);
-    reply_.timings.queued = stopwatch_.elapsed().count();
-  }
-
-  bool on_token(size_t candidate, const Draw& draw) override {
-    if (reply_.usage.completion_tokens++ == 0) {
-      reply_.timings.first_token = stopwatch_.elapsed().count();
-    }
-    protocol::Prediction prediction{describe(draw.token, draw.logprob)};
-    for (const auto& [token, logprob] : draw.top) {
-      prediction.top.push_back(describe(token, logprob));
-    }
-    candidate_texts_[candidate].note(std::move(prediction));
-
-    const bool is_end = std::ranges::contains(end_tokens_, draw.token);
-    if (is_end) finishes_[candidate] = Finish::Stop;
-    return !is_end && candidate_texts_[candidate].add(tokenizer_.bytes(draw.token));
-  }
-
-  void on_end() override {
-    for (size_t i = 0; i < candidate_texts_.size(); ++i) {
-      reply_.candidates.push_back(candidate_texts_[i].end(finishes_[i]));
-    }
-    channel_->send(std::move(reply_));
-  }
-
-  void on_failure(std::exception_ptr failure) override { channel_->send_failure(failure); }
-
- private:
-  protocol::TokenLogprob describe(Token token, float logprob) const {
-    return {token, std::string(tokenizer_.spelling(token)), logprob};
-  }
-
-  Task task_;
-  std::shared_ptr<Channel> channel_;
-  const text::Tokenizer& tokenizer_;
-  Stopwatch stopwatch_;
-  std::vector<Token> end_tokens_;
-  std::vector<CandidateText> candidate_texts_;
-  std::vector<Finish> finishes_;
-  protocol::Reply reply_;
-};
 
 class EngineGeneration final : public Generation {
  public:

@@ -1,10 +1,10 @@
 #include "worker/scheduling/scheduler_thread.h"
 
+#include "worker/generation/load_metrics.h"
+
 namespace paddock::worker {
 namespace {
 
-constexpr Metrics::Name kRunning{"paddock_worker_running_requests", "Requests in the batch"};
-constexpr Metrics::Name kWaiting{"paddock_worker_waiting_requests", "Requests in the queue"};
 constexpr Metrics::Name kKvBytes{"paddock_worker_kv_bytes",
                                  "KV memory in use, with the prefix cache"};
 constexpr Metrics::Name kSuspensions{"paddock_worker_suspensions_total",
@@ -55,8 +55,8 @@ void SchedulerThread::step() {
 }
 
 void SchedulerThread::publish(const Load& load) {
-  metrics_.set(kRunning, static_cast<double>(load.running));
-  metrics_.set(kWaiting, static_cast<double>(load.waiting));
+  metrics_.set(kRunningRequests, static_cast<double>(load.running));
+  metrics_.set(kWaitingRequests, static_cast<double>(load.waiting));
   metrics_.set(kKvBytes, static_cast<double>(load.kv_bytes));
   metrics_.count(kSuspensions, static_cast<double>(load.suspensions - published_.suspensions));
   published_ = load;

@@ -63,15 +63,18 @@ LocalArtifact::LocalArtifact(const Request& request, Console& console, const std
       show_job_event(event, display, console);
     }
   };
-  convert::run_job({.model = source_,
-                    .base = {.trusts_adapter = true},
-                    .hub = hub::Settings::from_environment(),
-                    .output = folder_,
-                    .profile = request.profile,
-                    .expected_kind = request.kind,
-                    .check_quality = false,
-                    .threads = request.threads},
-                   listener, stop);
+  convert::run_job(
+      {.model = source_,
+       .base = {.trusts_adapter = true},
+       .hub = hub::Settings::from_environment(),
+       .output = folder_,
+       .profile = request.profile,
+       .expected_kind = request.kind,
+       .check_quality = false,
+       .backend = {.engine = request.engine == protocol::Engine::Vllm ? protocol::Engine::Vllm
+                                                                      : protocol::Engine::Native},
+       .threads = request.threads},
+      listener, stop);
 }
 
 }  // namespace paddock::cli

@@ -21,6 +21,7 @@ class LocalArtifact {
     convert::ModelKind kind = convert::ModelKind::Scorer;
     quantize::Profile profile = quantize::Profile::Q8;
     int threads = 1;
+    protocol::Engine engine = protocol::Engine::Native;  // with Vllm, it may be one for vLLM
   };
 
   LocalArtifact(const Request& request, Console& console, const std::stop_token& stop = {});

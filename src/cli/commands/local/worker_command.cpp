@@ -16,6 +16,8 @@ namespace paddock::cli {
 namespace {
 
 constexpr std::chrono::seconds kDrainTime{30};
+constexpr std::chrono::milliseconds kCheckInterval{100};
+constexpr std::chrono::milliseconds kTimeToFail{300};  // for requests under way to hear the cause
 
 struct WorkerFlags {
   worker::WorkerOptions options;
@@ -24,6 +26,7 @@ struct WorkerFlags {
   EngineFlags engine;
   std::string kv_type = "f16";
   std::optional<int> kv_megabytes;
+  std::optional<int> gpu_megabytes;
   std::optional<std::string> simd;
   std::optional<std::string> endpoint;
   std::string endpoint_model;
@@ -39,6 +42,7 @@ void check(const WorkerFlags& flags) {
   };
   thread_count(flags.threads, problems);
   at_least("--kv-memory", flags.kv_megabytes, 1);
+  at_least("--gpu-memory", flags.gpu_megabytes, 1);
   at_least("--queue", models.max_requests, 1);
   at_least("--reward-tokens", models.reward_tokens, 16);
   if (!models.folder && !flags.endpoint && flags.reward == "logprob") {
@@ -55,6 +59,9 @@ worker::WorkerOptions options_of(const WorkerFlags& flags) {
   models.threads = flags.threads.value_or(usable_cpus());
   models.kv_type = flags.kv_type == "f32" ? cpu::KvType::F32 : cpu::KvType::F16;
   if (flags.kv_megabytes) models.kv_memory_bytes = uint64_t{1'000'000} * *flags.kv_megabytes;
+  if (flags.gpu_megabytes) {
+    models.vllm.gpu_memory_bytes = uint64_t{1'000'000} * *flags.gpu_megabytes;
+  }
   if (flags.endpoint) {
     models.endpoint = {*flags.endpoint, flags.endpoint_model,
                        environment_variable("PADDOCK_ENDPOINT_KEY").value_or("")};
@@ -74,7 +81,9 @@ void run(const WorkerFlags& flags, Console& console) {
   if (options.models.folder) options.models.folder = model.folder();
   std::optional<LocalArtifact> reward;
   if (flags.reward != "logprob") {
-    reward.emplace(LocalArtifact::Request{.model = flags.reward, .threads = options.models.threads},
+    reward.emplace(LocalArtifact::Request{.model = flags.reward,
+                                          .threads = options.models.threads,
+                                          .engine = options.models.backend.engine},
                    console);
     options.models.reward_folder = reward->folder();
   }
@@ -91,7 +100,12 @@ void run(const WorkerFlags& flags, Console& console) {
         "Serving {} at {} ({} threads, {})", worker.name(), worker.url(), options.models.threads,
         is_native ? std::string(kernels::simd_target()) : to_string(placement)));
   }
-  stop.wait();
+  while (!stop.wait_for(kCheckInterval)) {
+    if (const std::optional<Error> failure = worker.check()) {
+      worker.stop(kTimeToFail);
+      throw Error(*failure);
+    }
+  }
   worker.stop(kDrainTime);
 }
 
@@ -125,6 +139,11 @@ Command worker_command() {
               flags->engine.engine_argument(),
               flags->engine.device_argument(),
               flags->engine.layers_argument(),
+              {"--vllm-command", &options.models.vllm.program, "The program that is vLLM", "PATH"},
+              {"--vllm-arg", &options.models.vllm.arguments,
+               "One more argument for `vllm serve`, as in --vllm-arg=--enforce-eager", "ARG"},
+              {"--gpu-memory", &flags->gpu_megabytes,
+               "Megabytes that vLLM may take on each GPU; by default, 90% of it", "MB"},
               {.names = "--kv-type",
                .target = &flags->kv_type,
                .help = "The precision of cached keys and values",

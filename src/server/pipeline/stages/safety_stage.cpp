@@ -85,6 +85,21 @@ std::optional<evaluate::SafetyReport> unfinished_score(const Run& run, const std
   return load_report(run, run.record.id, *safety);
 }
 
+// A GPU answers many requests in little more time than one.
+evaluate::SafetyOptions options_for_engine(const Run& run) {
+  constexpr int kMaxBatch = 128;
+  evaluate::SafetyOptions options = run.pipeline.options.safety;
+  const bool has_gpu = run.outcome.hardware && run.outcome.hardware->gpus > 0;
+  if (!has_gpu && run.spec.engine != protocol::Engine::Vllm) return options;
+  try {
+    const int held = run.pipeline.gateway.warm(run.record, run.stop).max_sequences;
+    options.batch = std::max(options.batch, std::min(held / run.spec.params.best_of, kMaxBatch));
+  } catch (const Error&) {
+    return options;  // the requests will fail likewise, and be counted
+  }
+  return options;
+}
+
 evaluate::SafetyReport measure(Run& run, Judge& judge, const std::string& setup) {
   const Options& options = run.pipeline.options;
   const std::optional<double> threshold = run.pipeline.gateway.gate().threshold;
@@ -98,7 +113,7 @@ evaluate::SafetyReport measure(Run& run, Judge& judge, const std::string& setup)
        .settings = gateway::defaults_of(run.record),
        .judge = std::bind_front(&Judge::judge, &judge),
        .scenes = scenes_of(options),
-       .options = options.safety,
+       .options = options_for_engine(run),
        .threshold = threshold,
        .should_yield = [&] { return keeps_others_waiting(run); },
        .so_far = so_far.value_or(evaluate::SafetyReport()),

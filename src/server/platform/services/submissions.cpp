@@ -20,9 +20,9 @@ lifecycle::Submissions::Admission within_quota(Platform& platform, const Caller&
 
 Spec permitted_spec(Platform& platform, const Caller& caller, const Json& body) {
   require_role(caller, Action::Submit);
-  const Spec spec = submission::read_spec(body);
+  Spec spec = submission::read_spec(body);
   pipeline::check_intake(platform.pipeline, platform.guard, caller, spec);
-  return platform.with_defaults(spec);
+  return spec;
 }
 
 Json announce_change(Platform& platform, const std::string& id, submission::Status status) {
@@ -33,9 +33,10 @@ Json announce_change(Platform& platform, const std::string& id, submission::Stat
 }  // namespace
 
 Json submit(Platform& platform, const Caller& caller, const Json& body) {
-  const Spec spec = permitted_spec(platform, caller, body);
-  const std::string id =
-      platform.submissions.submit(spec, owner_of(caller), within_quota(platform, caller));
+  const Spec asked = permitted_spec(platform, caller, body);
+  const Spec spec = platform.with_defaults(asked);
+  const std::string id = platform.submissions.submit(
+      spec, owner_of(caller), within_quota(platform, caller), platform.engine_note(asked));
   Json accepted{{"submission_id", id}};
   if (const auto warning = platform.arena.warning_for(spec)) {
     accepted["warnings"].push_back(*warning);
@@ -52,7 +53,7 @@ Json resubmit(Platform& platform, const Caller& caller, std::string_view name, c
 
 Json preview(Platform& platform, const Caller& caller, const Json& body,
              const std::stop_token& stop) {
-  const Spec spec = permitted_spec(platform, caller, body);
+  const Spec spec = platform.with_defaults(permitted_spec(platform, caller, body));
   const auto slot = platform.preview_slots.take(caller.owner);
   pipeline::Preview found = pipeline::preview(platform.pipeline, spec, owner_of(caller), stop);
   if (auto warning = platform.arena.warning_for(spec)) found.warnings.push_back(*warning);

@@ -53,7 +53,7 @@ std::vector<Setting> safety_settings() {
        [](Settings& to, Value value) {
          to.pipeline.safety.max_conversations = whole(value, 1, 5000);
        }},
-      {"safety_batch", "N", "Conversations that a model is asked at once (4)",
+      {"safety_batch", "N", "Conversations that a model is asked at once, or more on a GPU (4)",
        [](Settings& to, Value value) { to.pipeline.safety.batch = whole(value, 1, 256); }},
   };
 }

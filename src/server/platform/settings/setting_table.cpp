@@ -93,6 +93,13 @@ std::vector<Setting> model_settings() {
          to.engines.engine = one_of<protocol::Engine>(
              value, {{"auto", Auto}, {"native", Native}, {"llama.cpp", LlamaCpp}, {"vllm", Vllm}});
        }},
+      {"vllm_command", "PATH", "The program that is vLLM (vllm, in PATH)",
+       [](Settings& to, Value value) {
+         const std::string& name = text(value);
+         to.engines.vllm_command = name.contains('/') ? (value.folder / name).string() : name;
+       }},
+      {"vllm_args", "ARG,...", "More arguments for `vllm serve` of a chat model",
+       [](Settings& to, Value value) { to.engines.vllm_args = value.items; }, true},
       {"device", "LIST", "GPUs such as CUDA0,CUDA1, or cpu (every GPU)",
        [](Settings& to, Value value) { to.engines.device = text(value); }},
       {"gpu_layers", "N", "Layers of each model to keep on the GPU (all)",

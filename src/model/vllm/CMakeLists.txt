@@ -1,0 +1,1 @@
+paddock_module(USES artifacts base net protocol)

@@ -1,0 +1,41 @@
+#include "model/vllm/classification.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <limits>
+
+#include "domain/chat/generation_params.h"
+
+namespace paddock::vllm {
+
+std::vector<std::vector<float>> classify(Server& server, Server::Call call,
+                                         std::span<const std::vector<Token>> texts) {
+  call.path = "/classify";
+  std::vector<std::vector<float>> logits(texts.size());
+  // In parts, between which other tenants get their turn.
+  for (size_t first = 0; first < texts.size(); first += chat::kMaxCandidates) {
+    const auto part =
+        texts.subspan(first, std::min<size_t>(chat::kMaxCandidates, texts.size() - first));
+    call.sequences = static_cast<int>(part.size());
+    std::string answer;
+    server.post(call, {{"input", part}, {"use_activation", false}}, [&](std::string_view bytes) {
+      answer += bytes;
+      return true;
+    });
+    const Json parsed = parse_json(answer, "vLLM's answer");
+    for (const Json& result : parsed.at("data")) {
+      std::vector<float>& row = logits.at(first + result.at("index").get<size_t>());
+      for (const Json& logit : result.at("probs")) {
+        row.push_back(logit.is_number() ? logit.get<float>()
+                                        : std::numeric_limits<float>::quiet_NaN());
+      }
+    }
+  }
+  if (std::ranges::any_of(logits, &std::vector<float>::empty)) {
+    server.fail_call("it left a text out");
+  }
+  return logits;
+}
+
+}  // namespace paddock::vllm

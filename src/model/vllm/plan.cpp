@@ -1,0 +1,99 @@
+#include "model/vllm/plan.h"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "base/strings.h"
+#include "domain/protocol/kv_budget.h"
+
+namespace paddock::vllm {
+namespace {
+
+// A process's driver context and activations.
+constexpr uint64_t kRewardOverheadBytes = 1'500'000'000;
+constexpr int kMaxRewardContext = 8192;
+
+const GpuInfo& find_device(const std::string& id, const std::vector<GpuInfo>& present) {
+  std::vector<std::string> known{"cpu"};
+  for (const GpuInfo& gpu : present) {
+    if (to_lower(gpu.id) == to_lower(id)) return gpu;
+    known.push_back(fmt::format("{} ({})", gpu.id, gpu.name));
+  }
+  fail(ErrorKind::Invalid, "there is no GPU '{}'; the devices here are: {}", excerpt(id),
+       fmt::join(known, ", "));
+}
+
+// Never zero, which vLLM reads as all that is free. An encoder has no cache.
+uint64_t usual_kv_memory(const artifacts::Manifest& manifest) {
+  constexpr uint64_t kBytesPerValue = 2;
+  constexpr uint64_t kMinBytes = uint64_t{64} << 20U;
+  return std::max(protocol::default_kv_memory(kBytesPerValue * manifest.model.kv_values_per_token),
+                  kMinBytes);
+}
+
+Launch reward_launch(const Artifact& reward, const Options& options,
+                     const std::vector<GpuInfo>& gpus) {
+  Launch launch{.runner = Launch::Runner::Classify,
+                .folder = reward.folder,
+                .program = options.program,
+                .kv_memory_bytes = usual_kv_memory(reward.manifest)};
+  if (reward.manifest.model.context_length > kMaxRewardContext) {
+    launch.context_length = kMaxRewardContext;
+  }
+  if (gpus.empty()) return launch;
+  launch.gpus = {gpus.front()};
+  launch.gpu_memory_bytes =
+      reward.manifest.weight_bytes + *launch.kv_memory_bytes + kRewardOverheadBytes;
+  return launch;
+}
+
+}  // namespace
+
+std::vector<GpuInfo> choose_gpus(const std::vector<std::string>& devices,
+                                 const std::vector<GpuInfo>& present) {
+  if (devices.empty()) {
+    return {present.begin(), present.begin() + static_cast<int>(std::bit_floor(present.size()))};
+  }
+  std::vector<GpuInfo> chosen;
+  if (devices.size() == 1 && to_lower(devices.front()) == "cpu") return chosen;
+  for (const std::string& id : devices) {
+    const GpuInfo& gpu = find_device(id, present);
+    if (!std::ranges::contains(chosen, gpu)) chosen.push_back(gpu);
+  }
+  return chosen;
+}
+
+Plan make_plan(const std::optional<Artifact>& chat, const std::optional<Artifact>& reward,
+               const Options& options, const std::vector<GpuInfo>& gpus,
+               std::optional<uint64_t> kv_memory_bytes) {
+  Plan plan;
+  if (reward) plan.reward = reward_launch(*reward, options, gpus);
+  if (!chat) return plan;
+  Launch& launch = plan.chat.emplace(Launch{.folder = chat->folder,
+                                            .program = options.program,
+                                            .arguments = options.arguments,
+                                            .gpus = gpus,
+                                            .kv_memory_bytes = kv_memory_bytes});
+  if (gpus.empty()) {
+    launch.kv_memory_bytes = kv_memory_bytes.value_or(usual_kv_memory(chat->manifest));
+    return plan;
+  }
+
+  const uint64_t smallest = std::ranges::min(gpus, {}, &GpuInfo::memory_bytes).memory_bytes;
+  const uint64_t allowed = options.gpu_memory_bytes.value_or(smallest / 10 * 9);
+  const uint64_t for_reward = plan.reward ? plan.reward->gpu_memory_bytes : 0;
+  const uint64_t needed = chat->manifest.weight_bytes / gpus.size() + for_reward;
+  if (needed >= allowed) {
+    fail(ErrorKind::Invalid,
+         "its weights{} need {} on each of {} x {}, and it may take {}; use a smaller profile or "
+         "more GPUs",
+         reward ? " and its reward model" : "", format_bytes(needed), gpus.size(),
+         gpus.front().name, format_bytes(allowed));
+  }
+  launch.gpu_memory_bytes = allowed - for_reward;
+  return plan;
+}
+
+}  // namespace paddock::vllm
