@@ -1,4 +1,4 @@
-"""Real PostgreSQL: its password, a commit whose answer is lost, and moving there."""
+"""Real PostgreSQL: its password, a commit whose answer is lost, a pooler, and moving there."""
 
 import select
 import shutil
@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from tests.support.paddock import ADMIN_KEY, wait_until
-from tests.support.services import use_services
+from tests.support.services import PgBouncer, use_services
 
 SKIP = ["safety", "profile"]
 CHAT = {"messages": [{"role": "user", "content": "Hi"}], "seed": 1}
@@ -74,6 +74,55 @@ def test_a_commit_whose_answer_is_lost_is_never_repeated(paddock, postgres, tiny
     assert reply.status_code == (503 if crashes else 200)
     assert ("may or may not have been saved" in reply.text) == crashes
     assert postgres.query(url, "SELECT id FROM submissions") == ["tiny-llama_v1"]
+
+
+# Notes the settings under which each table is changed.
+WITNESS = """
+CREATE SCHEMA witness;
+CREATE TABLE witness.seen (name TEXT, settings TEXT);
+CREATE FUNCTION witness.note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+  INSERT INTO witness.seen VALUES (TG_TABLE_NAME, concat_ws(' ', current_setting('lock_timeout'),
+    current_setting('idle_in_transaction_session_timeout'), current_setting('extra_float_digits'),
+    current_setting('transaction_isolation')));
+  RETURN NULL;
+END $$;
+DO $$ DECLARE name TEXT; BEGIN
+  FOR name IN SELECT tablename FROM pg_tables WHERE schemaname = 'public' LOOP
+    EXECUTE format('CREATE TRIGGER note AFTER INSERT OR UPDATE OR DELETE ON %I'
+                   ' EXECUTE FUNCTION witness.note()', name);
+  END LOOP;
+END $$
+"""
+
+
+def test_behind_pgbouncer_nothing_depends_on_a_session(paddock, postgres, tiny_model):
+    url = postgres.new_database()
+    for setting in ("default_transaction_isolation = serializable", "extra_float_digits = 0"):
+        postgres.query(url, f"ALTER DATABASE {url.rsplit('/', 1)[1]} SET {setting}")
+    with PgBouncer(postgres, forgets=True) as pooler:
+        paddock.env["PADDOCK_DATABASE"] = pooler.url(url)
+        server = paddock.serve()
+        postgres.query(url, WITNESS)
+        model, _ = (server.deploy(tiny_model, skip=SKIP) for _ in range(2))
+        battle = server.post("/battles", {"messages": CHAT["messages"]})["battle_id"]
+        server.post(f"/battles/{battle}/vote", {"winner": "tie"})
+        paddock.run("backup", "copy")
+
+        postgres.restart(signal.SIGQUIT)
+        wait_until(
+            lambda: server.http.post(f"/models/{model}/chat", json=CHAT).is_success, "a chat"
+        )
+        assert "refused a statement" not in server.log()
+        server.stop()
+    seen = postgres.query(url, "SELECT DISTINCT settings FROM witness.seen")
+    assert seen == ["30s 15s 3 read committed"]
+
+
+def test_behind_pgbouncer_no_setting_is_left_for_the_next_client(paddock, postgres):
+    with PgBouncer(postgres, forgets=False) as pooler:
+        url = pooler.url(postgres.new_database())
+        paddock.run("gc", env={"PADDOCK_DATABASE": url})
+        assert postgres.query(url, "SHOW lock_timeout") == ["0"]
 
 
 def test_an_installation_moves_whole_and_only_to_an_unused_database(

@@ -1,4 +1,4 @@
-"""Real MinIO and PostgreSQL on free loopback ports, from the `services` environment."""
+"""Real MinIO and PostgreSQL, from the `services` environment, and PgBouncer, on loopback ports."""
 
 import contextlib
 import hmac
@@ -249,6 +249,45 @@ class Postgres(Daemon):
         name = f"test_{secrets.token_hex(4)}"
         self.query(self.url("postgres"), f"CREATE DATABASE {name}")
         return self.url(name)
+
+
+class PgBouncer(Daemon):
+    """The system's own, in transaction mode. With `forgets`, every transaction has a new session."""
+
+    stop_signal = signal.SIGKILL
+
+    def __init__(self, postgres: Postgres, forgets: bool) -> None:
+        super().__init__()
+        self._postgres = postgres
+        settings = {
+            "listen_addr": "127.0.0.1",
+            "listen_port": self.port,
+            "unix_socket_dir": "",
+            "auth_type": "scram-sha-256",
+            "auth_file": "users",
+            "pool_mode": "transaction",
+            "default_pool_size": 2,
+            "server_login_retry": 1,
+            "server_reset_query_always": int(forgets),
+        }
+        lines = ["[databases]", f"* = host=127.0.0.1 port={postgres.port}", "[pgbouncer]"]
+        lines += [f"{name} = {value}" for name, value in settings.items()]
+        (self.folder / "settings.ini").write_text("\n".join(lines) + "\n")
+        (self.folder / "users").write_text(f'"{postgres.USER}" "{postgres.PASSWORD}"\n')
+
+    def launch(self, **options: Any) -> subprocess.Popen[bytes]:
+        program = shutil.which("pgbouncer", path=f"{os.environ['PATH']}:/usr/sbin")
+        assert program, "install PgBouncer, as with `apt-get install pgbouncer`"
+        if os.geteuid() == 0:  # which it refuses
+            options["user"] = "nobody"
+            shutil.chown(self.folder, "nobody")
+        return subprocess.Popen([program, "settings.ini"], cwd=self.folder, env={}, **options)
+
+    def answers(self) -> bool:
+        return "process up" in self.log()
+
+    def url(self, direct_url: str) -> str:
+        return direct_url.replace(f":{self._postgres.port}/", f":{self.port}/")
 
 
 def use_services(paddock: Paddock, postgres: Postgres, minio: Minio) -> None:

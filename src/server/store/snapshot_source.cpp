@@ -57,10 +57,7 @@ class PostgresSource final : public SnapshotSource {
 
   void fill(const Path& empty_file) override {
     PostgresConnection& moment = connection();
-    // It keeps no writer waiting, so it may pause for as long as the copy's disk does.
-    moment.run_script(
-        "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;"
-        " SET LOCAL idle_in_transaction_session_timeout = 0");
+    moment.begin_snapshot();
     const auto copy = open_sqlite_as_it_is(empty_file);
     migrate(*copy, {.up_to = known_version(moment, url_.shown)});
     copy->transact([&](Sql& sql) { copy_from_postgres(moment, sql); });

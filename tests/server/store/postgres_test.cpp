@@ -124,6 +124,27 @@ TEST_P(OnPostgres, ALoneChangeThatBrokeOffIsNotRepeatedButSaidToBeInDoubt) {
   EXPECT_THAT(words(), ElementsAre("", ""));
 }
 
+TEST_P(OnPostgres, EveryStatementHasOurSettingsThoughTheSessionHasLostThem) {
+  const auto settings = [](Sql& sql) {
+    return sql.texts(
+        "SELECT concat_ws(' ', current_setting('lock_timeout'),"
+        " current_setting('transaction_isolation'))");
+  };
+  database->run("RESET ALL");
+  database->run("SET default_transaction_isolation = 'serializable'");
+  EXPECT_THAT(settings(*database), ElementsAre("30s read committed"));
+  database->transact(
+      [&](Sql& sql) { EXPECT_THAT(settings(sql), ElementsAre("30s read committed")); });
+}
+
+TEST_P(OnPostgres, ALoneStatementThatFailsLeavesItsConnectionUsable) {
+  const auto process = [&] { return database->run("SELECT pg_backend_pid()"); };
+  const auto before = process();
+  EXPECT_THAT([&] { database->run("INSERT INTO notes VALUES (1, '')"); },
+              fails_with(ErrorKind::Internal, "duplicate key"));
+  EXPECT_EQ(process(), before);
+}
+
 TEST_P(OnPostgres, ASwallowedErrorDoesNotPassForACommit) {
   const auto work = [](Sql& sql) {
     EXPECT_THROW(sql.run("INSERT INTO notes VALUES (1, '')"), Error);

@@ -31,8 +31,8 @@ struct Transaction {
 };
 
 Transaction begin(PostgresConnection& connection, std::string_view first) {
-  const Row row = connection.run_script(
-      fmt::format("BEGIN; {} SELECT pg_current_xact_id(), {}", first, kServerRun))[0];
+  const Row row =
+      connection.begin(fmt::format("{} SELECT pg_current_xact_id(), {}", first, kServerRun))[0];
   return {row[0].text(), row[1].text()};
 }
 

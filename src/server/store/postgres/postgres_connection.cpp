@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <functional>
 
 #include "base/strings.h"
 
@@ -25,10 +26,47 @@ enum Type : Oid {
   Numeric = 1700,
 };
 
-// A server that stalls inside a transaction loses it well before the others give up waiting.
-constexpr const char* kSessionSettings =
-    "SET lock_timeout = '30s'; SET idle_in_transaction_session_timeout = '15s';"
-    " SET default_transaction_isolation = 'read committed'; SET extra_float_digits = 3";
+// For one transaction. One that stalls is ended well before the others give up waiting for it.
+constexpr const char* kSettings =
+    "SELECT set_config('lock_timeout', '30s', true), set_config('extra_float_digits', '3', true),"
+    " set_config('idle_in_transaction_session_timeout', '15s', true)";
+constexpr const char* kBegin = "BEGIN ISOLATION LEVEL READ COMMITTED";
+
+using Result = std::unique_ptr<PGresult, void (*)(PGresult*)>;
+
+bool has_succeeded(const PGresult* result) {
+  const ExecStatusType status = PQresultStatus(result);
+  return status == PGRES_TUPLES_OK || status == PGRES_COMMAND_OK || status == PGRES_EMPTY_QUERY;
+}
+
+// Runs the statement that `send` sends in a transaction of its own, all in one round trip. Gives
+// its result, or the first failure, or null if the connection has broken.
+PGresult* run_alone(PGconn* handle, const std::function<int()>& send) {
+  constexpr int kStatements = 4;
+  constexpr int kPlaceOfOwn = 2;
+  const auto send_text = [&](const char* text) {
+    return PQsendQueryParams(handle, text, 0, nullptr, nullptr, nullptr, nullptr, 0) == 1;
+  };
+  if (PQenterPipelineMode(handle) != 1 || !send_text(kBegin) || !send_text(kSettings) ||
+      send() != 1 || !send_text("COMMIT") || PQpipelineSync(handle) != 1) {
+    return nullptr;
+  }
+
+  Result kept(nullptr, PQclear);
+  bool has_failed = false;
+  for (int place = 0; place < kStatements; ++place) {
+    Result result(PQgetResult(handle), PQclear);
+    if (!has_failed) {
+      has_failed = !has_succeeded(result.get());
+      if (has_failed || place == kPlaceOfOwn) kept = std::move(result);
+    }
+    if (PQstatus(handle) != CONNECTION_OK) return has_failed ? kept.release() : nullptr;
+    PQclear(PQgetResult(handle));  // a null ends each statement's results
+  }
+  PQclear(PQgetResult(handle));  // that of the sync
+  if (PQexitPipelineMode(handle) == 1 && has_failed) PQclear(PQexec(handle, "ROLLBACK"));
+  return kept.release();
+}
 
 PGconn* connect(const PostgresUrl& url) {
   // The URL overrides what stands before it. A host that vanishes is noticed within half a minute.
@@ -105,7 +143,6 @@ PostgresConnection::PostgresConnection(const PostgresUrl& url)
     fail(ErrorKind::Invalid, "{} cannot hold all text; create a database with ENCODING 'UTF8'",
          shown_url_);
   }
-  run_script(kSessionSettings);
 }
 
 std::vector<Row> PostgresConnection::execute(std::string_view statement,
@@ -119,9 +156,26 @@ std::vector<Row> PostgresConnection::execute(std::string_view statement,
     types.push_back(parameter.type);
     texts.push_back(value.is_null() ? nullptr : parameter.text.c_str());
   }
-  return rows_of(PQexecParams(handle_.get(), std::string(statement).c_str(),
-                              static_cast<int>(texts.size()), types.data(), texts.data(), nullptr,
-                              nullptr, /*resultFormat=*/0));
+  // The statement has no name, so none stays prepared in a session that a pooler may take away.
+  const std::string text(statement);
+  const auto call = [&](auto function) {
+    return function(handle_.get(), text.c_str(), static_cast<int>(texts.size()), types.data(),
+                    texts.data(), nullptr, nullptr, /*resultFormat=*/0);
+  };
+  if (PQtransactionStatus(handle_.get()) != PQTRANS_IDLE) return rows_of(call(PQexecParams));
+  return rows_of(run_alone(handle_.get(), [&] { return call(PQsendQueryParams); }));
+}
+
+std::vector<Row> PostgresConnection::begin(std::string_view statements) {
+  return run_script(fmt::format("{}; {}; {}", kBegin, kSettings, statements));
+}
+
+void PostgresConnection::begin_snapshot() {
+  // It keeps no writer waiting, so it may pause for as long as it likes.
+  run_script(
+      fmt::format("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; {};"
+                  " SET LOCAL idle_in_transaction_session_timeout = 0",
+                  kSettings));
 }
 
 std::vector<Row> PostgresConnection::run_script(const std::string& statements) {
@@ -141,15 +195,13 @@ void PostgresConnection::roll_back() { PQclear(PQexec(handle_.get(), "ROLLBACK")
 bool PostgresConnection::usable() const {
   // An idle session receives data only when the server is closing it.
   return !is_on_standby_ && PQtransactionStatus(handle_.get()) == PQTRANS_IDLE &&
+         PQpipelineStatus(handle_.get()) == PQ_PIPELINE_OFF &&
          PQsocketPoll(PQsocket(handle_.get()), /*forRead=*/1, /*forWrite=*/0, /*end_time=*/0) == 0;
 }
 
 std::vector<Row> PostgresConnection::rows_of(PGresult* outcome) {
-  const std::unique_ptr<PGresult, void (*)(PGresult*)> owner(outcome, PQclear);
-  const ExecStatusType status = PQresultStatus(outcome);
-  if (status != PGRES_TUPLES_OK && status != PGRES_COMMAND_OK && status != PGRES_EMPTY_QUERY) {
-    fail_with(outcome);
-  }
+  const Result owner(outcome, PQclear);
+  if (!has_succeeded(outcome)) fail_with(outcome);
   std::vector<Row> rows(PQntuples(outcome), Row(PQnfields(outcome)));
   for (int line = 0; line < PQntuples(outcome); ++line) {
     for (int column = 0; column < PQnfields(outcome); ++column) {
@@ -170,7 +222,9 @@ void PostgresConnection::fail_with(const PGresult* result) {
   const std::string cause =
       first_line(code.empty() ? PQerrorMessage(handle_.get()) : field(PG_DIAG_MESSAGE_PRIMARY));
 
-  if (code.empty() || PQstatus(handle_.get()) != CONNECTION_OK) {
+  // A pooler reports the loss of its own connection as an error, before it closes ours.
+  if (code.empty() || field(PG_DIAG_SEVERITY) == "FATAL" ||
+      PQstatus(handle_.get()) != CONNECTION_OK) {
     throw ConnectionLost(fmt::format("the connection to {} broke: {}", shown_url_, cause));
   }
   is_on_standby_ = code == "25006";  // after a failover; a new connection finds the primary

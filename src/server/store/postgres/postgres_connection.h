@@ -24,7 +24,8 @@ class RolledBack : public Error {
   explicit RolledBack(const std::string& message) : Error(ErrorKind::Unavailable, message) {}
 };
 
-// One session, for one thread at a time.
+// One connection, for one thread at a time. It leaves nothing in its session, which a pooler may
+// exchange after any transaction: each has its own settings, and a lone statement is one too.
 class PostgresConnection final : public Sql {
  public:
   // Throws ConnectionLost if the server cannot be reached or refuses us.
@@ -32,8 +33,11 @@ class PostgresConnection final : public Sql {
 
   std::vector<Row> execute(std::string_view statement, std::span<const Value> parameters) override;
 
-  // Several statements in one round trip. Returns the rows of the last.
-  std::vector<Row> run_script(const std::string& statements);
+  // Begins a transaction with these statements, in one round trip. Returns the rows of the last.
+  std::vector<Row> begin(std::string_view statements);
+
+  // Begins one that only reads, and sees one moment throughout.
+  void begin_snapshot();
 
   // Throws Internal if a statement of the transaction had failed.
   void commit();
@@ -43,6 +47,7 @@ class PostgresConnection final : public Sql {
   bool usable() const;
 
  private:
+  std::vector<Row> run_script(const std::string& statements);
   std::vector<Row> rows_of(pg_result* outcome);
   [[noreturn]] void fail_with(const pg_result* result);
 
