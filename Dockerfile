@@ -22,8 +22,11 @@ RUN useradd --uid 65532 --user-group --home-dir /data --no-create-home paddock \
 # A number, so that Kubernetes can tell that it is not root.
 USER 65532:65532
 # All that Paddock writes follows HOME, which a pod with a read-only root points at its volume.
+# GKE mounts NVIDIA's driver at /usr/local/nvidia, and leaves it to the image to look there.
 ENV HOME=/data \
     SSL_CERT_FILE=/etc/ssl/certs/ca-certificates.crt \
+    LD_LIBRARY_PATH=/usr/local/nvidia/lib64:/usr/local/nvidia/lib \
+    PATH=/usr/local/nvidia/bin:$PATH \
     NVIDIA_DRIVER_CAPABILITIES=compute,utility
 EXPOSE 8470
 ENTRYPOINT ["paddock"]

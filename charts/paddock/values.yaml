@@ -22,12 +22,18 @@ env: {}
 settings:
   max_jobs: 4
   log_format: json
+  # With KEDA, to scale GPU workers on requests.
+  # prometheus_url: http://prometheus-server.monitoring
+  # vllm_image: registry.example.com/vllm-openai:v0.32.0
 
 # Profiles beyond, or in place of, cpu, nvidia and amd.
 hardwareProfiles: {}
 #  l40s:
 #    vendor: nvidia
 #    gpu_type: NVIDIA-L40S
+#    max_replicas: 4
+#  l40s-llama:  # with an image of its own, it runs llama.cpp in place of vLLM
+#    vendor: nvidia
 #    image: registry.example.com/paddock:cuda
 
 # For a cloud identity, such as eks.amazonaws.com/role-arn.

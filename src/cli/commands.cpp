@@ -61,6 +61,7 @@ std::vector<CommandGroup> all_commands() {
            profile_command(),
            judge_command(),
            rate_command(),
+           copy_self_command(),
            completions_command(),
        }},
   };

@@ -55,6 +55,7 @@ Command profile_command();
 Command judge_command();
 Command train_command();
 Command rate_command();
+Command copy_self_command();
 Command completions_command();
 
 }  // namespace paddock::cli

@@ -2,8 +2,9 @@
 
 import json
 import re
+import subprocess
 
-from tests.support.paddock import ROOT
+from tests.support.paddock import ROOT, Paddock
 
 
 def test_all_that_the_kserve_deployer_lacks_is_listed_at_once(paddock):
@@ -42,7 +43,23 @@ def test_a_server_with_the_images_variables_writes_only_where_its_pod_may(paddoc
     scratch.mkdir()
     image = (ROOT / "Dockerfile").read_text().split("\nENV ")[1]
     places = {name: f"{root}{path}" for name, path in re.findall(r"(\w+)=(/\S+)", image)}
-    assert places
+    assert places["LD_LIBRARY_PATH"].startswith(f"{root}/usr/local/nvidia/lib64")  # for GKE
     pod = {"HOME": str(scratch), "TMPDIR": str(scratch)}
     paddock.run("gc", env={"PADDOCK_HOME": "", "XDG_DATA_HOME": ""} | places | pod)
     assert list(scratch.rglob("paddock.db")) and not root.exists()
+
+
+def test_a_copy_of_the_program_needs_only_the_systems_c_library(paddock, tmp_path, tiny_artifact):
+    folder, authorities = tmp_path / "volume", tmp_path / "authorities.pem"
+    authorities.write_text("private")
+    for _ in range(2):  # a pod that is restarted runs its init container again
+        paddock.run("copy-self", folder, env={"SSL_CERT_FILE": authorities})
+    assert (folder / "paddock-runtime" / "ca-certificates.crt").read_text() == "private"
+
+    listing = subprocess.run(["ldd", folder / "paddock"], capture_output=True, text=True).stdout
+    found = dict(re.findall(r"(\S+) => (\S+)", listing))
+    outside = {name.split(".")[0] for name, path in found.items() if str(folder) not in path}
+    assert "libcurl.so.4" in found
+    assert outside <= {"libanl", "libc", "libdl", "libm", "libpthread", "libresolv", "librt"}
+    with Paddock(tmp_path, program=folder / "paddock") as copy:
+        assert copy.worker(tiny_artifact).get("/info")["engine"] == "native"

@@ -11,11 +11,12 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import parse_qs, urlsplit
 
+from tests.support.kserve_controller import KServe
 from tests.support.kubernetes import Kubernetes, Object, Watch
 from tests.support.local_pod import CannotStart, LocalPod
+from tests.support.paddock import wait_until
 
 NODE = "node"
-SERVICE_LABEL = "serving.kserve.io/inferenceservice"
 
 
 @contextlib.contextmanager
@@ -54,11 +55,15 @@ class Kubelet:
 
     def __init__(self, api: Kubernetes, folder: Path) -> None:
         self.started: list[LocalPod] = []
+        self.images: dict[
+            str, dict[str, str]
+        ] = {}  # others' images, by the variables that they set
         self.freezes_jobs = False
         self.breaks_logs = False
         self._api = api
         self._folder = folder
         self._running: dict[str, LocalPod] = {}
+        self._initialized: set[str] = set()
         self._reported: dict[str, Object] = {}
         self._terminated: set[str] = set()
         self._readings = itertools.count()
@@ -125,6 +130,8 @@ class Kubelet:
             if is_leaving:
                 return {"phase": "Failed"}
             try:
+                if failure := self._initialize(uid, pod):
+                    return {"phase": "Pending", "initContainerStatuses": [failure]}
                 self._start(uid, pod)
             except CannotStart as why:
                 waiting = {"waiting": dict(zip(("reason", "message"), why.args, strict=True))}
@@ -149,93 +156,26 @@ class Kubelet:
             "containerStatuses": [identity | state],
         }
 
+    def _launch(self, uid: str, pod: Object, container: Object) -> LocalPod:
+        # The folder's name is short, as the paths of Unix sockets must be.
+        return LocalPod(self._api, pod, self._folder / uid[:8], container, self.images)
+
+    def _initialize(self, uid: str, pod: Object) -> Object | None:
+        """Runs its init containers, and gives the status of one that fails."""
+        for container in [] if uid in self._initialized else pod["spec"].get("initContainers", []):
+            local = self._launch(uid, pod, container)
+            wait_until(lambda ran=local: ran.exit_code() is not None, "an init container")
+            if local.exit_code():
+                identity = {"name": container["name"], "image": container["image"], "imageID": ""}
+                return identity | local.container_status()
+        self._initialized.add(uid)
+        return None
+
     def _start(self, uid: str, pod: Object) -> None:
-        local = self._running[uid] = LocalPod(self._api, pod, self._folder / uid)
+        local = self._running[uid] = self._launch(uid, pod, pod["spec"]["containers"][0])
         if self.freezes_jobs and "job-name" in local.labels:
             local.process.send_signal(signal.SIGSTOP)
         self.started.append(local)
-
-
-class KServe:
-    """Gives each InferenceService a Deployment and a status, as KServe's Standard mode does.
-
-    Its address is that of a ready pod, since there is no Service network. `overrides` replace parts
-    of every status, to inject faults.
-    """
-
-    def __init__(self, api: Kubernetes) -> None:
-        self.overrides: Object = {}
-        self._api = api
-        self._generations: dict[str, int] = {}
-        self._reported: dict[str, Object] = {}
-
-    def step(self, services: dict[str, Object], pods: dict[str, Object]) -> None:
-        for uid, service in services.items():
-            meta = service["metadata"]
-            if "deletionTimestamp" in meta:
-                continue
-            if self._generations.get(uid) != meta["generation"]:
-                self._generations[uid] = meta["generation"]
-                self._deploy(service)
-            own = [
-                pod
-                for pod in pods.values()
-                if pod["metadata"]["namespace"] == meta["namespace"]
-                and pod["metadata"].get("labels", {}).get(SERVICE_LABEL) == meta["name"]
-                and "deletionTimestamp" not in pod["metadata"]
-            ]
-            status = self._status(own) | self.overrides
-            if self._reported.get(uid) != status:
-                self._reported[uid] = status
-                name = f"{meta['name']}/status"
-                self._api.patch("inferenceservices", meta["namespace"], name, {"status": status})
-
-    def _deploy(self, service: Object) -> None:
-        meta = service["metadata"]
-        pod = dict(service["spec"]["predictor"])
-        replicas, _ = pod.pop("minReplicas"), pod.pop("maxReplicas")
-        assert pod["containers"][0]["name"] == "kserve-container"
-        selector = {SERVICE_LABEL: meta["name"]}
-        owner = {key: service[key] for key in ("apiVersion", "kind")}
-        owner |= {"name": meta["name"], "uid": meta["uid"], "blockOwnerDeletion": True}
-        name = f"{meta['name']}-predictor"
-        deployment = {
-            "apiVersion": "apps/v1",
-            "kind": "Deployment",
-            "metadata": {"name": name, "ownerReferences": [owner]},
-            "spec": {
-                "replicas": replicas,
-                "selector": {"matchLabels": selector},
-                "template": {"metadata": {"labels": meta["labels"] | selector}, "spec": pod},
-            },
-        }
-        applied = self._api.http.patch(
-            self._api.path("deployments", meta["namespace"], name),
-            params={"fieldManager": "kserve", "force": "true"},
-            headers={"Content-Type": "application/apply-patch+yaml"},
-            json=deployment,
-        )
-        assert applied.is_success, applied.text
-
-    @staticmethod
-    def _status(pods: list[Object]) -> Object:
-        ready, address = False, None
-        model = {"transitionStatus": "InProgress", "lastFailureInfo": None}
-        state = "Pending"
-        for pod in pods:
-            for container in pod["status"].get("containerStatuses", []):
-                if container["ready"]:
-                    port = pod["spec"]["containers"][0]["ports"][0]["containerPort"]
-                    ready, address = True, {"url": f"http://{pod['status']['podIP']}:{port}"}
-                elif ended := container["state"].get("terminated"):
-                    failure = {"message": ended.get("message", ""), "exitCode": ended["exitCode"]}
-                    model["lastFailureInfo"] = failure | {"reason": "ModelLoadFailed"}
-                    model["transitionStatus"], state = "BlockedByFailedLoad", "FailedToLoad"
-        if ready:
-            model["transitionStatus"], state = "UpToDate", "Loaded"
-        model["states"] = {"activeModelState": "Pending", "targetModelState": state}
-        conditions = [{"type": t, "status": str(ready)} for t in ("PredictorReady", "Ready")]
-        return {"conditions": conditions, "address": address, "modelStatus": model}
 
 
 class Controller:
@@ -254,6 +194,7 @@ class Controller:
         tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
         tls.load_cert_chain(self.api.certificate, self.api.key)
         self.kubelet.register(self._stack.enter_context(serving(self.kubelet.serve_log, tls)))
+        self.kserve.add_webhook_rules()
         self._thread.start()
         return self
 
@@ -267,11 +208,13 @@ class Controller:
         assert not self._faults, self._faults[0]
 
     def _run(self) -> None:
-        pods, services = Watch(self.api, "pods"), Watch(self.api, "inferenceservices")
+        pods, services, deployments = (
+            Watch(self.api, plural) for plural in ("pods", "inferenceservices", "deployments")
+        )
         while not self._stopping.wait(0.05):
             try:
                 self.kubelet.step(pods.now())
-                self.kserve.step(services.now(), pods.now())
+                self.kserve.step(services.now(), deployments.now(), pods.now())
             except Exception:
                 self._faults.append(traceback.format_exc())
                 traceback.print_exc()

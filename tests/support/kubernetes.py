@@ -29,6 +29,8 @@ GROUPS = {
     "deployments": "apis/apps/v1",
     "inferenceservices": "apis/serving.kserve.io/v1beta1",
     "jobs": "apis/batch/v1",
+    "validatingadmissionpolicies": "apis/admissionregistration.k8s.io/v1",
+    "validatingadmissionpolicybindings": "apis/admissionregistration.k8s.io/v1",
 }
 
 

@@ -41,7 +41,19 @@ def _expand(text: str, variables: dict[str, str]) -> str:
 
 
 class LocalPod:
-    def __init__(self, api: Kubernetes, pod: Object, folder: Path) -> None:
+    """One container of the pod, by default its first.
+
+    `images` are others', by the variables that they set. They hold no Paddock, and run as root.
+    """
+
+    def __init__(
+        self,
+        api: Kubernetes,
+        pod: Object,
+        folder: Path,
+        container: Object | None = None,
+        images: dict[str, dict[str, str]] | None = None,
+    ) -> None:
         self.name = pod["metadata"]["name"]
         self.namespace = pod["metadata"]["namespace"]
         self.labels = pod["metadata"].get("labels", {})
@@ -49,31 +61,37 @@ class LocalPod:
         self.lines: list[str] = []  # each with its timestamp
         self._api = api
         self._spec = pod["spec"]
-        [self._container] = self._spec["containers"]
+        self._container = container or self._spec["containers"][0]
         self._is_ready = False
 
         image = self._container["image"]
         no_image = CannotStart("ImagePullBackOff", f'Back-off pulling image "{image}"')
-        if image != IMAGE and not (image.startswith("/") and Path(image).exists()):
+        foreign = (images or {}).get(image)
+        if foreign is None and image != IMAGE and not (image[0] == "/" and Path(image).exists()):
             raise no_image
+        if foreign is not None and not self._container["securityContext"].get("runAsUser"):
+            raise CannotStart("CreateContainerConfigError", "image will run as root")
         variables = self._variables()
         command = [*self._container["command"], *self._container.get("args", [])]
-        assert command[0] == "paddock"
+        assert (command[0] == "paddock") == (foreign is None)
         self.arguments = [_expand(word, variables) for word in command[1:]]
 
         places = self._mount(folder) | {"0.0.0.0": self.ip}
 
         def localized(text: str) -> str:
-            for place, local in places.items():
-                text = re.sub(rf"(^|=){re.escape(place)}", rf"\g<1>{local}", text)
-            return text
+            any_place = "|".join(map(re.escape, places))
+            return re.sub(rf"(^|=)({any_place})", lambda m: m[1] + places[m[2]], text)
 
-        env = {k: v for k, v in os.environ.items() if NODE_VARIABLES.fullmatch(k)}
+        env = {k: v for k, v in os.environ.items() if NODE_VARIABLES.fullmatch(k)} | (foreign or {})
         env |= {name: localized(value) for name, value in variables.items()}
         env |= {"PADDOCK_HOST": self.ip} | self._credentials(folder)
+        own = PROGRAM if image == IMAGE else image
         try:
             self.process = subprocess.Popen(
-                [PROGRAM if image == IMAGE else image, *map(localized, self.arguments)],
+                [
+                    own if foreign is None else localized(command[0]),
+                    *map(localized, self.arguments),
+                ],
                 env=env,
                 cwd=folder,
                 stdin=subprocess.DEVNULL,

@@ -30,7 +30,7 @@ rules:
   - apiGroups: [""]
     resources: [secrets]
     verbs: [create, delete]
-  # Why a pod has not started, or was not made.
+  # Why a pod has not started, or it or its InferenceService was not made.
   - apiGroups: [""]
     resources: [pods, events]
     verbs: [list]

@@ -76,6 +76,8 @@ class Transfer {
     set(CURLOPT_CONNECTTIMEOUT_MS, static_cast<long>(request_.connect_timeout.count()));
     set(CURLOPT_TIMEOUT_MS, static_cast<long>(request_.total_timeout.count()));
     set(CURLOPT_TCP_KEEPALIVE, 1L);
+    // A Kubernetes Service balances connections, so a new pod gets no requests until some are new.
+    set(CURLOPT_MAXLIFETIME_CONN, 30L);
     set(CURLOPT_NOSIGNAL, 1L);
   }
 

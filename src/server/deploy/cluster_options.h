@@ -24,6 +24,14 @@ struct ClusterOptions {
   std::string pod_service_account;
   std::vector<std::string> pod_secrets;  // whose entries become variables of every job and worker
 
+  // vLLM's own images, for each vendor.
+  std::string vllm_image = "vllm/vllm-openai:v0.32.0";
+  std::string vllm_rocm_image = "vllm/vllm-openai-rocm:v0.32.0";
+  std::string vllm_cpu_image = "vllm/vllm-openai-cpu:v0.32.0";
+  std::vector<std::string> vllm_args;
+
+  std::string prometheus_url;  // where KEDA reads workers' load; empty if there is no KEDA
+
   HardwareProfiles profiles;
   std::string hardware_profile = "cpu";
   std::string job_hardware_profile = "cpu";

@@ -29,6 +29,10 @@ struct ClusterWork {
   // text once it has begun. No timeout runs meanwhile. Without it, a worker that would have to wait
   // fails as Unavailable.
   std::function<void(std::string_view what)> on_wait;
+
+  // For work whose submission holds a worker meanwhile, which may be what fills the cluster. A
+  // longer wait fails as Unavailable.
+  std::optional<Seconds> max_wait;
 };
 
 // A paddock command that runs to its end.
@@ -68,6 +72,9 @@ struct ServiceSpec {
   protocol::Engine engine = protocol::Engine::Auto;  // Vllm exactly if the artifact is for vLLM
   int reward_tokens = protocol::kDefaultRewardTokens;
 
+  // On a cluster, the cache that its largest request needs, if the usual one would not do.
+  uint64_t wanted_kv_bytes = 0;
+
   bool operator==(const ServiceSpec&) const = default;
 };
 
@@ -103,6 +110,9 @@ class Service {
 
   // Whether it is known to be well. Never so for a URL that may lead to any of several pods.
   virtual bool answers_probes() const { return false; }
+
+  // Leads to one and the same process, where `info().url` may lead to any of several.
+  virtual std::string replica_url() const { return info().url; }
 };
 
 // What the machine can spare for one worker. Zero leaves it to the worker.

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <ranges>
 
 #include "base/enum_names.h"
@@ -22,6 +23,7 @@ constexpr auto kVendorNames = enum_names<Vendor>("cpu", "nvidia", "amd");
 constexpr uint64_t kMaxFile = uint64_t{1} << 20U;
 constexpr int kMaxGpus = 64;
 constexpr int kMaxReplicas = 1000;
+constexpr int kMaxTargetRequests = 4096;
 constexpr int kMaxWait = 86'400;
 constexpr std::array<std::string_view, 8> kSizeUnits{"k", "M", "G", "T", "Ki", "Mi", "Gi", "Ti"};
 constexpr std::array<std::string_view, 2> kCpuUnits{"", "m"};
@@ -43,10 +45,14 @@ void read_count(FieldReader& fields, std::string_view name, int& value, int min,
   }
 }
 
+size_t count_digits(std::string_view quantity) {
+  return std::min(quantity.find_first_not_of("0123456789."), quantity.size());
+}
+
 void read_quantity(FieldReader& fields, std::string_view name, std::string& value,
                    std::span<const std::string_view> units, std::string_view example) {
   if (!fields.read(name, value)) return;
-  const size_t digits = std::min(value.find_first_not_of("0123456789."), value.size());
+  const size_t digits = count_digits(value);
   const bool is_positive = parse_real(value.substr(0, digits)).value_or(0) > 0;
   if (is_positive && std::ranges::contains(units, value.substr(digits))) return;
   fields.complain(name, fmt::format("must be such as {}, not '{}'", example, excerpt(value)));
@@ -83,6 +89,30 @@ void read_placement(FieldReader& fields, HardwareProfile& profile) {
   }
 }
 
+void read_scaling(FieldReader& fields, HardwareProfile& profile) {
+  read_count(fields, "min_replicas", profile.min_replicas, 0, kMaxReplicas);
+  profile.max_replicas = std::max(profile.min_replicas, 1);
+  read_count(fields, "max_replicas", profile.max_replicas, profile.max_replicas, kMaxReplicas);
+  read_count(fields, "target_requests", profile.target_requests, 1, kMaxTargetRequests);
+  std::string mode = profile.min_replicas == 0 ? "knative" : "standard";
+  read_choice(fields, "mode", mode, {"standard", "knative"});
+  if (mode == "knative") profile.mode = ServingMode::Knative;
+  if (mode == "standard" && profile.min_replicas == 0) {
+    fields.complain("mode", "must be knative where min_replicas is 0");
+  }
+}
+
+void read_engine(FieldReader& fields, HardwareProfile& profile) {
+  fields.read("image", profile.image);
+  if (profile.image.contains("vllm/vllm-openai")) {
+    fields.complain("image", "must be an image of Paddock; name vLLM's as vllm_image");
+  }
+  fields.read("vllm_image", profile.vllm_image);
+  std::string engine;
+  read_choice(fields, "engine", engine, {"auto", "native", "llama.cpp", "vllm"});
+  profile.engine = protocol::kEngineNames.parse(engine).value_or(protocol::Engine::Auto);
+}
+
 HardwareProfile read_profile(std::string_view name, FieldReader fields) {
   std::string vendor(kVendorNames.parse(name) ? name : "cpu");
   read_choice(fields, "vendor", vendor, {"cpu", "nvidia", "amd"});
@@ -95,13 +125,13 @@ HardwareProfile read_profile(std::string_view name, FieldReader fields) {
   read_quantity(fields, "cpu", profile.cpu, kCpuUnits, "4 or 500m");
   read_quantity(fields, "memory", profile.memory, kSizeUnits, "32Gi or 500M");
   read_quantity(fields, "disk", profile.disk, kSizeUnits, "100Gi or 500M");
-  read_count(fields, "min_replicas", profile.min_replicas, 0, kMaxReplicas);
-  profile.max_replicas = std::max(profile.min_replicas, 1);
-  read_count(fields, "max_replicas", profile.max_replicas, profile.max_replicas, kMaxReplicas);
-  read_count(fields, "startup_seconds", profile.startup_seconds, 1, kMaxWait);
+  read_quantity(fields, "kv_memory", profile.kv_memory, kSizeUnits, "8Gi or 500M");
+  int startup_seconds = 0;
+  read_count(fields, "startup_seconds", startup_seconds, 1, kMaxWait);
+  if (startup_seconds > 0) profile.startup_seconds = startup_seconds;
   read_count(fields, "probe_seconds", profile.probe_seconds, 1, kMaxWait);
-  fields.read("image", profile.image);
-  read_choice(fields, "engine", profile.engine, {"auto", "native", "llama.cpp"});
+  read_scaling(fields, profile);
+  read_engine(fields, profile);
   read_placement(fields, profile);
   fields.refuse_unknown();
   return profile;
@@ -115,6 +145,31 @@ std::string_view HardwareProfile::gpu_resource() const {
 
 std::string_view HardwareProfile::gpu_type_label() const {
   return enum_names<Vendor>("", "nvidia.com/gpu.product", "amd.com/gpu.product-name").of(vendor);
+}
+
+bool HardwareProfile::prefers_vllm() const {
+  if (engine != protocol::Engine::Auto) return engine == protocol::Engine::Vllm;
+  return gpus > 0 && image.empty();
+}
+
+HardwareProfile HardwareProfile::without_gpus() const {
+  if (gpus == 0) return *this;
+  return {.vendor = vendor,
+          .cpu = cpu,
+          .memory = memory,
+          .disk = disk,
+          .node_selector = node_selector,
+          .tolerations = tolerations};
+}
+
+uint64_t bytes_of(std::string_view quantity) {
+  constexpr double kMaxBytes = 1e15;
+  const size_t digits = count_digits(quantity);
+  const std::string_view unit = quantity.substr(digits);
+  const size_t power = std::string_view("kmgt").find(to_lower(unit).front()) + 1;
+  const double bytes = parse_real(quantity.substr(0, digits)).value_or(0) *
+                       std::pow(unit.ends_with('i') ? 1024 : 1000, power);
+  return static_cast<uint64_t>(std::min(bytes, kMaxBytes));
 }
 
 HardwareProfiles::HardwareProfiles() {

@@ -1,11 +1,14 @@
 #pragma once
 
+#include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/os/files.h"
+#include "domain/protocol/engine.h"
 
 namespace paddock::deploy {
 
@@ -15,6 +18,9 @@ struct Toleration {
   std::string value;
   std::string effect;
 };
+
+// How KServe runs a worker: as a Deployment, or as a Knative Service.
+enum class ServingMode { Standard, Knative };
 
 // What a cluster gives one worker or one job. docs/kubernetes.md has each field.
 struct HardwareProfile {
@@ -29,13 +35,20 @@ struct HardwareProfile {
   std::string memory = "16Gi";
   std::string disk;  // empty to reserve none
 
+  std::string kv_memory;  // a quantity too; empty to have a worker's cache sized for it
+
+  ServingMode mode = ServingMode::Standard;
   int min_replicas = 1;
   int max_replicas = 1;
-  int startup_seconds = 600;  // from getting a node to the first reply
+  int target_requests = 5;             // in flight on each replica, beyond which another is added
+  std::optional<int> startup_seconds;  // from getting a node to the first reply
   int probe_seconds = 5;
 
-  std::string image;   // empty for the installation's
-  std::string engine;  // empty to leave it to the worker
+  // Each is empty for the installation's.
+  std::string image;  // Paddock's
+  std::string vllm_image;
+
+  protocol::Engine engine = protocol::Engine::Auto;  // for a submission that leaves it open
   std::string runtime_class;
   std::map<std::string, std::string> node_selector;
   std::vector<Toleration> tolerations;
@@ -43,10 +56,22 @@ struct HardwareProfile {
   // Both are empty for a CPU.
   std::string_view gpu_resource() const;
   std::string_view gpu_type_label() const;
+
+  // Whether a submission that leaves its engine open is given vLLM. An image of the profile's own
+  // is taken to have been built for its GPUs.
+  bool prefers_vllm() const;
+
+  // For work that has no use for a GPU. It may still run on the nodes that have them.
+  HardwareProfile without_gpus() const;
 };
+
+// Of a size that a profile has accepted, such as "32Gi".
+uint64_t bytes_of(std::string_view quantity);
 
 class HardwareProfiles {
  public:
+  using ByName = std::map<std::string, HardwareProfile, std::less<>>;
+
   // Holds "cpu", "nvidia" and "amd".
   HardwareProfiles();
 
@@ -56,8 +81,10 @@ class HardwareProfiles {
   // Throws Invalid, naming those that exist.
   const HardwareProfile& at(std::string_view name) const;
 
+  const ByName& by_name() const { return profiles_; }
+
  private:
-  std::map<std::string, HardwareProfile, std::less<>> profiles_;
+  ByName profiles_;
 };
 
 }  // namespace paddock::deploy

@@ -1,7 +1,9 @@
+#include "base/log.h"
 #include "server/deploy/cluster.h"
 #include "server/deploy/kube/inference_service.h"
 #include "server/deploy/kube/job_task.h"
 #include "server/deploy/kube/reconcile.h"
+#include "server/deploy/kube/specs/scaling.h"
 
 namespace paddock::deploy {
 namespace {
@@ -54,6 +56,13 @@ class KServeDeployer final : public Cluster {
 std::unique_ptr<Cluster> make_kserve_deployer(ClusterOptions options, std::string seed,
                                               const artifacts::ArtifactStore& artifacts,
                                               std::unique_ptr<Deployer> local) {
+  for (const auto& [name, profile] : options.profiles.by_name()) {
+    if (!kube::lacks_autoscaler(options, profile)) continue;
+    log::warning(
+        "the hardware profile {} stays at its min_replicas; to scale on requests, install KEDA and "
+        "set prometheus_url, or give it the knative mode",
+        name);
+  }
   return std::make_unique<KServeDeployer>(std::move(options), std::move(seed), artifacts,
                                           std::move(local));
 }

@@ -17,14 +17,17 @@ std::unique_ptr<deploy::Deployer> open_deployer(const Settings& settings, store:
 void pin_hardware(const deploy::ClusterOptions& cluster, submission::Spec& spec) {
   if (spec.hardware_profile.empty()) {
     const bool needs_one = cluster.is_enabled && spec.kind == submission::Kind::Basic;
-    if (needs_one) spec.hardware_profile = cluster.hardware_profile;
-  } else if (cluster.is_enabled) {
-    cluster.profiles.at(spec.hardware_profile);
-  } else {
+    if (!needs_one) return;
+    spec.hardware_profile = cluster.hardware_profile;
+  } else if (!cluster.is_enabled) {
     fail(ErrorKind::Invalid,
          "hardware_profile is for a cluster, and this server runs workers on its own machine; "
          "leave it out");
   }
+  const deploy::HardwareProfile& profile = cluster.profiles.at(spec.hardware_profile);
+  const bool is_open =
+      spec.kind == submission::Kind::Basic && spec.engine == protocol::Engine::Auto;
+  if (is_open && profile.prefers_vllm()) spec.engine = protocol::Engine::Vllm;
 }
 
 }  // namespace paddock::platform

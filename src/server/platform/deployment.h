@@ -12,7 +12,8 @@ namespace paddock::platform {
 std::unique_ptr<deploy::Deployer> open_deployer(const Settings& settings, store::Database& database,
                                                 const artifacts::ArtifactStore& artifacts);
 
-// Fills in the default hardware profile. Throws Invalid for one that this server does not have.
+// Fills in the default hardware profile, and vLLM where that prefers it to an engine left open.
+// Throws Invalid for a profile that this server does not have.
 void pin_hardware(const deploy::ClusterOptions& cluster, submission::Spec& spec);
 
 }  // namespace paddock::platform

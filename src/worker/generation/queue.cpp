@@ -25,7 +25,11 @@ class Admitted final : public Generation {
 }  // namespace
 
 Queue::Place Queue::take_place(const protocol::Tenant& tenant) {
-  if (Place place = limit_.try_take(tenant)) return place;
+  if (Place place = limit_.try_take(tenant)) {
+    const std::scoped_lock lock(mutex_);
+    ++begun_[tenant.group];
+    return place;
+  }
   fail(ErrorKind::Busy,
        "the worker's queue is full, with {} requests, and you have your share; try again shortly",
        limit_.held());
@@ -34,6 +38,17 @@ Queue::Place Queue::take_place(const protocol::Tenant& tenant) {
 std::unique_ptr<Generation> Queue::admit(
     const protocol::Tenant& tenant, const std::function<std::unique_ptr<Generation>()>& start) {
   return std::make_unique<Admitted>(take_place(tenant), start);
+}
+
+protocol::OtherTraffic Queue::traffic_beside(const protocol::Tenant& tenant) {
+  const std::scoped_lock lock(mutex_);
+  protocol::OtherTraffic traffic;
+  for (const auto& [group, begun] : begun_) {
+    if (group == tenant.group) continue;
+    traffic.begun += begun;
+    traffic.in_flight += static_cast<int64_t>(limit_.held_by(group));
+  }
+  return traffic;
 }
 
 }  // namespace paddock::worker

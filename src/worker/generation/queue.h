@@ -1,9 +1,13 @@
 #pragma once
 
 #include <functional>
+#include <map>
 #include <memory>
+#include <mutex>
+#include <string>
 
 #include "domain/protocol/tenants/fair_limit.h"
+#include "domain/protocol/tenants/worker_load.h"
 #include "worker/generation/generator.h"
 
 namespace paddock::worker {
@@ -23,8 +27,13 @@ class Queue {
   std::unique_ptr<Generation> admit(const protocol::Tenant& tenant,
                                     const std::function<std::unique_ptr<Generation>()>& start);
 
+  size_t in_flight() const { return limit_.held(); }
+  protocol::OtherTraffic traffic_beside(const protocol::Tenant& tenant);
+
  private:
   protocol::FairLimit limit_;
+  std::mutex mutex_;
+  std::map<std::string, int64_t> begun_;  // by each group of tenants
 };
 
 }  // namespace paddock::worker

@@ -3,6 +3,7 @@
 #include "domain/protocol/event_stream.h"
 #include "domain/protocol/kserve.h"
 #include "domain/protocol/reply_json.h"
+#include "domain/protocol/tenants/worker_load.h"
 #include "worker/routes/heartbeat.h"
 #include "worker/routes/routes.h"
 
@@ -86,6 +87,18 @@ http::Reply tokenize(Service& service, http::Call& call) {
   return http::json_reply({{"tokens", prompter.tokenizer().encode_prompt(text)}});
 }
 
+http::Reply load_metric(Service& service, http::Call& /*call*/) {
+  Metrics load;
+  load.set({protocol::kLoadMetric, "Requests that run or wait"},
+           static_cast<double>(service.models().queue().in_flight()),
+           {{"worker", service.listing().name}});
+  return http::text_reply(load.render(), std::string(Metrics::kContentType));
+}
+
+http::Reply other_traffic(Service& service, http::Call& call) {
+  return http::json_reply(to_json(service.models().queue().traffic_beside(tenant_of(call))));
+}
+
 }  // namespace
 
 void add_own_routes(http::Routes& routes, Service& service) {
@@ -96,6 +109,10 @@ void add_own_routes(http::Routes& routes, Service& service) {
   routes.add("GET", "/metrics", service.keyed([&](http::Call&) {
     return http::text_reply(service.metrics().render(), std::string(Metrics::kContentType));
   }));
+  routes.add("GET", std::string(protocol::kLoadMetricPath),
+             std::bind_front(load_metric, std::ref(service)));
+  routes.add("GET", std::string(protocol::kOtherTrafficPath),
+             service.keyed(std::bind_front(other_traffic, std::ref(service))));
   routes.add("GET", "/info",
              service.keyed([&](http::Call&) { return http::json_reply(service.describe()); }));
   routes.add("GET", "/healthz", std::bind_front(health, std::ref(service)));

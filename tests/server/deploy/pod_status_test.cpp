@@ -57,6 +57,40 @@ TEST(PodStatus, AWorkerThatRanOutOfMemoryIsWorthAnotherTry) {
               fails_with(ErrorKind::Unavailable, "lack of memory"));
 }
 
+TEST(PodStatus, AnInitContainerThatFailsIsNamedWithItsLastWords) {
+  const Json pod = R"({"status": {"initContainerStatuses": [{"name": "copy-paddock",
+    "state": {"waiting": {"reason": "CrashLoopBackOff"}},
+    "lastState": {"terminated": {"exitCode": 2, "message": "no such command"}}}]}})"_json;
+  EXPECT_THAT([&] { awaited_by({pod}, "m"); }, fails_with(ErrorKind::Invalid, "no such command"));
+}
+
+TEST(PodStatus, WhatKServeCannotReconcileFailsAtOnceUnlessItOnlyLostARace) {
+  const auto check = [](std::string_view message) {
+    Json service;
+    service["status"]["conditions"][0] = {
+        {"type", "PredictorReady"}, {"reason", "ReconcileFailed"}, {"message", message}};
+    return [=] { check_reconciliation(service, {}); };
+  };
+  EXPECT_THAT(check(R"(no matches for kind "ScaledObject" in version "keda.sh/v1alpha1")"),
+              fails_with(ErrorKind::Invalid, "install KEDA"));
+  EXPECT_THAT(check("failed calling webhook"), fails_with(ErrorKind::Unavailable, "webhook"));
+  EXPECT_NO_THROW(check("the object has been modified; please apply your changes")());
+
+  const Json event{{"reason", "InternalError"}, {"message", "a webhook denied the request"}};
+  EXPECT_THAT([&] { check_reconciliation({}, {event}); }, fails_with(ErrorKind::Invalid, "denied"));
+  EXPECT_NO_THROW(check_reconciliation({}, {Json{{"reason", "VirtualServiceCRDNotFound"}}}));
+}
+
+TEST(PodStatus, EarlierPodsOrAnEarlierRevisionServeWhileAnUpdateIsStuck) {
+  Json service = R"({"status": {"address": {"url": "http://m"},
+    "conditions": [{"type": "Ready", "status": "False"}]}})"_json;
+  const Json ready = R"({"status": {"conditions": [{"type": "Ready", "status": "True"}]}})"_json;
+  EXPECT_FALSE(may_serve(service, {waiting_pod("ImagePullBackOff", "")}));
+  EXPECT_TRUE(may_serve(service, {waiting_pod("ImagePullBackOff", ""), ready}));
+  service["status"]["components"]["predictor"]["latestReadyRevision"] = "m-predictor-00001";
+  EXPECT_TRUE(may_serve(service, {}));
+}
+
 TEST(LogCursor, OverlappingCutAndRotatedReadingsGiveEachLineOnce) {
   LogCursor cursor;
   EXPECT_THAT(cursor.advance("").output, IsEmpty());
@@ -78,6 +112,14 @@ TEST(ProgressWatch, AWaitIsAnnouncedOnceAndARequestDoesNotJoinIt) {
   EXPECT_THAT(heard, ElementsAre("a GPU (0/1)", ""));
   EXPECT_THAT([] { ProgressWatch("it", Seconds(60), Seconds(0), {}).await("a GPU"); },
               fails_with(ErrorKind::Unavailable, "it is waiting for a GPU"));
+}
+
+TEST(ProgressWatch, WorkThatHoldsAWorkerDoesNotWaitForEver) {
+  ProgressWatch watch("the judge", Seconds(60), Seconds(0),
+                      ClusterWork{.on_wait = [](std::string_view) {}, .max_wait = Seconds(0)});
+  watch.await("room");
+  EXPECT_THAT([&] { watch.await("room"); },
+              fails_with(ErrorKind::Unavailable, "the judge waited 0 s for room"));
 }
 
 }  // namespace

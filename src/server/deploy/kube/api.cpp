@@ -24,7 +24,9 @@ void require_success(const http::Response& response, const Resource& resource) {
   if (response.ok()) return;
   const std::string message = message_of(response);
   // Server-side apply reports an object that does not fit the schema as 500.
-  if (response.status == 400 || response.status == 422 || message.contains("typed patch object")) {
+  // A webhook's refusal is 403, as a missing right is.
+  if (response.status == 400 || response.status == 422 || message.contains("typed patch object") ||
+      message.contains("denied the request")) {
     fail(ErrorKind::Invalid, "Kubernetes refused the {}: {}", resource.kind, message);
   }
   if (response.status == 401) {
@@ -81,6 +83,11 @@ std::optional<Json> Api::create(const Resource& resource, const Json& object) co
 Json Api::apply(const Resource& resource, const Json& object) const {
   const std::string path = path_of(resource, name_of(object)).append(kWriting) + "&force=true";
   return object_in(call("PATCH", path, dump_json(object)), resource);
+}
+
+void Api::dry_run(const Resource& resource, const Json& object) const {
+  const std::string path = path_of(resource).append(kWriting) + "&dryRun=All";
+  require_success(call("POST", path, dump_json(object)), resource);
 }
 
 void Api::remove(const Resource& resource, const Json& object) const {

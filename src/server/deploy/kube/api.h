@@ -44,6 +44,9 @@ class Api {
   std::optional<Json> create(const Resource& resource, const Json& object) const;
   Json apply(const Resource& resource, const Json& object) const;
 
+  // Throws as `create` would, webhooks included, and stores nothing.
+  void dry_run(const Resource& resource, const Json& object) const;
+
   // Spares a later object of the same name, if this one has a uid. It stays listed until its pods
   // are gone. One that is gone already is no error.
   void remove(const Resource& resource, const Json& object) const;

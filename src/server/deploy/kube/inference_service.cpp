@@ -7,17 +7,14 @@
 #include "server/deploy/kube/fields.h"
 #include "server/deploy/kube/pod_status.h"
 #include "server/deploy/kube/progress_watch.h"
+#include "server/deploy/kube/specs/pod.h"
 #include "server/deploy/worker_task.h"
 
 namespace paddock::deploy::kube {
 namespace {
 
-// Inside the cluster. Empty until KServe has made the route.
-std::string address_of(const Json& service) {
-  std::string url = text(service, "status", "address", "url");
-  if (url.ends_with('/')) url.pop_back();
-  return url;
-}
+// Knative counts only what goes through its proxy, and would take the pod for idle otherwise.
+constexpr int kKnativeProxyPort = 8012;
 
 class InferenceService final : public Service {
  public:
@@ -50,22 +47,46 @@ class InferenceService final : public Service {
     return ending_;
   }
 
+  std::string replica_url() const override {
+    if (field(wanted_.object, "spec", "predictor", "maxReplicas") == 1) return info_.url;
+    const std::vector<Json> ready = ready_among(list_pods());
+    if (ready.empty()) fail(ErrorKind::Unavailable, "{} has no ready pod", name_of(object_));
+    const std::string host = text(ready.front(), "status", "podIP");
+    return fmt::format("http://{}:{}", host.contains(':') ? "[" + host + "]" : host,
+                       wanted_.mode == ServingMode::Knative ? kKnativeProxyPort : kWorkerPort);
+  }
+
  private:
+  std::vector<Json> list_pods() const {
+    return workloads_.api().list(kPods, "serving.kserve.io/inferenceservice=" + name_of(object_));
+  }
+
   bool look(ProgressWatch& watch, const std::stop_token& stop) {
     std::vector<Json> pods;
+    std::vector<Json> events;
     const bool is_reached = watch.reach([&] {
       refresh();
       if (object_.is_null()) return;
-      pods = workloads_.api().list(kPods, "serving.kserve.io/inferenceservice=" + name_of(object_));
+      pods = list_pods();
+      // Once there is an address, any warning is of the past.
+      if (!address_of(object_).empty()) return;
+      events =
+          workloads_.api().list(kEvents, "", "type=Warning,involvedObject.uid=" + uid_of(object_));
     });
     if (!is_reached || object_.is_null()) return false;
 
-    // While an update fails to roll out, the earlier pods still serve.
-    if (holds(object_, "Ready") && watch.reach([&] { try_out(stop); })) {
+    if (may_serve(object_, pods) && watch.reach([&] { try_out(stop); })) {
+      if (const Json& ready = condition(object_, "PredictorReady");
+          text(ready, "status") == "False") {
+        log::warning("{} serves, though KServe reports {}: {}", name_of(object_),
+                     text(ready, "reason"), text(ready, "message"));
+      }
       watch.await("");
       return true;
     }
-    watch.await(awaited(pods));
+    // What is wrong with an update's pods says nothing against those that serve.
+    const bool is_serving = !address_of(object_).empty() && !ready_among(pods).empty();
+    watch.await(is_serving ? "" : awaited(pods, events));
     return false;
   }
 
@@ -79,13 +100,15 @@ class InferenceService final : public Service {
     std::optional<Json> existing;
     if (launch_.is_shared) existing = find_shared();
     if (existing) {
-      wanted_ = workloads_.manifests().worker(launch_, name_of(*existing));
+      wanted_ = workloads_.manifests().worker(launch_, name_of(*existing), *existing);
       workloads_.provide_secret(wanted_, *existing, false);
       object_ = std::move(*existing);  // changing it is for the leader, lest servers disagree
       return;
     }
     existing = workloads_.find(kServices, name_of(wanted_.object));
     if (existing && is_being_deleted(*existing)) return;
+    wanted_ =
+        workloads_.manifests().worker(launch_, name_of(wanted_.object), existing.value_or(Json()));
     object_ = workloads_.apply(wanted_, existing);
     log::info("{} the InferenceService {}", existing ? "adopted" : "created", name_of(object_));
   }
@@ -97,8 +120,9 @@ class InferenceService final : public Service {
     return twins.front();
   }
 
-  std::string awaited(const std::vector<Json>& pods) const {
+  std::string awaited(const std::vector<Json>& pods, const std::vector<Json>& events) const {
     try {
+      check_reconciliation(object_, events);
       check_model_status(object_);
       if (!pods.empty()) return awaited_by(pods, name_of(object_));
       return awaited_without_pod(text(condition(object_, "PredictorReady"), "message"));
@@ -151,7 +175,7 @@ class InferenceService final : public Service {
       const std::optional<Json> now = workloads_.api().find(kServices, name_of(object_));
       if (!now || is_being_deleted(*now)) return "was deleted from the cluster";
       if (uid_of(*now) != uid_of(object_) || address_of(*now) != info_.url) return "was replaced";
-      if (!holds(*now, "Ready")) return "is no longer ready";
+      if (!holds(*now, "Ready") && !may_serve(*now, list_pods())) return "is no longer ready";
     } catch (const Error& error) {
       log::debug("the state of {} is not known: {}", name_of(object_), error.what());
     }

@@ -1,83 +1,58 @@
 #include "server/deploy/kube/manifests.h"
 
-#include <array>
+#include <algorithm>
 
 #include "base/crypto/hash.h"
 #include "base/os/machine.h"
 #include "base/rounding.h"
-#include "base/strings.h"
 #include "server/deploy/kube/api.h"
 #include "server/deploy/kube/fields.h"
 #include "server/deploy/kube/names.h"
+#include "server/deploy/kube/specs/pod.h"
+#include "server/deploy/kube/specs/scaling.h"
 #include "server/deploy/worker_task.h"
 
 namespace paddock::deploy::kube {
 namespace {
 
-constexpr const char* kScratch = "/scratch";
-constexpr int kWorkerPort = 8080;
 constexpr int kDrainSeconds = 40;           // a worker takes up to 30 to finish its requests
 constexpr int kKeepJobSeconds = 24 * 3600;  // in case no server is left to remove it
-
-// They say where the server's own store and hub are, and hold no secret.
-constexpr std::array kInheritedVariables{"AWS_ENDPOINT_URL", "AWS_ENDPOINT_URL_S3", "AWS_REGION",
-                                         "AWS_DEFAULT_REGION", "HF_ENDPOINT"};
-
-// The kubelet would put the variable's value in place of a user's "$(AWS_SECRET_ACCESS_KEY)".
-std::string unexpanded(std::string_view text) { return replace_all(text, "$", "$$"); }
+constexpr int kStartupSeconds = 600;
+constexpr int kVllmStartupSeconds = 1800;  // its image is large, and it compiles the model
 
 Json object_of(const Resource& resource, const Json& metadata) {
   return {{"apiVersion", resource.version}, {"kind", resource.kind}, {"metadata", metadata}};
 }
 
-Json environment(const Json& secret) {
-  Json variables = Json::array();
-  const auto add = [&](std::string_view name, std::string_view value) {
-    variables.push_back({{"name", name}, {"value", unexpanded(value)}});
-  };
-  for (const char* name : {"HOME", "TMPDIR"}) add(name, kScratch);
-  for (const char* name : kInheritedVariables) {
-    if (const auto value = environment_variable(name)) add(name, *value);
-  }
-  for (const auto& item : field(secret, "stringData").items()) {
-    const Json source{{"secretKeyRef", {{"name", name_of(secret)}, {"key", item.key()}}}};
-    variables.push_back({{"name", item.key()}, {"valueFrom", source}});
-  }
-  return variables;
+int megabytes(uint64_t bytes) { return static_cast<int>(divide_up(bytes, 1'000'000)); }
+
+// With 0 the worker sizes it: the usual cache within its pod's memory, or what is left of vLLM's
+// GPU.
+int kv_megabytes(const HardwareProfile& profile, const Launch& launch) {
+  if (launch.spec.model_artifact.empty()) return launch.limits.kv_memory_mb;
+  if (!profile.kv_memory.empty()) return megabytes(bytes_of(profile.kv_memory));
+  if (launch.limits.kv_memory_mb != 0) return launch.limits.kv_memory_mb;
+  if (launch.spec.engine == protocol::Engine::Vllm && profile.gpus > 0) return 0;
+  return megabytes(std::min(launch.spec.wanted_kv_bytes, bytes_of(profile.memory) / 4));
 }
 
-// Without limits of its own, KServe would set one CPU and 2 GiB.
-Json resources(const HardwareProfile& profile) {
-  Json amounts{{"cpu", profile.cpu}, {"memory", profile.memory}};
-  if (!profile.disk.empty()) amounts["ephemeral-storage"] = profile.disk;
-  if (profile.gpus > 0) amounts[profile.gpu_resource()] = std::to_string(profile.gpus);
-  return {{"requests", amounts}, {"limits", amounts}};
+// Only a model that llama.cpp may calibrate has a use for one. A judge's Job runs while the
+// submission's worker holds a GPU, and could wait for ever for a second.
+bool may_use_gpu(const HardwareProfile& profile, const TaskSpec& task) {
+  return task.cluster_work.value().purpose == "quantize" &&
+         profile.engine != protocol::Engine::Vllm &&
+         !std::ranges::contains(task.arguments, "--engine=vllm") &&
+         !std::ranges::contains(task.arguments, "--engine=native");
 }
 
-void place(const HardwareProfile& profile, Json& pod) {
-  for (const auto& [label, value] : profile.node_selector) pod["nodeSelector"][label] = value;
-  if (!profile.gpu_type.empty()) pod["nodeSelector"][profile.gpu_type_label()] = profile.gpu_type;
-  if (!profile.runtime_class.empty()) pod["runtimeClassName"] = profile.runtime_class;
-
-  std::vector<Toleration> tolerations = profile.tolerations;
-  if (profile.gpus > 0) tolerations.push_back({.key = std::string(profile.gpu_resource())});
-  for (const auto& [key, value, effect] : tolerations) {
-    Json toleration{{"key", key}, {"operator", value.empty() ? "Exists" : "Equal"}};
-    if (!value.empty()) toleration["value"] = value;
-    if (!effect.empty()) toleration["effect"] = effect;
-    pod["tolerations"].push_back(toleration);
-  }
-}
-
-void add_probes(const HardwareProfile& profile, Json& container) {
+void add_probes(const HardwareProfile& profile, int startup_seconds, Json& container) {
   const auto probe = [&](const char* path, size_t failures) {
     return Json{{"httpGet", {{"path", path}, {"port", kWorkerPort}}},
                 {"periodSeconds", profile.probe_seconds},
                 {"timeoutSeconds", 5},
                 {"failureThreshold", failures}};
   };
-  container["startupProbe"] =
-      probe("/readyz", divide_up(profile.startup_seconds, profile.probe_seconds));
+  container["startupProbe"] = probe("/readyz", divide_up(startup_seconds, profile.probe_seconds));
   container["readinessProbe"] = probe("/readyz", 3);
   container["livenessProbe"] = probe("/healthz", 3);
 }
@@ -106,9 +81,13 @@ std::string Manifests::fingerprint(const Launch& launch) const {
   constexpr size_t kDigits = 32;
   const ServiceSpec& spec = launch.spec;
   const submission::Endpoint endpoint = spec.endpoint.value_or(submission::Endpoint());
-  const Json all{options_.installation, spec.model_artifact,     spec.reward_artifact,
-                 endpoint.url,          endpoint.model,          endpoint.api_key_env,
-                 spec.hardware_profile, spec.endpoint_tokenizer, launch.limits.kv_memory_mb};
+  const int kv = launch.limits.kv_memory_mb + megabytes(spec.wanted_kv_bytes);
+  Json all{options_.installation, spec.model_artifact,     spec.reward_artifact,
+           endpoint.url,          endpoint.model,          endpoint.api_key_env,
+           spec.hardware_profile, spec.endpoint_tokenizer, kv};
+  // Defaults are left out, so that the workers of earlier releases keep their fingerprints.
+  if (spec.engine != protocol::Engine::Auto) all.push_back(to_string(spec.engine));
+  if (spec.reward_tokens != protocol::kDefaultRewardTokens) all.push_back(spec.reward_tokens);
   return sha256(dump_json(all)).substr(0, kDigits);
 }
 
@@ -123,7 +102,9 @@ Workload Manifests::job(TaskSpec spec) const {
   if (const auto token = environment_variable("HF_TOKEN")) spec.secrets.emplace("HF_TOKEN", *token);
   Workload made{.object = object_of(kJobs, metadata(name)), .secret = secret(name, spec)};
 
-  Json runner = pod(options_.profiles.at(options_.job_hardware_profile), spec, made.secret);
+  const HardwareProfile& profile = options_.profiles.at(options_.job_hardware_profile);
+  Json runner = pod_spec(options_, may_use_gpu(profile, spec) ? profile : profile.without_gpus(),
+                         spec, made.secret);
   runner["containers"][0]["name"] = kJobContainer;
   runner["restartPolicy"] = "Never";
   Json& meta = made.object["metadata"];
@@ -138,11 +119,14 @@ Workload Manifests::job(TaskSpec spec) const {
   return made;
 }
 
-WorkerWorkload Manifests::worker(const Launch& launch, const std::string& name) const {
-  // One that only ranks or judges has no use for a GPU.
-  const std::string usual = launch.spec.model_artifact.empty() ? "cpu" : options_.hardware_profile;
-  const std::string& chosen = launch.spec.hardware_profile;
-  const HardwareProfile& profile = options_.profiles.at(chosen.empty() ? usual : chosen);
+WorkerWorkload Manifests::worker(Launch launch, const std::string& name,
+                                 const Json& existing) const {
+  const HardwareProfile profile = profile_of(launch, existing);
+  const bool has_vllm = launch.spec.engine == protocol::Engine::Vllm;
+  const int startup_seconds =
+      profile.startup_seconds.value_or(has_vllm ? kVllmStartupSeconds : kStartupSeconds);
+  const std::string mark = fingerprint(launch);
+  launch.limits.kv_memory_mb = kv_megabytes(profile, launch);
 
   const std::string key = sha256(fmt::format("key of {} under {}.", name, seed_));
   TaskSpec task = worker_task(launch, artifacts_, name, key);
@@ -150,30 +134,46 @@ WorkerWorkload Manifests::worker(const Launch& launch, const std::string& name) 
                         {"--host=0.0.0.0", fmt::format("--port={}", kWorkerPort)});
   Workload made{.object = object_of(kServices, metadata(name)), .secret = secret(name, task)};
 
-  Json predictor = pod(profile, task, made.secret);
+  Json predictor = has_vllm ? vllm_pod_spec(options_, profile, task, made.secret)
+                            : pod_spec(options_, profile, task, made.secret);
   Json& container = predictor["containers"][0];
   container["name"] = "kserve-container";
   container["ports"].push_back({{"containerPort", kWorkerPort}, {"protocol", "TCP"}});
-  add_probes(profile, container);
-  predictor["terminationGracePeriodSeconds"] = kDrainSeconds;
-  predictor["minReplicas"] = launch.is_shared ? profile.min_replicas : 1;
-  predictor["maxReplicas"] = launch.is_shared ? profile.max_replicas : 1;
+  add_probes(profile, startup_seconds, container);
+  if (profile.mode == ServingMode::Knative) {
+    // It would give a pod 600 s to start. It sets the grace period itself, and refuses ours.
+    predictor["annotations"]["serving.knative.dev/progress-deadline"] =
+        fmt::format("{}s", startup_seconds);
+  } else {
+    predictor["terminationGracePeriodSeconds"] = kDrainSeconds;
+  }
   made.object["spec"]["predictor"] = predictor;
+  add_scaling(options_, profile, made.object);
 
   Json& meta = made.object["metadata"];
   for (const char* router : {"networking.kserve.io", "networking.knative.dev"}) {
     meta["labels"][fmt::format("{}/visibility", router)] = "cluster-local";
   }
   if (launch.is_shared) {
-    meta["labels"][kWorkerLabel] = fingerprint(launch);
+    meta["labels"][kWorkerLabel] = mark;
   } else {
     meta["annotations"][kSubmissionNote] = launch.cluster_work.value().submission_id;
   }
-  if (predictor["minReplicas"] == 0) {
-    meta["annotations"]["serving.kserve.io/deploymentMode"] = "Knative";
+  return {std::move(made),           key,         Seconds(startup_seconds), profile.gpus,
+          profile.min_replicas == 0, profile.mode};
+}
+
+HardwareProfile Manifests::profile_of(const Launch& launch, const Json& existing) const {
+  // One that only ranks or judges has no use for a GPU.
+  const std::string usual = launch.spec.model_artifact.empty() ? "cpu" : options_.hardware_profile;
+  const std::string& chosen = launch.spec.hardware_profile;
+  HardwareProfile profile = options_.profiles.at(chosen.empty() ? usual : chosen);
+  if (!launch.is_shared) profile.min_replicas = profile.max_replicas = 1;
+  profile.mode = parse_mode(recorded_mode(existing)).value_or(profile.mode);
+  if (profile.mode == ServingMode::Standard) {
+    profile.min_replicas = std::max(profile.min_replicas, 1);
   }
-  return {std::move(made), key, Seconds(profile.startup_seconds), profile.gpus,
-          predictor["minReplicas"] == 0};
+  return profile;
 }
 
 std::string Manifests::name_for(const ClusterWork& cluster_work) const {
@@ -203,43 +203,6 @@ Json Manifests::secret(const std::string& name, const TaskSpec& task) const {
   made["immutable"] = true;
   made["stringData"] = values;
   return made;
-}
-
-// It passes the "restricted" Pod Security Standard, and has no access to the cluster's API.
-Json Manifests::pod(const HardwareProfile& profile, const TaskSpec& task,
-                    const Json& secret) const {
-  Json container{{"image", profile.image.empty() ? options_.image : profile.image},
-                 {"command", Json::array({"paddock"})},
-                 {"env", environment(secret)},
-                 {"resources", resources(profile)},
-                 {"terminationMessagePolicy", "FallbackToLogsOnError"},
-                 {"securityContext",
-                  {{"runAsNonRoot", true},
-                   {"allowPrivilegeEscalation", false},
-                   {"readOnlyRootFilesystem", true},
-                   {"capabilities", {{"drop", Json::array({"ALL"})}}},
-                   {"seccompProfile", {{"type", "RuntimeDefault"}}}}}};
-  Json& arguments = container["args"];
-  for (const std::string& word : task.arguments) arguments.push_back(unexpanded(word));
-  if (!profile.engine.empty()) {
-    arguments.insert(arguments.begin() + 1, "--engine=" + profile.engine);
-  }
-  container["volumeMounts"].push_back({{"name", "scratch"}, {"mountPath", kScratch}});
-  for (const std::string& name : options_.pod_secrets) {
-    container["envFrom"].push_back({{"secretRef", {{"name", name}}}});
-  }
-
-  Json spec{{"automountServiceAccountToken", false}, {"enableServiceLinks", false}};
-  spec["containers"].push_back(container);
-  spec["volumes"].push_back({{"name", "scratch"}, {"emptyDir", Json::object()}});
-  if (!options_.pod_service_account.empty()) {
-    spec["serviceAccountName"] = options_.pod_service_account;
-  }
-  for (const std::string& name : options_.image_pull_secrets) {
-    spec["imagePullSecrets"].push_back({{"name", name}});
-  }
-  place(profile, spec);
-  return spec;
 }
 
 }  // namespace paddock::deploy::kube

@@ -27,6 +27,7 @@ struct WorkerWorkload : Workload {
   Seconds startup_timeout{0};
   int gpus = 0;
   bool scales_to_zero = false;
+  ServingMode mode = ServingMode::Standard;
 };
 
 // Turns tasks and workers into Kubernetes objects. All servers make equal objects from equal input.
@@ -49,14 +50,15 @@ class Manifests {
   std::string new_name(const Launch& launch) const;
 
   // Both throw Invalid for a hardware profile that does not exist. `spec` must have `cluster_work`.
+  // A worker keeps the mode of the `existing` InferenceService, if there is one.
   Workload job(TaskSpec spec) const;
-  WorkerWorkload worker(const Launch& launch, const std::string& name) const;
+  WorkerWorkload worker(Launch launch, const std::string& name, const Json& existing = {}) const;
 
  private:
   std::string name_for(const ClusterWork& cluster_work) const;
   Json metadata(const std::string& name) const;
   Json secret(const std::string& name, const TaskSpec& task) const;
-  Json pod(const HardwareProfile& profile, const TaskSpec& task, const Json& secret) const;
+  HardwareProfile profile_of(const Launch& launch, const Json& existing) const;
 
   const ClusterOptions& options_;
   std::string name_space_;

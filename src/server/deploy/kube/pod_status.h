@@ -23,4 +23,18 @@ ExitStatus exit_status_of(const Json& terminated);
 // Throws the reason if KServe has given up on an InferenceService.
 void check_model_status(const Json& service);
 
+// Throws the reason if KServe cannot make what an InferenceService needs. Some reasons are only
+// among its `events`, and before KServe 0.16 all are.
+void check_reconciliation(const Json& service, const std::vector<Json>& events);
+
+// Inside the cluster. Empty until KServe has made the route.
+std::string address_of(const Json& service);
+
+// Those that take requests.
+std::vector<Json> ready_among(std::vector<Json> pods);
+
+// Whether a request is worth sending. An update that fails to roll out turns `Ready` false, while
+// the earlier pods, or Knative's earlier revision, still serve.
+bool may_serve(const Json& service, const std::vector<Json>& pods);
+
 }  // namespace paddock::deploy::kube

@@ -9,7 +9,8 @@ ProgressWatch::ProgressWatch(std::string subject, Seconds timeout, Seconds inter
     : subject_(std::move(subject)),
       timeout_(timeout),
       interval_(interval),
-      on_wait_(cluster_work ? cluster_work->on_wait : nullptr) {}
+      on_wait_(cluster_work ? cluster_work->on_wait : nullptr),
+      max_wait_(cluster_work ? cluster_work->max_wait : std::nullopt) {}
 
 bool ProgressWatch::reach(const std::function<void()>& call) {
   try {
@@ -27,6 +28,10 @@ bool ProgressWatch::reach(const std::function<void()>& call) {
 void ProgressWatch::await(const std::string& what) {
   const bool is_queued = !what.empty();
   if (is_queued && !on_wait_) fail(ErrorKind::Unavailable, "{} is waiting for {}", subject_, what);
+  if (!is_queued_) queued_.restart();
+  if (is_queued && is_queued_ && max_wait_ && queued_.elapsed() >= *max_wait_) {
+    fail(ErrorKind::Unavailable, "{} waited {:g} s for {}", subject_, max_wait_->count(), what);
+  }
   if (is_queued || is_queued_) note_progress();
   if (is_queued != is_queued_) on_wait_(what);
   is_queued_ = is_queued;

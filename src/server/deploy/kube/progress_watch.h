@@ -19,7 +19,8 @@ class ProgressWatch {
   // Runs `call`, which asks the API server or a worker. False if that is out of reach for now.
   bool reach(const std::function<void()>& call);
 
-  // Records what it is queued for, or "" if it is not. Throws Unavailable if there is no `on_wait`.
+  // Records what it is queued for, or "" if it is not. Throws Unavailable if there is no `on_wait`,
+  // or once it has been queued for its `max_wait`.
   void await(const std::string& what);
 
   void note_progress() { idle_.restart(); }
@@ -35,7 +36,9 @@ class ProgressWatch {
   Seconds timeout_;
   Seconds interval_;
   std::function<void(std::string_view)> on_wait_;
+  std::optional<Seconds> max_wait_;
   Stopwatch idle_;
+  Stopwatch queued_;
   bool is_queued_ = false;
   std::string last_trouble_;
 };

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "server/deploy/kube/fields.h"
+#include "server/deploy/kube/pod_status.h"
 
 namespace paddock::deploy::kube {
 namespace {
@@ -18,7 +19,16 @@ void repair(const Workloads& workloads, const Launch& launch, std::optional<Json
   if (!existing) existing = workloads.find(kServices, name);
   if (existing && is_being_deleted(*existing)) return;
 
-  const Json applied = workloads.apply(workloads.manifests().worker(launch, name), existing);
+  // Its mode cannot be changed. One that serves is worth more than the mode, and keeps its own.
+  const Manifests& manifests = workloads.manifests();
+  const WorkerWorkload wanted = manifests.worker(launch, name, existing.value_or(Json()));
+  if (existing && address_of(*existing).empty() &&
+      wanted.mode != manifests.worker(launch, name).mode) {
+    log::info("{}: replacing its InferenceService {}, which is in another mode", launch.name, name);
+    return workloads.discard(kServices, *existing);
+  }
+
+  const Json applied = workloads.apply(wanted, existing);
   if (!existing) {
     log::info("{}: created its missing InferenceService {}", launch.name, name);
   } else if (field(applied, "metadata", "generation") !=

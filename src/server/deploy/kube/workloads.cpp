@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "server/deploy/kube/fields.h"
+#include "server/deploy/kube/specs/scaling.h"
 
 namespace paddock::deploy::kube {
 
@@ -47,9 +48,14 @@ void Workloads::provide_secret(const Workload& workload, const Json& owner, bool
   api_.create(kSecrets, secret);
 }
 
-Json Workloads::apply(const Workload& workload, const std::optional<Json>& existing) const {
+Json Workloads::apply(const WorkerWorkload& workload, const std::optional<Json>& existing) const {
   if (existing) provide_secret(workload, *existing, false);  // before any pod that would need it
-  Json applied = api_.apply(kServices, workload.object);
+  // KServe refuses every change, even the removal of its finalizer, unless the name is its own.
+  std::string mode = existing ? recorded_mode(*existing) : "";
+  if (mode.empty()) mode = mode_name(workload.mode, has_legacy_mode_names());
+  Json object = workload.object;
+  object["metadata"]["annotations"][kModeNote] = mode;
+  Json applied = api_.apply(kServices, object);
   if (!existing || uid_of(*existing) != uid_of(applied)) provide_secret(workload, applied, true);
   return applied;
 }
@@ -60,6 +66,24 @@ void Workloads::discard(const Resource& resource, const Json& object) const noex
   } catch (const std::exception& error) {
     log::warning("the {} {} will be removed later: {}", resource.kind, name_of(object),
                  error.what());
+  }
+}
+
+// KServe tells its version to nobody with our rights, and takes a mode that it does not know for
+// its default without a word. But its webhook allows a rollout strategy only in the standard mode.
+bool Workloads::has_legacy_mode_names() const {
+  Json probe{{"apiVersion", kServices.version}, {"kind", kServices.kind}};
+  probe["metadata"] = {{"name", "paddock-probe"},
+                       {"annotations", {{kModeNote, mode_name(ServingMode::Standard)}}}};
+  Json& predictor = probe["spec"]["predictor"];
+  predictor["deploymentStrategy"]["type"] = "Recreate";
+  predictor["containers"].push_back({{"name", "kserve-container"}, {"image", options_.image}});
+  try {
+    api_.dry_run(kServices, probe);
+    return false;
+  } catch (const Error& error) {
+    if (is_retryable(error.kind())) throw;
+    return std::string_view(error.what()).contains("deploymentStrategy");
   }
 }
 

@@ -33,12 +33,14 @@ class Workloads {
   void provide_secret(const Workload& workload, const Json& owner, bool is_new) const;
 
   // Makes an InferenceService, or brings the `existing` one back to what it should be.
-  Json apply(const Workload& workload, const std::optional<Json>& existing) const;
+  Json apply(const WorkerWorkload& workload, const std::optional<Json>& existing) const;
 
   // For a destructor: a failure is logged, and left to reconciliation.
   void discard(const Resource& resource, const Json& object) const noexcept;
 
  private:
+  bool has_legacy_mode_names() const;
+
   // Why the object is not ours to change, if it is not.
   std::optional<std::string> objection_to(const Resource& resource, const Json& object) const;
 

@@ -40,7 +40,10 @@ Json Judge::identity() const { return judge_identity(choice_, spec_.reward_artif
 protocol::Judgement Judge::judge(protocol::JudgeRequest request) try {
   if (!worker_) {
     deploy::Launch launch{.name = "the judge", .spec = spec_};
-    if (!spec_.endpoint) launch.cluster_work = run_.cluster_work("judge");
+    if (!spec_.endpoint) {
+      launch.cluster_work = run_.cluster_work("judge");
+      launch.cluster_work->max_wait = run_.pipeline.options.stall_timeout;
+    }
     worker_ = run_.pipeline.deployer.start(launch, run_.stop);
   }
   request.threshold = choice_.threshold;

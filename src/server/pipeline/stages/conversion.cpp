@@ -95,6 +95,7 @@ std::optional<deploy::TaskSpec> Conversion::cluster_task(const Pipeline& pipelin
   // Fires before the watchdog, whose stop would leave a hung Job for the next attempt to adopt.
   task.stall_timeout *= 0.9;
   task.cluster_work = {record.id, std::string(kPurposes.of(subject))};
+  if (subject == Subject::Judge) task.cluster_work->max_wait = pipeline.options.stall_timeout;
   return task;
 }
 

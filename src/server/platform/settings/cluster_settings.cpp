@@ -1,3 +1,4 @@
+#include "base/net/url.h"
 #include "base/strings.h"
 #include "server/deploy/kube/names.h"
 #include "server/platform/settings/setting_table.h"
@@ -37,6 +38,17 @@ std::vector<Setting> cluster_settings() {
        [](Settings& to, Value value) { to.cluster.installation = label(value); }},
       {"image", "IMAGE", "Paddock's container image, for jobs and workers",
        [](Settings& to, Value value) { to.cluster.image = word(value.items[0]); }},
+      {"vllm_image", "IMAGE", "vLLM's image for NVIDIA's GPUs (its official one)",
+       [](Settings& to, Value value) { to.cluster.vllm_image = word(value.items[0]); }},
+      {"vllm_rocm_image", "IMAGE", "The same for AMD's",
+       [](Settings& to, Value value) { to.cluster.vllm_rocm_image = word(value.items[0]); }},
+      {"vllm_cpu_image", "IMAGE", "The same without a GPU",
+       [](Settings& to, Value value) { to.cluster.vllm_cpu_image = word(value.items[0]); }},
+      {"prometheus_url", "URL", "Where KEDA reads the load of GPU workers, to add replicas",
+       [](Settings& to, Value value) {
+         parse_url(value.items[0]);
+         to.cluster.prometheus_url = value.items[0];
+       }},
       {"kubeconfig", "FILE", "The cluster's credentials (the pod's own, or kubectl's)",
        [](Settings& to, Value value) { to.cluster.kubeconfig = value.folder / value.items[0]; }},
       {"kube_context", "NAME", "A context in it (the current one)",
@@ -87,6 +99,7 @@ void fit_to_cluster(Settings& settings, Problems& problems) {
   settings.gateway.memory_budget = kBoundless;
   settings.gateway.max_replicas = 1;
   settings.pipeline.is_one_machine = false;
+  settings.cluster.vllm_args = settings.engines.vllm_args;
 }
 
 }  // namespace paddock::platform
