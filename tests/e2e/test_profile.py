@@ -115,7 +115,7 @@ def test_a_worker_is_profiled_with_best_of_and_no_cache_hits(paddock, tiny_artif
     assert (report["usage"]["cached_tokens"], report["usage"]["completion_tokens"]) == (0, 40)
 
 
-def test_the_stage_profiles_a_copy_that_is_then_gone(paddock, tiny_model):
+def test_the_stage_profiles_the_one_worker_that_then_serves(paddock, tiny_model):
     flags = ("--profile-max-batch", 2, "--profile-targets", "900ms", "--hourly-price", 2)
     server = paddock.serve(*flags, env=STAGE_ON)
     first = server.deploy(tiny_model, generation_params=SMALL)
@@ -128,9 +128,9 @@ def test_the_stage_profiles_a_copy_that_is_then_gone(paddock, tiny_model):
     assert [target["latency"] for target in profile["targets"]] == [3.7, 0.9]
     assert card["hardware"]["threads"] > 0
     assert "outside the measured range" in card["not_measured"]["throughput_3p7s"]
-    assert len(server.children()) == 1
+    assert server.metric("paddock_worker_start_seconds_count") == len(server.children()) == 1
     served = re.search(r"paddock_reply_seconds_count\S+ (\d+)", server.http.get("/metrics").text)
-    assert served[1] == "11", "only the stress check goes to the worker that serves"
+    assert served[1] == "11", "the profile's requests do not count as the model's replies"
     assert re.search(r"Latency +clients +replies/s", paddock.run("show", first).stdout)
 
     again = server.get(f"/models/{server.deploy(tiny_model, generation_params=SMALL)}")
@@ -174,10 +174,10 @@ def test_the_submitter_chats_meanwhile_and_the_card_says_that_it_was_disturbed(h
     assert (profile["disturbed"], profile["live_requests"]) == (True, 1)
 
 
-def test_cancelling_removes_the_copy(held):
-    assert len(held.server.children()) == 2
+def test_a_profile_starts_no_second_worker_and_can_be_cancelled(held):
+    assert len(held.server.children()) == 1
     held.server.post(f"/models/{held.id}/cancel")
-    wait_until(lambda: not held.server.children(), "both workers to end")
+    wait_until(lambda: not held.server.children(), "the worker to end")
     assert held.server.settle(held.id)["latencies"] is None
 
 

@@ -94,7 +94,7 @@ def test_every_reply_of_the_hub_breaks_off_once(paddock, hub):
 
 @pytest.mark.parametrize("moment", ["starting", "working"])
 def test_the_children_are_killed_in_each_stage(paddock, hub, moment):
-    """They are conversions, the prompt check, the worker, the judge and the profiler's copy."""
+    """They are conversions, the prompt check, the worker and the judge."""
     server = paddock.serve()
     hub.hold_weights("org/chat")
     submission_id = server.post("/models/submit", SUBMISSION)["submission_id"]
@@ -117,7 +117,7 @@ def test_the_children_are_killed_in_each_stage(paddock, hub, moment):
     card = settle_after_restart(paddock, server, submission_id)
     assert card["status"] == "deployed", card["failure"]
     assert any("at fetch failed, trying again" in line["entry"] for line in card["logs"])
-    assert "profile" in struck
+    assert ("safety" if moment == "starting" else "profile") in struck
 
 
 def test_the_disk_takes_no_writes_for_a_while_in_each_stage(paddock, hub):

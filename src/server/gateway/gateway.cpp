@@ -4,6 +4,7 @@
 
 #include <random>
 #include <ranges>
+#include <utility>
 
 #include "base/log.h"
 #include "base/rounding.h"
@@ -73,6 +74,17 @@ struct Exchange {
   bool may_start_over() const { return !begun && !question.stop.stop_requested(); }
 };
 
+class LeasedWorker final : public HeldWorker {
+ public:
+  explicit LeasedWorker(std::unique_ptr<Mesh::Lease> lease) : lease_(std::move(lease)) {}
+
+  const deploy::ServiceInfo& info() const override { return lease_->worker(); }
+  bool is_wanted_back() const override { return lease_->is_recalled() || lease_->is_cut_off(); }
+
+ private:
+  const std::unique_ptr<Mesh::Lease> lease_;
+};
+
 }  // namespace
 
 protocol::ReplyRequest defaults_of(const Record& record) {
@@ -89,6 +101,7 @@ class Gateway::State {
         metrics_(metrics),
         gate_(options.gate),
         max_attempts_(options.max_replicas + 1),
+        is_remote_(deployer.is_remote()),
         limits_(options.worker),
         files_location_(options.files_location),
         requests_(std::max<int64_t>(options.max_requests,
@@ -103,8 +116,14 @@ class Gateway::State {
 
   Needs needs_of(const Record& model) const {
     const bool is_sized = limits_.kv_memory_mb == 0 && model.spec.kind == submission::Kind::Basic;
-    return {deploy::service_of(model, files_location_),
-            is_sized ? kv_tokens_for(model.spec.params) : 0};
+    Needs needs{deploy::service_of(model, files_location_),
+                is_sized ? kv_tokens_for(model.spec.params) : 0};
+    // A cluster fits the cache to the worker's hardware, of which this machine's says nothing.
+    if (const auto& manifest = model.outcome.manifest; is_remote_ && manifest) {
+      const uint64_t bytes_per_token = sizeof(uint16_t) * manifest->model.kv_values_per_token;
+      needs.service.wanted_kv_bytes = bytes_per_token * std::exchange(needs.kv_tokens, 0);
+    }
+    return needs;
   }
 
   Mesh::Want want_for_checks(const Record& model, const std::stop_token& stop) const {
@@ -260,6 +279,7 @@ class Gateway::State {
   Metrics& metrics_;
   const lifecycle::Gate gate_;
   const int max_attempts_;  // every replica may have died, and then a new one is tried
+  const bool is_remote_;
   const deploy::ServiceLimits limits_;
   const Path files_location_;
   protocol::FairLimit requests_;
@@ -281,6 +301,13 @@ std::optional<Answer> Gateway::ask(const Record& target, const Question& questio
 }
 
 deploy::Launch Gateway::launch_of(const Record& target) const { return state_->launch_of(target); }
+
+std::unique_ptr<HeldWorker> Gateway::hold(const Record& target, const std::stop_token& stop) {
+  Mesh::Want want = state_->want_for_checks(target, stop);
+  want.forgive = true;
+  want.group = "holder";  // no tenant's, so that it keeps none of them waiting for long
+  return std::make_unique<LeasedWorker>(state_->mesh().acquire(want));
+}
 
 deploy::ServiceInfo Gateway::warm(const Record& target, const std::stop_token& stop) {
   Mesh::Want want = state_->want_for_checks(target, stop);

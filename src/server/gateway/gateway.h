@@ -10,6 +10,7 @@
 #include "base/net/metrics.h"
 #include "domain/submission/record.h"
 #include "server/deploy/deployer.h"
+#include "server/gateway/held_worker.h"
 #include "server/gateway/options.h"
 #include "server/gateway/reservation.h"
 #include "server/gateway/worker_client.h"
@@ -63,6 +64,9 @@ class Gateway final : public lifecycle::Fleet {
   // Has a worker ready for a basic or an endpoint submission. It tries at once, whatever the
   // backoff, and throws the worker's own error.
   deploy::ServiceInfo warm(const submission::Record& target, const std::stop_token& stop);
+
+  // The same, and keeps the worker.
+  std::unique_ptr<HeldWorker> hold(const submission::Record& target, const std::stop_token& stop);
 
   // Makes room for one more worker of the submission, as a request would. Throws Busy if none comes
   // free in time.

@@ -167,6 +167,19 @@ TEST_F(GatewayTest, CountsAReservationAgainstTheBudgetUntilItEnds) {
   EXPECT_EQ(gateway->traffic().begun, 2);
 }
 
+TEST_F(GatewayTest, AHeldWorkerGoesOnServingAndIsWantedBackOnlyForAModelThatWaits) {
+  open({.memory_budget = kWorkerOverheadBytes, .room_timeout = 2s});
+  auto held = gateway->hold(a, {});
+  EXPECT_EQ(ask(a), "a1");
+  EXPECT_THAT(gateway->traffic(), testing::FieldsAre(2, 1));
+  EXPECT_FALSE(held->is_wanted_back());
+
+  EXPECT_THAT([&] { ask(b); }, fails_with(ErrorKind::Busy, "memory budget"));
+  EXPECT_TRUE(held->is_wanted_back());
+  held.reset();
+  EXPECT_EQ(ask(b), "b2");
+}
+
 TEST_F(GatewayTest, MakesAModelThatIsNeverIdleGiveWay) {
   open({.memory_budget = kWorkerOverheadBytes});
   std::atomic<bool> served = false;

@@ -1,6 +1,10 @@
-// Loads a copy of the model, which no user reaches, until its replies take too long.
+// Loads the submission's own worker until its replies take too long. A copy would need a second
+// GPU.
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+
+#include "domain/protocol/tenants/worker_load.h"
 #include "server/evaluate/profile_prompts.h"
 #include "server/evaluate/profile_report.h"
 #include "server/gateway/worker_client.h"
@@ -12,55 +16,99 @@ namespace {
 using submission::ProfileResult;
 using submission::Stage;
 
-std::unique_ptr<deploy::Service> start_copy(Run& run) {
-  deploy::Launch launch = run.pipeline.gateway.launch_of(run.record);
-  launch.is_shared = false;
-  launch.cluster_work = run.cluster_work("profile");
-  return run.pipeline.deployer.start(launch, run.stop);
-}
-
-// The copy is gone when this is, however the stage ends.
-class Copy {
+// One replica of the worker. The profile is a tenant of its own there, so any users get their
+// turns, and the load ends where replies pass the target latency.
+class ProfiledWorker {
  public:
-  explicit Copy(Run& run)
-      : settings_(gateway::defaults_of(run.record)),
-        room_(run.pipeline.gateway.reserve(run.record, run.stop)),
-        worker_(start_copy(run)) {}
+  explicit ProfiledWorker(Run& run)
+      : run_(run),
+        tenant_{"profile:" + run.record.id, "profile:" + run.record.id},
+        settings_(gateway::defaults_of(run.record)) {
+    const Pipeline& pipeline = run.pipeline;
+    if (pipeline.deployer.is_remote()) {
+      const auto service =
+          pipeline.deployer.start(pipeline.gateway.launch_of(run.record), run.stop);
+      worker_ = service->info();
+      worker_.url = service->replica_url();
+      await_quiet();
+    } else {
+      held_ = pipeline.gateway.hold(run.record, run.stop);
+      worker_ = held_->info();
+    }
+  }
 
   protocol::Usage send(const std::stop_token& stop) const {
-    const gateway::WorkerClient client(http_, worker_->info().url, worker_->info().key);
-    return client.reply(evaluate::full_length_request(settings_), {.stop = stop}).usage;
+    protocol::ReplyRequest request = evaluate::full_length_request(settings_);
+    request.tenant = tenant_;
+    const gateway::WorkerClient client(http_, worker_.url, worker_.key);
+    return client.reply(request, {.stop = stop, .stall_timeout = worker_.stall_timeout}).usage;
+  }
+
+  void check_not_stopped() const {
+    if (run_.stop.stop_requested()) fail(ErrorKind::Unavailable, "the profile was stopped");
+    if (held_ && held_->is_wanted_back()) {
+      fail(ErrorKind::Unavailable, "its worker had to make way for another model");
+    }
+  }
+
+  // Others' requests to the same hardware. On a cluster only the pod knows those of every server.
+  protocol::OtherTraffic company() const {
+    if (held_) {
+      const gateway::Traffic all = run_.pipeline.gateway.traffic();
+      return {.begun = all.begun - 1, .in_flight = all.begun - all.ended - 1};  // one is ours
+    }
+    const http::Response response = http_.send(
+        {.url = worker_.url + std::string(protocol::kOtherTrafficPath),
+         .headers = {{"Authorization", "Bearer " + worker_.key},
+                     {std::string(protocol::kTenantHeader), to_header(tenant_, worker_.key)}},
+         .total_timeout = std::chrono::seconds(30),
+         .stop = run_.stop});
+    if (!response.ok()) fail(ErrorKind::Unavailable, "its worker answers {}", response.status);
+    return protocol::parse_other_traffic(response.body);
   }
 
  private:
+  // Variants that were submitted together share a worker, and on a cluster their stages overlap.
+  // One that serves users may never fall quiet, so the wait is short.
+  void await_quiet() {
+    const Stopwatch waited;
+    while (company().in_flight > 0 && waited.elapsed() < run_.pipeline.options.profile.budget) {
+      run_.wait_for("its worker to fall quiet");
+      sleep_for(Seconds(0.25), run_.stop);
+      check_not_stopped();
+    }
+    run_.stop_waiting();
+  }
+
+  Run& run_;
+  const protocol::Tenant tenant_;
   const protocol::ReplyRequest settings_;
-  const std::unique_ptr<gateway::Reservation> room_;
-  const std::unique_ptr<deploy::Service> worker_;
+  std::unique_ptr<gateway::HeldWorker> held_;  // null on a cluster, where workers stay
+  deploy::ServiceInfo worker_;
   http::Client http_;
 };
 
 ProfileResult measure(Run& run) {
-  const Pipeline& pipeline = run.pipeline;
+  const evaluate::ProfileOptions& options = run.pipeline.options.profile;
   run.run_alone();
-  const Copy copy(run);
-  const auto load = evaluate::make_threaded_load(std::bind_front(&Copy::send, &copy));
+  const ProfiledWorker worker(run);
+  const auto load = evaluate::make_threaded_load(std::bind_front(&ProfiledWorker::send, &worker));
 
-  const int64_t ended_before = pipeline.gateway.traffic().ended;
+  const protocol::OtherTraffic before = worker.company();
   const evaluate::Profile profile =
-      run_profile(*load, pipeline.options.profile, [&](const evaluate::ProfileProgress& progress) {
-        if (run.stop.stop_requested()) fail(ErrorKind::Unavailable, "the profile was stopped");
+      run_profile(*load, options, [&](const evaluate::ProfileProgress& progress) {
+        worker.check_not_stopped();
         run.report({fmt::format("batch {}", progress.clients),
                     static_cast<uint64_t>(progress.requests), 0, "requests"});
       });
   if (profile.curve.empty()) throw Error(ErrorKind::Invalid, profile.cut_short);  // too slow
-  const bool has_own_machine =
-      pipeline.deployer.is_remote() && run.spec.kind == submission::Kind::Basic;
 
   const chat::GenerationParams& params = run.spec.params;
-  ProfileResult report =
-      report_of(profile, {params.max_input_tokens, params.max_output_tokens, params.best_of},
-                pipeline.options.profile);
-  if (!has_own_machine) report.live_requests = pipeline.gateway.traffic().begun - ended_before;
+  ProfileResult report = report_of(
+      profile, {params.max_input_tokens, params.max_output_tokens, params.best_of}, options);
+  // A pod that has restarted counts from 0 again.
+  report.live_requests =
+      before.in_flight + std::max<int64_t>(worker.company().begun - before.begun, 0);
   return report;
 }
 
