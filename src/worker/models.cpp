@@ -86,9 +86,13 @@ void Models::load_engine(const ModelOptions& options, Metrics& metrics) {
   placement_ = compute_.backend().placement_of(*model);
   auto decoder = compute_.backend().load_decoder(*model, {kv_memory_bytes_, options.kv_type});
   prompter_.emplace(std::move(builder), decoder->context_length(), decoder->vocabulary_size());
-  SchedulerOptions scheduling;
-  // A full batch costs a GPU little more than one row.
-  if (!placement_.gpus.empty()) scheduling.min_share = scheduling.max_rows;
+  SchedulerOptions scheduling{.max_rows = decoder->capacity().max_rows};
+  max_sequences_ = static_cast<int>(scheduling.max_rows);
+  // Dozens of rows cost a GPU little more than one, and small chunks would never fill its batch.
+  if (!placement_.gpus.empty()) {
+    scheduling.min_share = 64;
+    scheduling.chunk_shared = scheduling.chunk_alone;
+  }
   // So a minimal share of rows reads about as many keys and values as any step reads weights.
   if (const std::optional<Path> file = model->gguf_file()) {
     const uint64_t bytes = cpu::kv_bytes(architecture, options.kv_type, scheduling.min_share);

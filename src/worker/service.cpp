@@ -62,7 +62,8 @@ Json Service::describe() {
           {"gpu", placement.gpu_name()},
           {"gpus", placement.gpus.size()},
           {"kv_memory_bytes", models().kv_memory_bytes()},
-          {"max_sequences", models().max_sequences()}};
+          {"max_sequences", models().max_sequences()},
+          {"warnings", placement.warnings}};
 }
 
 http::Handler Service::keyed(http::Handler handler) const {

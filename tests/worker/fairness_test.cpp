@@ -55,6 +55,33 @@ TEST(PrefixCache, AFloodOfPromptsEvictsTheFloodersOwn) {
   }
 }
 
+TEST(PrefixCache, IdlePromptsLeaveADecoderThatTheyWouldSlow) {
+  Rig rig(1000, {}, SIZE_MAX, 100);
+  const Order chat = asked_by("owner:app", order_of(40, 2, 4));
+  rig.run(chat);
+  for (Token i = 0; i < 30; ++i) rig.run(asked_by("owner:flood", order_of(20, 1, 2, i)));
+  EXPECT_EQ(rig.scheduler.load().kv_bytes, 0);
+
+  const Record& again = rig.run(chat);
+  EXPECT_EQ(again.cached, 39);
+  EXPECT_EQ(again.texts, alone(chat));
+  EXPECT_EQ(rig.run(asked_by("owner:flood", order_of(20, 1, 2, 29))).cached, 19);
+  EXPECT_EQ(rig.run(asked_by("owner:flood", order_of(20, 1, 2, 0))).cached, 0);
+}
+
+TEST(PrefixCache, APromptInUseIsSharedAndASavedOneComesBackOnlyForAGoodPartOfIt) {
+  Rig rig(1000, {}, SIZE_MAX, 100);
+  Order order = order_of(41, 2, 9);
+  rig.add(order);
+  rig.scheduler.step();
+  rig.add(order);
+  rig.scheduler.step();
+  EXPECT_LT(rig.scheduler.load().kv_bytes, 20);  // pages; two copies of the prompt have 22
+  rig.finish();
+  order.prompt[4] = 0;
+  EXPECT_EQ(rig.run(order).cached, 0);
+}
+
 TEST(Fairness, AFloodOfAnyShapeAtMostDoublesTheWorkThatAnAppWaitsFor) {
   const Order chat = asked_by("owner:app", order_of(24, 8, 6));
   const std::vector floods{order_of(8, 64, 30), order_of(8, 1, 30), order_of(900, 2, 4)};
@@ -152,9 +179,10 @@ TEST(Fairness, APromptThatNeedsMostOfTheMemoryGivesWayButIsNotStarved) {
 
 TEST(Fairness, AnyMixOfTenantsEndsWithTheTextsThatEachWouldGetAlone) {
   const std::array tenants{"owner:a", "owner:b", "owner:c", "voter:d", "voter:e"};
-  for (unsigned seed = 0; seed < 20; ++seed) {
+  for (unsigned seed = 0; seed < 30; ++seed) {
     std::minstd_rand random(seed + 1);
-    Rig rig(40, {.max_rows = 8, .chunk_shared = 16, .min_share = 2}, seed % 2 == 0 ? 14 : 999);
+    Rig rig(40, {.max_rows = 8, .chunk_shared = 16, .min_share = 2}, seed % 2 == 0 ? 14 : 999,
+            seed < 20 ? 0 : 160);
     std::vector<Order> orders;
     for (int i = 0; i < 12; ++i) {
       const size_t prompt_tokens = 1 + random() % 90;

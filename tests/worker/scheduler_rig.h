@@ -48,8 +48,8 @@ inline Order order_of(size_t prompt_tokens, size_t candidates, size_t max_tokens
 
 struct Rig {
   explicit Rig(size_t pages = 1000, const SchedulerOptions& options = {},
-               size_t sequences = SIZE_MAX)
-      : decoder(pages, sequences), scheduler(decoder, pool, options) {}
+               size_t sequences = SIZE_MAX, size_t saved_tokens = 0)
+      : decoder(pages, sequences, saved_tokens), scheduler(decoder, pool, options) {}
 
   Record& add(const Order& order) {
     Record& record = records.emplace_back(Texts(order.candidates));

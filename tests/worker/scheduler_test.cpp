@@ -43,6 +43,21 @@ TEST(Scheduler, RequestsShareStepsUpToTheRowLimitAndStartInOrder) {
   EXPECT_THAT(rig.decoder.steps, ElementsAre(Sizes{2, 3}, Sizes{1, 1, 1}, Sizes{4}, Sizes{5}));
 }
 
+TEST(Scheduler, AdmitsNoMoreThanTheDecoderHasSequencesFor) {
+  // Each needs 3 of the 11 sequences, and less than that share of the pages.
+  Rig rig(14, {.max_rows = 224}, 11);
+  for (Token i = 0; i < 4; ++i) rig.add(order_of(1, 2, 3, i));
+  rig.scheduler.step();
+  EXPECT_EQ(rig.scheduler.load().running, 3);
+  rig.finish();
+  EXPECT_EQ(rig.scheduler.load().suspensions, 0);
+}
+
+TEST(Scheduler, AnOrderWithMoreCandidatesThanSequencesWritesAFewAtATime) {
+  const Order order = order_of(5, 9, 4);
+  EXPECT_EQ(Rig(1000, {}, 4).run(order).texts, alone(order));
+}
+
 TEST(Scheduler, AHangUpFreesItsWorkBeforeTheNextStep) {
   Rig rig(1000, {.max_rows = 2});
   Order order = order_of(10, 2, 50);

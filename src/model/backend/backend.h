@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/os/files.h"
+#include "base/os/gpus.h"
 #include "base/thread_pool.h"
 #include "domain/protocol/engine.h"
 #include "model/cpu/native_decoder.h"
@@ -28,6 +29,7 @@ struct Choice {
 struct Placement {
   Engine engine = Engine::Native;  // never Auto
   std::vector<llama::Gpu> gpus;
+  std::vector<std::string> warnings;  // for the card of the model that is placed
 
   // Each kind once; empty on a CPU.
   std::string gpu_name() const;
@@ -37,7 +39,9 @@ struct Placement {
 std::string to_string(const Placement& placement);
 
 // Throws Invalid for a device that is not among `present`. Auto takes llama.cpp only for a GPU.
-Placement place(const Choice& choice, const std::vector<llama::Gpu>& present);
+// A name in `machine` means the same card in `present`, whatever llama.cpp calls it.
+Placement place(const Choice& choice, const std::vector<llama::Gpu>& present,
+                const std::vector<GpuInfo>& machine = {});
 
 // Loads decoders on the chosen engine. Encoders always run on the native one: they are small, and
 // libllama takes no segment ids.
@@ -50,6 +54,7 @@ class Backend {
   const Placement& placement() const { return placement_; }  // of a model that suits any engine
 
   // Both are where `model` would run. Under Auto, one that llama.cpp would get wrong is native.
+  // Both throw Invalid if llama.cpp has no kernels for one of its GPUs.
   Placement placement_of(const weights::Model& model) const;
   std::unique_ptr<engine::Decoder> load_decoder(const weights::Model& model,
                                                 const cpu::DecoderOptions& options) const;

@@ -2,7 +2,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
+#include <vector>
 
 #include "base/token.h"
 
@@ -38,6 +40,17 @@ struct Capacity {
   size_t total_pages = 0;
   size_t free_pages = 0;
   size_t max_sequences = SIZE_MAX;  // with that many, `create` and `fork` throw Busy
+  size_t max_rows = 64;             // sequences that are worth decoding in one step
+
+  // Not zero if every step pays for all pages in use, whichever sequences it extends. Idle
+  // sequences should then be saved and released, up to this many tokens in all.
+  size_t max_saved_tokens = 0;
+};
+
+// A copy of a sequence in the host's memory, which holds no pages.
+struct SavedSequence {
+  size_t length = 0;
+  std::vector<uint8_t> bytes;
 };
 
 // A causal language model with a KV cache. Not thread-safe.
@@ -54,6 +67,10 @@ class Decoder {
   virtual void truncate(SequenceId sequence, size_t length) = 0;
   virtual void release(SequenceId sequence) = 0;
   virtual size_t length(SequenceId sequence) const = 0;
+
+  // For a decoder with `max_saved_tokens`. Each gives nothing if it fails, as for want of pages.
+  virtual std::optional<SavedSequence> save(SequenceId /*sequence*/) { return std::nullopt; }
+  virtual std::optional<SequenceId> restore(const SavedSequence& /*saved*/) { return std::nullopt; }
 
   // Extends each sequence, which may appear once, and returns the wanted rows in the batch's order.
   // The caller may change them; they last until the next call. Forks that stand next to each other

@@ -26,6 +26,10 @@ class Sequence {
   Sequence fork() const { return {*decoder_, decoder_->fork(id_)}; }
   void truncate(size_t length) { decoder_->truncate(id_, length); }
 
+  static std::optional<Sequence> restore(Decoder& decoder, const SavedSequence& saved) {
+    return decoder.restore(saved).transform([&](SequenceId id) { return Sequence(decoder, id); });
+  }
+
  private:
   Sequence(Decoder& decoder, SequenceId id) : decoder_(&decoder), id_(id) {}
 

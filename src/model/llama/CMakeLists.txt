@@ -1,4 +1,4 @@
-paddock_module(USES base cpu engine weights)
+paddock_module(USES base cpu engine protocol weights)
 
 # The optional module that wraps libllama. paddock_module leaves out files named main.cpp.
 if(NOT PADDOCK_LLAMA_PREFIX)
@@ -11,6 +11,7 @@ foreach(name IN ITEMS llama ggml ggml-base)
   find_library(${name}_library ${name} PATHS ${PADDOCK_LLAMA_PREFIX}/lib NO_DEFAULT_PATH REQUIRED)
   target_link_libraries(llama_module PRIVATE ${${name}_library})
 endforeach()
+target_link_libraries(llama_module PRIVATE ${CMAKE_DL_LIBS})
 target_include_directories(llama_module PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(llama_module SYSTEM PRIVATE ${PADDOCK_LLAMA_PREFIX}/include)
 target_link_options(llama_module PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:--no-undefined>)

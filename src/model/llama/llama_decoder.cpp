@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "base/os/files.h"
+#include "domain/protocol/kv_budget.h"
 #include "model/engine/batch_check.h"
 #include "model/llama/cell_ledger.h"
 #include "model/weights/gguf/gguf_copy.h"
@@ -24,20 +25,23 @@ size_t bytes_per_cell(const weights::Architecture& shape, cpu::KvType type) {
 }
 
 weights::Architecture within_windows(weights::Architecture shape) {
-  for (const int window : shape.sliding_windows) {
-    if (window > 0) shape.context_length = std::min(shape.context_length, window);
-  }
+  shape.context_length = context_length_of(shape);
   return shape;
 }
 
 class LlamaDecoder final : public engine::Decoder {
  public:
   LlamaDecoder(std::unique_ptr<LlamaContext> context, weights::Architecture architecture,
-               size_t cells, size_t cell_bytes)
+               size_t cells, size_t cell_bytes, bool is_on_gpu)
       : context_(std::move(context)),
         architecture_(std::move(architecture)),
         cell_bytes_(cell_bytes),
-        ledger_(cells, context_->max_sequences()) {}
+        ledger_(cells, context_->max_sequences()),
+        max_saved_tokens_(
+            std::min<size_t>(cells, protocol::default_kv_memory(cell_bytes) / cell_bytes)) {
+    // A GPU decodes all that llama.cpp can number, less a sequence for the prompt of every few.
+    if (is_on_gpu) max_rows_ = ledger_.max_sequences() - ledger_.max_sequences() / 8;
+  }
 
   size_t vocabulary_size() const override { return architecture_.vocabulary_size; }
   size_t context_length() const override { return architecture_.context_length; }
@@ -47,7 +51,9 @@ class LlamaDecoder final : public engine::Decoder {
             .page_bytes = cell_bytes_,
             .total_pages = ledger_.total_cells(),
             .free_pages = ledger_.free_cells(),
-            .max_sequences = ledger_.max_sequences()};
+            .max_sequences = ledger_.max_sequences(),
+            .max_rows = max_rows_,
+            .max_saved_tokens = max_saved_tokens_};
   }
 
   SequenceId create() override { return SequenceId{ledger_.create()}; }
@@ -70,6 +76,21 @@ class LlamaDecoder final : public engine::Decoder {
   }
 
   size_t length(SequenceId sequence) const override { return ledger_.length(number_of(sequence)); }
+
+  std::optional<engine::SavedSequence> save(SequenceId sequence) override {
+    engine::SavedSequence saved{length(sequence), context_->save(number_of(sequence))};
+    if (saved.bytes.empty()) return std::nullopt;
+    return saved;
+  }
+
+  std::optional<SequenceId> restore(const engine::SavedSequence& saved) override {
+    if (saved.length > ledger_.free_cells()) return std::nullopt;
+    const SequenceId sequence = create();
+    ledger_.extend(number_of(sequence), saved.length);
+    if (context_->restore(number_of(sequence), saved.bytes)) return sequence;
+    release(sequence);
+    return std::nullopt;
+  }
 
   engine::Rows forward(std::span<const Extension> batch, Output output) override {
     engine::check_batch(*this, architecture_, batch, output);
@@ -114,9 +135,19 @@ class LlamaDecoder final : public engine::Decoder {
   weights::Architecture architecture_;
   size_t cell_bytes_;
   CellLedger ledger_;
+  size_t max_saved_tokens_;
+  size_t max_rows_ = engine::Capacity().max_rows;
 };
 
 }  // namespace
+
+int context_length_of(const weights::Architecture& architecture) {
+  int length = architecture.context_length;
+  for (const int window : architecture.sliding_windows) {
+    if (window > 0) length = std::min(length, window);
+  }
+  return length;
+}
 
 std::unique_ptr<engine::Decoder> load_llama_decoder(const Libllama& library,
                                                     const weights::Model& model,
@@ -146,7 +177,7 @@ std::unique_ptr<engine::Decoder> load_llama_decoder(const Libllama& library,
          file.string(), error.what());
   }
   return std::make_unique<LlamaDecoder>(std::move(context), within_windows(architecture),
-                                        where.cells, cell_bytes);
+                                        where.cells, cell_bytes, !where.gpu_ids.empty());
 }
 
 }  // namespace paddock::llama

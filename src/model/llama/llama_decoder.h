@@ -8,10 +8,13 @@
 
 namespace paddock::llama {
 
+// llama.cpp ignores the sliding windows of these families, so the context ends with the shortest.
+int context_length_of(const weights::Architecture& architecture);
+
 // A decoder on llama.cpp, for a model that lies in a GGUF file. Of `where` it reads the GPUs and
 // the threads. The whole KV budget is taken at once, in pages of one token.
 //
-// llama.cpp ignores the sliding windows of these families, so the context ends with the shortest.
+// Its sequences share one cache, and attention runs over all of that up to the last cell in use.
 std::unique_ptr<engine::Decoder> load_llama_decoder(const Libllama& library,
                                                     const weights::Model& model,
                                                     const cpu::DecoderOptions& options,

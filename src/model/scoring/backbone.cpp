@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <optional>
 
+#include "domain/protocol/kv_budget.h"
 #include "model/cpu/native_encoder.h"
 #include "model/engine/sequence.h"
 #include "model/text/windows.h"
@@ -165,10 +166,8 @@ std::unique_ptr<Backbone> load_backbone(const weights::Model& model, backend::Co
   if (!model.architecture().is_decoder) {
     return make_backbone(cpu::load_native_encoder(model, compute.pool()));
   }
-  // Room for the longest text and for the part-filled pages of one turn.
-  const size_t longest = std::min<size_t>(model.architecture().context_length, kMaxText);
-  const uint64_t budget =
-      cpu::kv_bytes(model.architecture(), kv_type, longest + 8 * kTokensPerTurn);
+  const size_t tokens = protocol::reward_kv_tokens(model.architecture().context_length);
+  const uint64_t budget = cpu::kv_bytes(model.architecture(), kv_type, tokens);
   return make_backbone(compute.backend().load_decoder(model, {budget, kv_type}));
 }
 

@@ -94,6 +94,7 @@ struct ServiceInfo {
   uint64_t kv_memory_bytes = 0;  // the most that its cache may grow to
   int max_sequences = 0;         // candidates that its engine writes at once; 0 if unknown
   Seconds stall_timeout = protocol::kStallTimeout;  // a call's longest silence
+  std::vector<std::string> warnings;                // for the card
 };
 
 // A worker that has loaded its model. Any thread may ask. The destructor stops it, unless it is a

@@ -65,7 +65,8 @@ ServiceInfo read_service_info(const Json& description, std::string url, std::str
           .gpu = description.value("gpu", ""),
           .gpus = description.value("gpus", 0),
           .kv_memory_bytes = description.value("kv_memory_bytes", uint64_t{0}),
-          .max_sequences = description.value("max_sequences", 0)};
+          .max_sequences = description.value("max_sequences", 0),
+          .warnings = description.value("warnings", std::vector<std::string>())};
 }
 
 }  // namespace paddock::deploy

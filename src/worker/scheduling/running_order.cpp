@@ -57,7 +57,7 @@ size_t RunningOrder::row_cost(const Candidate& candidate, size_t context_per_tok
   return 1 + (order_.prompt.size() + candidate.tokens.size()) / context_per_token;
 }
 
-size_t RunningOrder::width() const { return std::min(live_candidates(), max_width_); }
+size_t RunningOrder::width() const { return std::min({live_candidates(), max_width_, max_forks_}); }
 
 size_t RunningOrder::unread_prompt_tokens() const {
   return is_reading_ ? order_.prompt.size() - trunk_->length() : 0;
@@ -84,12 +84,15 @@ size_t RunningOrder::expected_pages(const engine::Capacity& capacity, size_t max
   for (const Candidate& candidate : live(candidates_) | std::views::take(count)) {
     pages += own_pages(candidate.tokens.size());
   }
-  return std::max(pages, (count + 1) * capacity.total_pages / capacity.max_sequences);
+  if (capacity.max_sequences == SIZE_MAX) return pages;
+  return std::max(pages, divide_up((count + 1) * capacity.total_pages, capacity.max_sequences));
 }
 
 void RunningOrder::start(engine::Decoder& decoder, PrefixCache& cache) {
-  if (order_.use_cache) trunk_ = cache.find(order_.tenant, order_.prompt);
-  if (!trunk_) trunk_.emplace(decoder);
+  auto found = order_.use_cache ? cache.find(order_.tenant, order_.prompt) : std::nullopt;
+  trunk_ =
+      std::make_shared<engine::Sequence>(found ? std::move(*found) : engine::Sequence(decoder));
+  max_forks_ = decoder.capacity().max_sequences - 1;
   is_reading_ = true;
   if (!candidates_.empty()) return;
   candidates_.reserve(order_.candidates);
@@ -138,7 +141,7 @@ void RunningOrder::plan(Step& step) {
 bool RunningOrder::advance(PrefixCache& cache) try {
   if (is_reading_ && unread_prompt_tokens() == 0) {
     is_reading_ = false;
-    if (order_.use_cache) cache.keep(order_.tenant, order_.prompt, *trunk_);
+    if (order_.use_cache) cache.keep(order_.tenant, order_.prompt, trunk_);
   }
   for (size_t index = 0; index < candidates_.size(); ++index) {
     Candidate& candidate = candidates_[index];
@@ -165,7 +168,8 @@ void RunningOrder::end(Candidate& candidate, PrefixCache& cache) {
   if (order_.use_cache && candidates_.size() == 1 && candidate.sequence) {
     std::vector<Token> tokens = order_.prompt;
     tokens.insert(tokens.end(), candidate.tokens.begin(), candidate.tokens.end());
-    cache.keep(order_.tenant, std::move(tokens), *candidate.sequence);
+    cache.keep(order_.tenant, std::move(tokens),
+               std::make_shared<engine::Sequence>(std::move(*candidate.sequence)));
   }
   candidate.sequence.reset();
   candidate.ended = true;

@@ -119,8 +119,9 @@ class RunningOrder {
   std::unique_ptr<Listener> listener_;
   bool is_reading_ = false;  // the prompt
   size_t max_width_ = SIZE_MAX;
-  std::optional<engine::Sequence> trunk_;
-  std::vector<Candidate> candidates_;  // empty until it first starts
+  size_t max_forks_ = SIZE_MAX;              // the decoder's sequences, less the trunk
+  std::shared_ptr<engine::Sequence> trunk_;  // the prefix cache has it too, once it is read
+  std::vector<Candidate> candidates_;        // empty until it first starts
 };
 
 }  // namespace paddock::worker

@@ -54,7 +54,7 @@ Scheduler::Scheduler(engine::Decoder& decoder, ThreadPool& pool, const Scheduler
       pool_(pool),
       options_(options),
       capacity_(decoder.capacity()),
-      cache_(capacity_) {}
+      cache_(decoder) {}
 
 void Scheduler::add(Order order, std::unique_ptr<Listener> listener) {
   auto line = find_line(order.tenant);
@@ -79,10 +79,12 @@ void Scheduler::step() {
   drop_unwanted();
   try {
     admit();
+    cache_.save_idle();  // those of orders that were dropped
     if (running_.empty()) return;
     widen_if_uncontested();
     run_batch();
     running_.remove_if([&](RunningOrder& running) { return running.advance(cache_); });
+    cache_.save_idle();
   } catch (const std::exception&) {
     for (RunningOrder& running : running_) running.listener().on_failure(std::current_exception());
     running_.clear();

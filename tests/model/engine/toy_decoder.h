@@ -20,8 +20,8 @@ class ToyDecoder final : public Decoder {
   static constexpr size_t kPageTokens = 4;
   static constexpr Token kPoison = 99;  // a sequence that holds it gives NaN
 
-  explicit ToyDecoder(size_t pages, size_t sequences = SIZE_MAX)
-      : total_pages_(pages), max_sequences_(sequences) {}
+  explicit ToyDecoder(size_t pages, size_t sequences = SIZE_MAX, size_t saved_tokens = 0)
+      : total_pages_(pages), max_sequences_(sequences), max_saved_tokens_(saved_tokens) {}
 
   // For each call of `forward` that succeeded, how many tokens each sequence was given.
   std::vector<std::vector<size_t>> steps;
@@ -29,7 +29,12 @@ class ToyDecoder final : public Decoder {
   size_t vocabulary_size() const override { return kVocabulary; }
   size_t context_length() const override { return 4096; }
   Capacity capacity() const override {
-    return {kPageTokens, 1, total_pages_, total_pages_ - pages_in(sequences_), max_sequences_};
+    return {.page_tokens = kPageTokens,
+            .page_bytes = 1,
+            .total_pages = total_pages_,
+            .free_pages = total_pages_ - pages_in(sequences_),
+            .max_sequences = max_sequences_,
+            .max_saved_tokens = max_saved_tokens_};
   }
 
   SequenceId create() override { return add({}); }
@@ -39,6 +44,16 @@ class ToyDecoder final : public Decoder {
   void truncate(SequenceId id, size_t length) override {
     sequences_.at(id).tokens.resize(length);
     sequences_.at(id).pages.resize((length + kPageTokens - 1) / kPageTokens);
+  }
+
+  std::optional<SavedSequence> save(SequenceId id) override {
+    return SavedSequence{length(id), {std::from_range, sequences_.at(id).tokens}};
+  }
+  std::optional<SequenceId> restore(const SavedSequence& saved) override {
+    Held held{{std::from_range, saved.bytes}};
+    while (held.pages.size() * kPageTokens < saved.length) held.pages.push_back(++last_id_);
+    if (held.pages.size() > capacity().free_pages) return std::nullopt;
+    return add(std::move(held));
   }
 
   Rows forward(std::span<const Extension> batch, Output) override {
@@ -88,6 +103,7 @@ class ToyDecoder final : public Decoder {
 
   size_t total_pages_;
   size_t max_sequences_;
+  size_t max_saved_tokens_;
   int last_id_ = 0;
   Sequences sequences_;
   std::vector<float> logits_;

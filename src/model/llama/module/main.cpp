@@ -1,8 +1,12 @@
+#include <dlfcn.h>
 #include <ggml-backend.h>
 #include <llama-cpp.h>
 #include <llama.h>
 
 #include <algorithm>
+#include <array>
+#include <cstdio>
+#include <sstream>
 #include <stdexcept>
 #include <string_view>
 #include <utility>
@@ -23,11 +27,24 @@ void keep_errors(ggml_log_level level, const char* text, void* /*unused*/) {
   if (level == GGML_LOG_LEVEL_ERROR && logged_errors().size() < kMaxBytes) logged_errors() += text;
 }
 
+std::string take_errors() {
+  std::string errors = std::exchange(logged_errors(), {});
+  while (errors.ends_with('\n')) errors.pop_back();
+  std::ranges::replace(errors, '\n', ' ');
+  return errors;
+}
+
 [[noreturn]] void fail_with_log(std::string_view what) {
-  std::string cause = std::exchange(logged_errors(), {});
-  while (cause.ends_with('\n')) cause.pop_back();
-  std::ranges::replace(cause, '\n', ' ');
+  const std::string cause = take_errors();
   throw std::runtime_error(cause.empty() ? std::string(what) : cause);
+}
+
+// ggml's own last words are "CUDA error" and a backtrace, and the cause has gone to the log.
+void explain_abort(const char* message) {
+  const std::string cause = take_errors();
+  const std::string line =
+      "llama.cpp aborted: " + (cause.empty() ? message : cause + " (" + message + ")") + "\n";
+  (void)std::fputs(line.c_str(), stderr);
 }
 
 llama_model_ptr load_model(const LlamaOptions& options) {
@@ -77,6 +94,16 @@ class Context final : public LlamaContext {
     llama_memory_seq_rm(memory(), sequence, static_cast<llama_pos>(length), -1);
   }
 
+  std::vector<uint8_t> save(int sequence) override {
+    std::vector<uint8_t> saved(llama_state_seq_get_size(context_.get(), sequence));
+    saved.resize(llama_state_seq_get_data(context_.get(), saved.data(), saved.size(), sequence));
+    return saved;
+  }
+
+  bool restore(int sequence, std::span<const uint8_t> saved) override {
+    return llama_state_seq_set_data(context_.get(), saved.data(), saved.size(), sequence) != 0;
+  }
+
   float* logits(std::span<const LlamaToken> tokens) override {
     decode(tokens, false);
     return llama_get_logits(context_.get());
@@ -99,6 +126,7 @@ class Context final : public LlamaContext {
   llama_memory_t memory() const { return llama_get_memory(context_.get()); }
 
   void decode(std::span<const LlamaToken> tokens, bool for_states) {
+    logged_errors().clear();
     const size_t count = tokens.size();
     std::vector<llama_token> ids(count);
     std::vector<llama_pos> positions(count);
@@ -132,12 +160,65 @@ class Context final : public LlamaContext {
   std::vector<float> states_;
 };
 
+// Its feature ARCHS reads "800,860,890".
+std::vector<int> cuda_architectures(ggml_backend_reg_t backend) {
+  const auto features_of = reinterpret_cast<ggml_backend_get_features_t>(
+      ggml_backend_reg_get_proc_address(backend, "ggml_backend_get_features"));
+  std::vector<int> architectures;
+  if (features_of == nullptr) return architectures;
+  for (const auto* feature = features_of(backend); feature->name != nullptr; ++feature) {
+    if (std::string_view(feature->name) != "ARCHS") continue;
+    std::istringstream list(feature->value);
+    for (int number = 0; list >> number; list.ignore()) architectures.push_back(number / 10);
+  }
+  return architectures;
+}
+
+// From the CUDA runtime that ggml has loaded. ggml has no call for the compute capability, and
+// its call for the address takes hundreds of megabytes on the GPU, which may not be ours.
+void ask_cuda(int device, Gpu& gpu) {
+  constexpr int kMajor = 75;  // cudaDevAttrComputeCapabilityMajor
+  constexpr int kMinor = 76;
+  const auto get_attribute =
+      reinterpret_cast<int (*)(int*, int, int)>(dlsym(RTLD_DEFAULT, "cudaDeviceGetAttribute"));
+  const auto get_address =
+      reinterpret_cast<int (*)(char*, int, int)>(dlsym(RTLD_DEFAULT, "cudaDeviceGetPCIBusId"));
+  if (get_attribute == nullptr || get_address == nullptr) return;
+  int major = 0;
+  int minor = 0;
+  if (get_attribute(&major, kMajor, device) == 0 && get_attribute(&minor, kMinor, device) == 0) {
+    gpu.compute_capability = 10 * major + minor;
+  }
+  std::array<char, 32> address{};
+  if (get_address(address.data(), address.size(), device) == 0) gpu.pci_address = address.data();
+}
+
+Gpu describe(ggml_backend_reg_t backend, size_t index) {
+  ggml_backend_dev_t device = ggml_backend_reg_dev_get(backend, index);
+  Gpu gpu{ggml_backend_dev_name(device), ggml_backend_dev_description(device)};
+  const std::string_view kind = ggml_backend_reg_name(backend);
+  if (kind == "CUDA") {
+    ask_cuda(static_cast<int>(index), gpu);
+    gpu.built_for = cuda_architectures(backend);
+  } else if (kind == "Vulkan") {
+    ggml_backend_dev_props properties{};
+    ggml_backend_dev_get_props(device, &properties);
+    if (properties.device_id != nullptr) gpu.pci_address = properties.device_id;
+  }
+  return gpu;
+}
+
 class Library final : public Libllama {
  public:
   Library() {
     llama_log_set(keep_errors, nullptr);
+    ggml_set_abort_callback(explain_abort);
     llama_backend_init();
+    ggml_backend_reg_count();  // starts the back ends
+    startup_errors_ = take_errors();
   }
+
+  std::string startup_errors() const override { return startup_errors_; }
 
   std::vector<Gpu> gpus() const override {
     std::vector<Gpu> found = devices_of(GGML_BACKEND_DEVICE_TYPE_GPU);
@@ -158,16 +239,18 @@ class Library final : public Libllama {
       for (size_t j = 0; j < ggml_backend_reg_dev_count(backend); ++j) {
         ggml_backend_dev_t device = ggml_backend_reg_dev_get(backend, j);
         if (ggml_backend_dev_type(device) != type) continue;
-        found.push_back({ggml_backend_dev_name(device), ggml_backend_dev_description(device)});
+        found.push_back(describe(backend, j));
       }
     }
     return found;
   }
+
+  std::string startup_errors_;
 };
 
 }  // namespace
 
-extern "C" const Libllama* paddock_libllama_1() {
+extern "C" const Libllama* paddock_libllama_2() {
   static const Library kLibrary;
   return &kLibrary;
 }

@@ -29,6 +29,7 @@ StageResult deploy_stage(Run& run) {
 
   if (run.pipeline.deployer.is_remote()) await_room(run);
   const deploy::ServiceInfo worker = run.pipeline.gateway.warm(run.record, run.stop);
+  for (const std::string& warning : worker.warnings) run.warn(warning);
   if (run.spec.kind == submission::Kind::Endpoint) return done(run.spec.endpoint.url);
   run.outcome.hardware = {.cpu = worker.cpu,
                           .threads = worker.threads,
