@@ -10,6 +10,7 @@ from itertools import groupby
 import httpx
 import pytest
 
+from tests.support.gpus import L40S_MIB, scripted_gpus
 from tests.support.paddock import wait_until
 from tests.support.tiny_models import write_model
 
@@ -173,3 +174,14 @@ def test_an_alias_never_rests_on_a_blend_that_cannot_answer(paddock, tiny_model)
     assert server.http.delete("/aliases/production").is_success
     paddock.run("deactivate", last)
     assert "none of its members" in paddock.refusal("alias", "set", "production", blend)
+
+
+def test_each_visible_gpu_has_a_budget_that_a_native_worker_leaves_alone(paddock, tiny_model):
+    gpus = scripted_gpus(paddock.folder, 3, held_mib=30_000) | {"CUDA_VISIBLE_DEVICES": "2,0"}
+    server = paddock.serve("--gpu-memory-budget", "20GB", "--engine", "native", env=gpus)
+    server.deploy(tiny_model, **QUICK)
+
+    beside_others = (0.95 * L40S_MIB - 30_000) * 2**20
+    budgets = pytest.approx(20e9 + beside_others)
+    wait_until(lambda: server.metric("paddock_gpu_budget_bytes") == budgets, "both budgets")
+    assert server.metric("paddock_gpu_memory_bytes") == 0

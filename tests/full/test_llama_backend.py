@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from transformers import AutoModelForSequenceClassification
 
+from tests.support.gpus import scripted_gpus
 from tests.support.oracle import classifier_gaps, in_f16, load, top_five_gaps
 from tests.support.paddock import ROOT
 from tests.support.real_models import CHAT_MODEL
@@ -59,6 +60,24 @@ def test_a_server_passes_its_engine_on_and_the_card_records_it(paddock, tiny_mod
     card = paddock.json("submit", tiny_model)
     assert card["hardware"]["engine"] == "llama.cpp"
     assert any("measuring the loss with llama.cpp" in line["entry"] for line in card["logs"])
+
+
+def test_a_context_cut_to_the_sliding_window_is_on_the_card(paddock, tmp_path):
+    folder = write_model(tmp_path / "windowed", family="mistral", config={"sliding_window": 200})
+    server = paddock.serve(*LLAMA)
+    params = {"best_of": 1, "max_input_tokens": 128, "max_output_tokens": 8}
+    card = server.get(
+        f"/models/{server.deploy(folder, generation_params=params, skip=['quality'])}"
+    )
+    assert any("to 200 tokens, since llama.cpp ignores" in text for text in card["warnings"])
+
+
+def test_a_worker_that_cannot_use_the_servers_gpu_does_not_fall_back(paddock, tiny_model):
+    server = paddock.serve(env=scripted_gpus(paddock.folder, 10, held_mib=45_000))
+    submitted = server.post("/models/submit", {"model_repo": str(tiny_model), "skip": ["quality"]})
+    card = server.settle(submitted["submission_id"])
+    assert card["status"] == "failed"
+    assert "there is no GPU 'CUDA9'" in str(card)  # the only one with room
 
 
 def test_a_real_model_is_checked_and_chats_best_of_n_from_the_prefix_cache(paddock):

@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "base/error.h"
+#include "base/log.h"
+#include "domain/protocol/failure_words.h"
 #include "model/cpu/classifier_head.h"
 #include "model/cpu/layerwise_pass.h"
 
@@ -26,9 +28,12 @@ std::vector<float> final_states(const weights::Model& model, const Texts& texts,
   return firsts;
 }
 
-// The same from a decoder that holds the whole model.
-std::vector<float> decoded_states(const weights::Model& model, const backend::Backend& backend,
-                                  const Texts& texts) {
+// The same from a decoder that holds the whole model. Nothing for the native engine, which need not
+// hold it, or if the GPU is full.
+std::optional<std::vector<float>> decoded_states(const weights::Model& model,
+                                                 const backend::Backend& backend,
+                                                 const Texts& texts) try {
+  if (backend.placement_of(model).engine == backend::Engine::Native) return std::nullopt;
   const weights::Architecture& shape = model.architecture();
   const size_t longest = std::ranges::max(texts, {}, &std::vector<Token>::size).size();
   const auto decoder =
@@ -42,6 +47,10 @@ std::vector<float> decoded_states(const weights::Model& model, const backend::Ba
     for (size_t row = 0; row < rows.count; ++row) states.append_range(rows[row]);
   }
   return states;
+} catch (const Error& error) {
+  if (!protocol::is_out_of_gpu_memory(error.what())) throw;
+  log::warning("measuring the loss on the CPU instead: {}", error.what());
+  return std::nullopt;
 }
 
 std::vector<float> predict(const weights::Model& model, std::span<const float> states,
@@ -104,10 +113,9 @@ artifacts::Loss measure_loss(const weights::Model& source, const weights::Model&
   const weights::Architecture& architecture = source.architecture();
   const std::vector<float> expected_states = final_states(source, texts, pool, on_layer);
   const auto on_later_layer = [&](int layers) { on_layer(architecture.layers + layers); };
+  std::optional<std::vector<float>> decoded = decoded_states(quantized, backend, texts);
   const std::vector<float> states =
-      backend.placement_of(quantized).engine == backend::Engine::Native
-          ? final_states(quantized, texts, pool, on_later_layer)
-          : decoded_states(quantized, backend, texts);
+      decoded ? std::move(*decoded) : final_states(quantized, texts, pool, on_later_layer);
   on_later_layer(architecture.layers);
 
   LossMeter meter;

@@ -31,29 +31,16 @@ uint64_t kv_tokens_for(const chat::GenerationParams& params) {
   return tokens <= kStep ? 0 : round_up(tokens, kStep);
 }
 
-uint64_t usual_cache(const artifacts::Manifest& manifest, const Needs& needs) {
-  constexpr uint64_t kBytesPerKvValue = 2;
-  return protocol::default_kv_memory(kBytesPerKvValue * manifest.model.kv_values_per_token,
-                                     std::max(needs.kv_tokens, protocol::kUsualKvTokens));
-}
-
-Footprint weigh(const artifacts::ArtifactStore& artifacts, const deploy::ServiceLimits& limits,
-                const Needs& needs) {
+Footprint weigh_stored(const artifacts::ArtifactStore& artifacts, const Options& options,
+                       const Needs& needs, bool has_gpus) {
+  const auto find = [&](const std::string& key) -> std::optional<artifacts::Manifest> {
+    if (key.empty()) return std::nullopt;
+    if (auto manifest = artifacts.find(key)) return manifest;
+    fail(ErrorKind::NotFound,
+         "its artifact is missing or damaged; tear it down and redeploy it to make another");
+  };
   const deploy::ServiceSpec& spec = needs.service;
-  Footprint footprint{.fixed = kWorkerOverheadBytes};
-  for (const std::string& key : {spec.model_artifact, spec.reward_artifact}) {
-    if (key.empty()) continue;
-    const std::optional<artifacts::Manifest> manifest = artifacts.find(key);
-    if (!manifest) {
-      fail(ErrorKind::NotFound,
-           "its artifact is missing or damaged; tear it down and redeploy it to make another");
-    }
-    for (const auto& file : manifest->files) footprint.fixed += file.bytes;
-    if (key != spec.model_artifact) continue;
-    footprint.cache = limits.kv_memory_mb != 0 ? uint64_t{1'000'000} * limits.kv_memory_mb
-                                               : usual_cache(*manifest, needs);
-  }
-  return footprint;
+  return weigh(needs, {find(spec.model_artifact), find(spec.reward_artifact)}, options, has_gpus);
 }
 
 // A request that is refused or has to wait says nothing against the worker.
@@ -106,7 +93,7 @@ class Gateway::State {
         files_location_(options.files_location),
         requests_(std::max<int64_t>(options.max_requests,
                                     int64_t{options.worker.queue} * options.max_replicas)),
-        mesh_(deployer, std::bind_front(weigh, std::cref(artifacts), options.worker), metrics,
+        mesh_(deployer, std::bind_front(weigh_stored, std::cref(artifacts), options), metrics,
               options) {}
 
   Mesh& mesh() { return mesh_; }
@@ -319,6 +306,16 @@ std::unique_ptr<Reservation> Gateway::reserve(const Record& target, const std::s
   return reserve_room(state_->mesh(), state_->want_for_checks(target, stop));
 }
 
+std::unique_ptr<Reservation> Gateway::reserve_for_job(const Record& record, uint64_t weight_bytes,
+                                                      const std::stop_token& stop) {
+  return reserve_room(state_->mesh(), {.submission_id = record.id,
+                                       .needs = {.service = {.engine = record.spec.engine},
+                                                 .job_weights = weight_bytes},
+                                       .group = owner_of(record).group,
+                                       .is_optional = true,
+                                       .stop = stop});
+}
+
 Traffic Gateway::traffic() const { return state_->mesh().traffic(); }
 int64_t Gateway::requests_of_owner(const Record& record) const {
   return static_cast<int64_t>(state_->requests().held_by(owner_of(record).group));
@@ -326,7 +323,7 @@ int64_t Gateway::requests_of_owner(const Record& record) const {
 const lifecycle::Gate& Gateway::gate() const { return state_->gate(); }
 
 std::vector<store::Instance> Gateway::instances() const { return state_->mesh().instances(); }
-uint64_t Gateway::memory_budget() const { return state_->mesh().budget(); }
+uint64_t Gateway::memory_budget() const { return state_->mesh().largest_budget(); }
 
 void Gateway::release(const std::string& submission_id) { state_->mesh().release(submission_id); }
 

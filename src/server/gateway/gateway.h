@@ -73,11 +73,16 @@ class Gateway final : public lifecycle::Fleet {
   std::unique_ptr<Reservation> reserve(const submission::Record& target,
                                        const std::stop_token& stop);
 
+  // Makes room for a job of the submission that loads these weights on the GPUs, if it will. Only
+  // idle workers are stopped for it: it is null if that is not enough.
+  std::unique_ptr<Reservation> reserve_for_job(const submission::Record& record,
+                                               uint64_t weight_bytes, const std::stop_token& stop);
+
   Traffic traffic() const;
   int64_t requests_of_owner(const submission::Record& record) const;  // under way, to any model
   const lifecycle::Gate& gate() const;
 
-  uint64_t memory_budget() const;  // for all workers together
+  uint64_t memory_budget() const;  // the host's, or that of all GPUs if it is more
 
   std::vector<store::Instance> instances() const override;
   void release(const std::string& submission_id) override;

@@ -60,7 +60,7 @@ Pool& Mesh::find_pool(Lock& lock, const Want& want) {
   if (found != pools_.end()) return *found;
 
   lock.unlock();  // weighing reads the artifact store
-  const Footprint footprint = scale_(want.needs);
+  const Footprint footprint = scale_(want.needs, has_gpus());
   lock.lock();
   if (footprint.fixed > budget_) {
     fail(ErrorKind::Invalid,
@@ -78,6 +78,11 @@ Pool& Mesh::find_pool(Lock& lock, const Want& want) {
 Replica* Mesh::await_replica(Lock& lock, Pool& pool, const Want& want) {
   const Seconds since = now();
   const int failed_starts = pool.failed_starts;
+  if (pool.footprint.gpu && pool.count(State::Ready) + pool.count(State::Starting) == 0) {
+    const auto waiter = pool.waiting.insert(want.group);  // keeps the pool
+    survey_gpus(lock);
+    pool.waiting.erase(waiter);
+  }
   while (true) {
     if (Replica* replica = pool.choose(want.conversation, want.group, want.avoid, now()))
       return replica;
@@ -88,7 +93,11 @@ Replica* Mesh::await_replica(Lock& lock, Pool& pool, const Want& want) {
     }
     if (pool.failed_starts != failed_starts) throw Error(*pool.start_failure);
     if (want.stop.stop_requested()) fail(ErrorKind::Unavailable, "the request was cancelled");
-    if (pool.count(State::Starting) == 0) claim_room(pool, want.group, since);
+    if (pool.count(State::Starting) == 0) {
+      if (want.is_optional && !has_room_at_once(pool, want.group)) return nullptr;
+      if (pool.footprint.gpu) require_gpu_room(*pool.footprint.gpu);
+      claim_room(pool, want.group, since);
+    }
 
     const auto waiter = pool.waiting.insert(want.group);
     advance();
@@ -97,6 +106,14 @@ Replica* Mesh::await_replica(Lock& lock, Pool& pool, const Want& want) {
     });
     pool.waiting.erase(waiter);
   }
+}
+
+bool Mesh::has_room_at_once(const Pool& pool, const std::string& group) {
+  if (!pool.footprint.gpu || !claims_.empty()) return false;
+  const std::optional<Plan> plan = plan_for(&pool, group);
+  return plan && std::ranges::all_of(plan->evictions, [](const Occupant& occupant) {
+           return occupant.pool->use_of(*occupant.replica) == Resident::Use::Idle;
+         });
 }
 
 void Mesh::claim_room(Pool& pool, const std::string& group, Seconds since) {
@@ -109,6 +126,10 @@ void Mesh::claim_room(Pool& pool, const std::string& group, Seconds since) {
     while (place != claims_.end() && seen[place->group]++ <= own) ++place;
     claims_.insert(place, {&pool, now(), group});
   } else if (now() - since > options_.room_timeout) {
+    if (pool.footprint.gpu) {
+      fail(ErrorKind::Busy,
+           "busy models fill the memory budget of the GPUs or the host; try again");
+    }
     fail(ErrorKind::Busy,
          "busy models fill the memory budget of {}; try again, or raise the server's memory_budget",
          format_bytes(budget_));

@@ -14,20 +14,22 @@
 
 namespace paddock::gateway {
 
-// Keeps workers running for the models in use, within a memory budget. A worker starts when it is
-// needed and stops when it is idle or its room is wanted. It is stopped under a request only if
-// that keeps another tenant waiting for too long. Any thread may call.
+// Keeps workers running for the models in use, within a budget of the host's memory and one of each
+// GPU's. A worker starts when it is needed and stops when it is idle or its room is wanted. It is
+// stopped under a request only if that keeps another tenant waiting for too long. Any thread may
+// call.
 class Mesh {
  public:
-  using Scale = std::function<Footprint(const Needs&)>;
+  using Scale = std::function<Footprint(const Needs&, bool has_gpus)>;
 
   struct Want {
     std::string submission_id;
     Needs needs;
     uint64_t conversation = 0;
-    std::string group;       // of the tenant that asks
-    std::vector<int> avoid;  // replicas that have failed this request
-    bool forgive = false;    // start afresh, whatever has failed before
+    std::string group;         // of the tenant that asks
+    std::vector<int> avoid;    // replicas that have failed this request
+    bool forgive = false;      // start afresh, whatever has failed before
+    bool is_optional = false;  // room on the GPUs is wanted only if no busy worker must go
     std::stop_token stop;
   };
 
@@ -40,6 +42,7 @@ class Mesh {
     ~Lease();
 
     const deploy::ServiceInfo& worker() const { return replica_.service->info(); }
+    const deploy::ServiceLimits& limits() const { return replica_.limits; }
     int replica() const { return replica_.id; }
     const http::Client& http() const { return replica_.http; }
 
@@ -72,12 +75,13 @@ class Mesh {
   Mesh& operator=(const Mesh&) = delete;
   ~Mesh();  // no lease may be left
 
-  // Waits for a worker to start if need be. Null if all that run are to be avoided. Throws the
-  // cause of a failed start or an open breaker, or Busy if no room came free in time.
+  // Waits for a worker to start if need be. Null if all that run are to be avoided, or an optional
+  // one has no room. Throws the cause of a failed start or an open breaker, or Busy if no room came
+  // free in time.
   std::unique_ptr<Lease> acquire(const Want& want);
 
   Traffic traffic() const;
-  uint64_t budget() const { return budget_; }
+  uint64_t largest_budget();  // the host's, or that of all GPUs together
   std::vector<store::Instance> instances() const;
   void release(const std::string& submission_id);
 
@@ -92,9 +96,28 @@ class Mesh {
     std::string group;  // of the tenant that asked first
   };
 
+  struct Occupant {
+    Pool* pool;
+    Replica* replica;
+  };
+
+  // Where one more worker would go, as in Replica, and who would have to leave.
+  struct Plan {
+    uint64_t bytes = 0;
+    std::vector<uint64_t> gpu_bytes;
+    deploy::ServiceLimits limits;
+    std::vector<Occupant> evictions;
+  };
+
+  struct Gpu {
+    GpuInfo info;
+    uint64_t held_by_others = 0;  // when it was last surveyed
+  };
+
   // In mesh.cpp: what a request does.
   Pool& find_pool(Lock& lock, const Want& want);
   Replica* await_replica(Lock& lock, Pool& pool, const Want& want);
+  bool has_room_at_once(const Pool& pool, const std::string& group);
   void claim_room(Pool& pool, const std::string& group, Seconds since);
 
   // In mesh_upkeep.cpp: starting and stopping workers. `advance` does whatever is due.
@@ -104,18 +127,27 @@ class Mesh {
   bool grant(const Claim& claim);
   void drain(Replica& replica);
   void start_spare(Pool& pool);
-  void start(Pool& pool, Replicas evicted);
-  std::unique_ptr<deploy::Service> start_worker(const Pool& pool, const std::stop_token& stop);
+  void start(Pool& pool, const Plan& plan, Replicas evicted);
+  std::unique_ptr<deploy::Service> start_worker(const Pool& pool, const Replica& replica,
+                                                const std::stop_token& stop);
   void run_start(Pool& pool, Replica& replica, const std::stop_token& stop);
   void keep_up(const std::stop_token& stop);
 
-  struct Occupant {
-    Pool* pool;
-    Replica* replica;
-  };
-  std::vector<Occupant> occupants_to_evict(uint64_t wanted, const std::string& for_group = "");
+  // Nothing if other programs have filled the GPUs. With no pool, it is who is too many already.
+  std::optional<Plan> plan_for(const Pool* pool, const std::string& group = "");
   std::set<std::string> groups_to_spare(const std::string& claimant) const;
   std::unique_ptr<Replica> stop_using(const Occupant& occupant, std::string_view reason);
+
+  // In mesh_gpus.cpp: the budgets of the GPUs.
+  bool has_gpus();  // call it without the mutex, and before the rest
+  std::vector<GpuRoom> gpu_rooms(bool minds_others) const;
+  uint64_t gpu_budget() const;  // of all together
+  uint64_t taken_of(size_t gpu) const;
+  void require_gpu_room(const GpuNeeds& needs) const;  // throws if evicting everyone would not do
+  void survey_gpus(Lock& lock);                        // unlocks it meanwhile
+  void assign_gpus(const Footprint& footprint, const Placement& placement, Plan& plan) const;
+  bool clear_gpus_for(Pool& pool, const Replica& failed, const Error& cause);  // true to try again
+  void publish_gpus();
 
   Seconds now() const { return age_.elapsed(); }
 
@@ -131,6 +163,10 @@ class Mesh {
   std::list<Pool> pools_;
   std::deque<Claim> claims_;  // groups take turns
   Replicas stopped_;          // to be destroyed outside the lock
+  std::once_flag gpus_found_;
+  std::vector<Gpu> gpus_;  // that workers may use
+  std::optional<Seconds> last_gpu_stop_;
+  bool is_surveying_ = false;
   Traffic traffic_;
   int last_replica_id_ = 0;
   bool closing_ = false;
@@ -138,8 +174,8 @@ class Mesh {
 };
 
 // Both are in reservation.cpp. A reservation is a lease on a placeholder worker, so it queues for
-// memory and evicts others as a real worker does.
+// memory and evicts others as a real worker does. It is null if it is optional and has no room.
 std::unique_ptr<Reservation> reserve_room(Mesh& mesh, Mesh::Want want);
-std::unique_ptr<deploy::Service> make_stand_in(const Footprint& footprint);
+std::unique_ptr<deploy::Service> make_stand_in();
 
 }  // namespace paddock::gateway

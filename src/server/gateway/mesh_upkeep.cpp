@@ -1,3 +1,5 @@
+#include <fmt/ranges.h>
+
 #include <algorithm>
 #include <ranges>
 
@@ -24,12 +26,11 @@ constexpr Seconds kTenure(60);
 // The part of `room_timeout` for which a worker that is making way may keep another tenant waiting.
 constexpr double kMaxDrain = 0.25;
 
-Resident::Use use_of(const Pool& pool, const Replica& replica) {
-  if (replica.state == State::Leaving) return Resident::Use::Ending;
-  const bool idle =
-      replica.state == State::Ready && replica.in_flight.empty() && pool.waiting.empty();
-  return idle ? Resident::Use::Idle : Resident::Use::Busy;
-}
+// What a group of tenants has in use.
+struct Holding {
+  uint64_t host = 0;
+  uint64_t gpus = 0;
+};
 
 }  // namespace
 
@@ -71,64 +72,85 @@ void Mesh::sweep(Pool& pool) {
 void Mesh::shed_surplus() {
   size_t workers = 0;
   for (const Pool& pool : pools_) workers += pool.replicas.size();
-  for (const Occupant& occupant : occupants_to_evict(0)) {
-    if (workers-- == 1 || use_of(*occupant.pool, *occupant.replica) != Resident::Use::Idle) return;
+  const Plan plan = plan_for(nullptr).value();
+  for (const Occupant& occupant : plan.evictions) {
+    if (workers-- == 1 || occupant.pool->use_of(*occupant.replica) != Resident::Use::Idle) return;
     stopped_.push_back(stop_using(occupant, "memory"));
   }
 }
 
-// The other groups whose workers take no more than an equal share of the budget.
+// The other groups whose workers take no more than an equal share of the host and of the GPUs.
 std::set<std::string> Mesh::groups_to_spare(const std::string& claimant) const {
-  std::map<std::string, uint64_t> held{{claimant, 0}};
+  std::map<std::string, Holding> held{{claimant, {}}};
   for (const Pool& pool : pools_) {
     for (const auto& [group, used] : pool.last_used_by) {
       if (now() - used > kTenure) continue;
-      held[group] += pool.replicas.size() * pool.footprint.total();
+      Holding& holding = held[group];
+      for (const auto& replica : pool.replicas) {
+        holding.host += replica->bytes;
+        for (const uint64_t bytes : replica->gpu_bytes) holding.gpus += bytes;
+      }
     }
   }
   std::set<std::string> spared;
-  for (const auto& [group, bytes] : held) {
-    if (group != claimant && bytes <= budget_ / held.size()) spared.insert(group);
+  for (const auto& [group, holding] : held) {
+    const bool is_within =
+        holding.host <= budget_ / held.size() && holding.gpus <= gpu_budget() / held.size();
+    if (group != claimant && is_within) spared.insert(group);
   }
   return spared;
 }
 
-std::vector<Mesh::Occupant> Mesh::occupants_to_evict(uint64_t wanted,
-                                                     const std::string& for_group) {
+std::optional<Mesh::Plan> Mesh::plan_for(const Pool* pool, const std::string& group) {
   const std::set<std::string> spared =
-      for_group.empty() ? std::set<std::string>() : groups_to_spare(for_group);
+      group.empty() ? std::set<std::string>() : groups_to_spare(group);
   std::vector<Occupant> occupants;
   std::vector<Resident> residents;
-  for (Pool& pool : pools_) {
-    const bool goes_last = std::ranges::any_of(pool.last_used_by, [&](const auto& use) {
+  for (Pool& other : pools_) {
+    const bool goes_last = std::ranges::any_of(other.last_used_by, [&](const auto& use) {
       return spared.contains(use.first) && now() - use.second <= kTenure;
     });
-    for (const auto& replica : pool.replicas) {
-      occupants.push_back({&pool, replica.get()});
+    for (const auto& replica : other.replicas) {
+      occupants.push_back({&other, replica.get()});
       const bool is_spared = goes_last && replica->state != State::Leaving;
       residents.push_back({replica->bytes,
-                           is_spared ? Resident::Use::Spared : use_of(pool, *replica),
-                           replica->last_used});
+                           is_spared ? Resident::Use::Spared : other.use_of(*replica),
+                           replica->last_used, replica->gpu_bytes});
     }
   }
-  std::vector<Occupant> chosen;
-  for (const size_t i : choose_evictions(residents, wanted, budget_))
-    chosen.push_back(occupants[i]);
-  return chosen;
+
+  Plan plan;
+  std::vector<size_t> evictions;
+  if (pool != nullptr) plan = {.bytes = pool->footprint.total(), .limits = pool->limits};
+  if (pool != nullptr && pool->footprint.gpu) {
+    const auto placement =
+        place_on_gpus(*pool->footprint.gpu, gpu_rooms(true), residents, pool->clearing);
+    if (!placement) return std::nullopt;
+    assign_gpus(pool->footprint, *placement, plan);
+    evictions = placement->evictions;
+  }
+  // Those who leave a GPU make room on the host too.
+  for (const size_t i : evictions) residents[i].bytes = 0;
+  for (const size_t i : choose_evictions(residents, plan.bytes, budget_)) {
+    if (residents[i].bytes != 0) evictions.push_back(i);
+  }
+  for (const size_t i : evictions) plan.evictions.push_back(occupants[i]);
+  return plan;
 }
 
 std::unique_ptr<Replica> Mesh::stop_using(const Occupant& occupant, std::string_view reason) {
   log::info("{}: worker stopped ({})", occupant.pool->name, reason);
   metrics_.count(kStops, 1, {{"reason", std::string(reason)}});
+  if (!occupant.replica->gpu_bytes.empty()) last_gpu_stop_ = now();
   return occupant.pool->remove(*occupant.replica);
 }
 
 bool Mesh::grant(const Claim& claim) {
-  const std::vector<Occupant> occupants =
-      occupants_to_evict(claim.pool->footprint.total(), claim.group);
+  const std::optional<Plan> plan = plan_for(claim.pool, claim.group);
+  if (!plan) return true;  // those who wait for it will say why
   bool all_idle = true;
-  for (const auto& [pool, replica] : occupants) {
-    if (use_of(*pool, *replica) == Resident::Use::Idle) continue;
+  for (const auto& [pool, replica] : plan->evictions) {
+    if (pool->use_of(*replica) == Resident::Use::Idle) continue;
     all_idle = false;
     // A model under steady load is never idle. One that has requests waiting for it to start
     // serves those first, or two models could evict each other for ever and answer nobody.
@@ -138,8 +160,10 @@ bool Mesh::grant(const Claim& claim) {
   }
   if (!all_idle) return false;
   Replicas evicted;
-  for (const Occupant& occupant : occupants) evicted.push_back(stop_using(occupant, "memory"));
-  start(*claim.pool, std::move(evicted));
+  for (const Occupant& occupant : plan->evictions) {
+    evicted.push_back(stop_using(occupant, "memory"));
+  }
+  start(*claim.pool, *plan, std::move(evicted));
   return true;
 }
 
@@ -168,16 +192,17 @@ void Mesh::start_spare(Pool& pool) {
   pool.wants_spare = false;
   if (now() < pool.no_spare_before) return;
   if (pool.count(State::Starting) > 0 || pool.count(State::Ready) >= options_.max_replicas) return;
-  if (claims_.empty() && occupants_to_evict(pool.footprint.total()).empty()) {
-    start(pool, {});
-  }
+  if (!claims_.empty()) return;
+  if (const auto plan = plan_for(&pool); plan && plan->evictions.empty()) start(pool, *plan, {});
 }
 
 // On a thread of its own, so that the load goes on if the request that began it hangs up.
-void Mesh::start(Pool& pool, Replicas evicted) {
+void Mesh::start(Pool& pool, const Plan& plan, Replicas evicted) {
   Replica& replica = *pool.replicas.emplace_back(std::make_unique<Replica>());
   replica.id = ++last_replica_id_;
-  replica.bytes = pool.footprint.total();
+  replica.bytes = plan.bytes;
+  replica.gpu_bytes = plan.gpu_bytes;
+  replica.limits = plan.limits;
   replica.last_used = now();
   evicted.append_range(std::exchange(stopped_, {}) | std::views::as_rvalue);
   replica.starter = std::jthread(
@@ -187,13 +212,16 @@ void Mesh::start(Pool& pool, Replicas evicted) {
       });
 }
 
-std::unique_ptr<deploy::Service> Mesh::start_worker(const Pool& pool, const std::stop_token& stop) {
+std::unique_ptr<deploy::Service> Mesh::start_worker(const Pool& pool, const Replica& replica,
+                                                    const std::stop_token& stop) {
   const Stopwatch watch;
   auto service = deployer_.start(
-      {.name = pool.name, .spec = pool.needs.service, .limits = pool.limits, .is_shared = true},
+      {.name = pool.name, .spec = pool.needs.service, .limits = replica.limits, .is_shared = true},
       stop);
   metrics_.observe_seconds(kStarts, watch.elapsed().count());
-  log::info("{}: worker started in {:.2f} s", pool.name, watch.elapsed().count());
+  const std::vector<std::string>& devices = replica.limits.devices;
+  log::info("{}: worker started in {:.2f} s{}{}", pool.name, watch.elapsed().count(),
+            devices.empty() ? "" : " on ", fmt::join(devices, ","));
   return service;
 }
 
@@ -201,23 +229,23 @@ void Mesh::run_start(Pool& pool, Replica& replica, const std::stop_token& stop) 
   std::unique_ptr<deploy::Service> service;
   std::optional<Error> failure;
   try {
-    service =
-        pool.needs.is_reservation() ? make_stand_in(pool.footprint) : start_worker(pool, stop);
+    service = pool.needs.is_reservation() ? make_stand_in() : start_worker(pool, replica, stop);
   } catch (const std::exception& error) {
     failure.emplace(kind_of(error), fmt::format("its worker did not start: {}", error.what()));
   }
 
   const Lock lock(mutex_);
-  if (service) {
-    pool.footprint.cache = service->info().kv_memory_bytes;
-    replica.bytes = pool.footprint.total();
+  if (!service && (stop.stop_requested() || clear_gpus_for(pool, replica, *failure))) {
+    replica.state = State::Leaving;
+  } else if (service) {
+    pool.clearing = Clearing::Nobody;
+    if (!pool.needs.is_reservation()) pool.reweigh(replica, service->info());
     replica.service = std::move(service);
     replica.state = State::Ready;
     replica.started = system_clock().now();
     replica.last_used = now();
-  } else if (stop.stop_requested()) {
-    replica.state = State::Leaving;
   } else {
+    pool.clearing = Clearing::Nobody;
     ++pool.failed_starts;
     pool.start_failure = failure;
     pool.no_spare_before = now() + std::chrono::seconds(30);
@@ -238,6 +266,7 @@ void Mesh::keep_up(const std::stop_token& stop) {
       workers += static_cast<double>(pool.replicas.size());
       for (const auto& replica : pool.replicas) bytes += static_cast<double>(replica->bytes);
     }
+    publish_gpus();
     Replicas stopped = std::exchange(stopped_, {});
 
     lock.unlock();

@@ -19,6 +19,27 @@ Error death_of_worker(std::string_view ending) {
   return {ErrorKind::Unavailable, fmt::format("its worker {}", ending)};
 }
 
+bool Replica::shares_gpu_with(const Replica& other) const {
+  for (size_t i = 0; i < std::min(gpu_bytes.size(), other.gpu_bytes.size()); ++i) {
+    if (gpu_bytes[i] != 0 && other.gpu_bytes[i] != 0) return true;
+  }
+  return false;
+}
+
+Resident::Use Pool::use_of(const Replica& replica) const {
+  if (replica.state == Replica::State::Leaving) return Resident::Use::Ending;
+  const bool idle =
+      replica.state == Replica::State::Ready && replica.in_flight.empty() && waiting.empty();
+  return idle ? Resident::Use::Idle : Resident::Use::Busy;
+}
+
+bool Pool::has_untaken_room_on(size_t gpu) const {
+  return std::ranges::any_of(replicas, [&](const auto& replica) {
+    const bool is_there = !replica->gpu_bytes.empty() && replica->gpu_bytes[gpu] != 0;
+    return is_there && (replica->state == Replica::State::Starting || needs.is_reservation());
+  });
+}
+
 int Pool::count(Replica::State state) const {
   return static_cast<int>(std::ranges::count(replicas, state, &Replica::state));
 }
@@ -49,6 +70,18 @@ Replica* Pool::choose(uint64_t conversation, const std::string& group, std::span
   if (homes.size() >= kMaxHomes) homes.clear();
   if (replicas.size() > 1) homes[conversation] = chosen->id;
   return chosen;
+}
+
+void Pool::reweigh(Replica& replica, const deploy::ServiceInfo& worker) {
+  // A model that llama.cpp would get wrong runs natively. Its reward model may still have the GPU.
+  const bool is_native = worker.engine == to_string(protocol::Engine::Native);
+  if (footprint.gpu && is_native) {
+    replica.bytes += footprint.gpu->weights + worker.kv_memory_bytes;
+    if (needs.service.reward_artifact.empty()) replica.gpu_bytes.clear();
+  } else if (!footprint.gpu) {
+    footprint.cache = worker.kv_memory_bytes;
+    replica.bytes = footprint.total();
+  }
 }
 
 void Pool::mark_dead(Replica& replica, const Error& cause, Seconds now) {

@@ -14,27 +14,10 @@
 #include "base/net/http_client.h"
 #include "server/deploy/deployer.h"
 #include "server/gateway/breaker.h"
+#include "server/gateway/budget/footprint.h"
 
 // The state of the mesh. The mesh's mutex guards all of it.
 namespace paddock::gateway {
-
-// What one worker counts for in the memory budget, in bytes.
-struct Footprint {
-  uint64_t fixed = 0;
-  uint64_t cache = 0;  // the most that it may grow to: an estimate, until a worker has reported it
-
-  uint64_t total() const { return fixed + cache; }
-};
-
-// What a submission needs of a worker. Submissions with equal needs share a pool.
-struct Needs {
-  deploy::ServiceSpec service;
-  uint64_t kv_tokens = 0;    // 0 if a worker's usual cache will do
-  std::string reserved_for;  // who starts the worker, if the mesh only keeps room for it
-
-  bool is_reservation() const { return !reserved_for.empty(); }
-  bool operator==(const Needs&) const = default;
-};
 
 // The `usual` limits, with a cache of `cache_bytes` where the needs call for one of their own.
 deploy::ServiceLimits limits_for(const Needs& needs, uint64_t cache_bytes,
@@ -58,7 +41,9 @@ struct Replica {
   };
 
   int id = 0;
-  uint64_t bytes = 0;
+  uint64_t bytes = 0;               // of the host's memory
+  std::vector<uint64_t> gpu_bytes;  // as in Resident
+  deploy::ServiceLimits limits;
   State state = State::Starting;
   std::list<Visit> in_flight;  // oldest first
   Seconds last_used{0};
@@ -70,6 +55,8 @@ struct Replica {
   std::unique_ptr<deploy::Service> service;  // null until it has started
   http::Client http;  // its own, so that no connection to a frozen pod outlives it
   std::jthread starter;
+
+  bool shares_gpu_with(const Replica& other) const;
 };
 
 // The workers that meet one set of needs, whichever submissions share it.
@@ -79,7 +66,8 @@ struct Pool {
   std::set<std::string> users;
 
   Footprint footprint;
-  deploy::ServiceLimits limits;
+  deploy::ServiceLimits limits;          // but for those of a replica's GPUs
+  Clearing clearing = Clearing::Nobody;  // for its next start
 
   std::vector<std::unique_ptr<Replica>> replicas;
   Seconds last_used{0};
@@ -95,6 +83,8 @@ struct Pool {
   std::unordered_map<uint64_t, int> homes;  // conversation -> replica
 
   int count(Replica::State state) const;
+  Resident::Use use_of(const Replica& replica) const;
+  bool has_untaken_room_on(size_t gpu) const;  // for a worker that is starting, or a reservation
 
   // In front of an endpoint each group of tenants has its own, so that requests which that fails
   // on cannot shut others out.
@@ -103,6 +93,9 @@ struct Pool {
   // Null if no ready replica outside `avoid` admits a request. The choice is remembered.
   Replica* choose(uint64_t conversation, const std::string& group, std::span<const int> avoid,
                   Seconds now);
+
+  // Corrects the estimates by what a worker that has just started says of itself.
+  void reweigh(Replica& replica, const deploy::ServiceInfo& worker);
 
   // Takes a replica that has crashed or stopped answering out of use. Repeats are harmless.
   void mark_dead(Replica& replica, const Error& cause, Seconds now);

@@ -7,8 +7,6 @@ namespace {
 
 class StandIn final : public deploy::Service {
  public:
-  explicit StandIn(const Footprint& footprint) : info_{.kv_memory_bytes = footprint.cache} {}
-
   const deploy::ServiceInfo& info() const override { return info_; }
   std::optional<std::string> ending(Seconds) override { return std::nullopt; }
 
@@ -27,10 +25,13 @@ class LeasedRoom final : public Reservation {
     mesh_.release(name_);
   }
 
+  const deploy::ServiceLimits& limits() const override { return lease_->limits(); }
+
   // Apart from the constructor, so that a wait that fails is cleaned up too.
-  void await(Mesh::Want want) {
+  bool await(Mesh::Want want) {
     want.submission_id = want.needs.reserved_for = name_;
     lease_ = mesh_.acquire(want);
+    return lease_ != nullptr;
   }
 
  private:
@@ -43,12 +44,10 @@ class LeasedRoom final : public Reservation {
 
 std::unique_ptr<Reservation> reserve_room(Mesh& mesh, Mesh::Want want) {
   auto room = std::make_unique<LeasedRoom>(mesh, want.submission_id + " (a copy)");
-  room->await(std::move(want));
+  if (!room->await(std::move(want))) return nullptr;
   return room;
 }
 
-std::unique_ptr<deploy::Service> make_stand_in(const Footprint& footprint) {
-  return std::make_unique<StandIn>(footprint);
-}
+std::unique_ptr<deploy::Service> make_stand_in() { return std::make_unique<StandIn>(); }
 
 }  // namespace paddock::gateway

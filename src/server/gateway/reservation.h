@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "server/deploy/deployer.h"
+
 namespace paddock::gateway {
 
 // Room in the memory budget for a worker that the holder starts, and that no traffic reaches. The
@@ -9,6 +11,9 @@ namespace paddock::gateway {
 class Reservation {
  public:
   virtual ~Reservation() = default;
+
+  // What the worker is to be started with, so that it keeps to the room and its GPUs.
+  virtual const deploy::ServiceLimits& limits() const = 0;
 };
 
 // Requests for any model, since the gateway was made.

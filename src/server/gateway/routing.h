@@ -29,6 +29,9 @@ struct Resident {
   uint64_t bytes = 0;
   Use use = Use::Idle;
   Seconds last_used{0};
+  std::vector<uint64_t> gpu_bytes;  // on each of the machine's GPUs; empty if it uses none
+
+  uint64_t on(size_t gpu) const { return gpu_bytes.empty() ? 0 : gpu_bytes[gpu]; }
 };
 
 // The indices of those that must go so that `wanted` more bytes fit: the idle before the busy, and

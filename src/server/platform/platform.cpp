@@ -1,5 +1,6 @@
 #include "server/platform/platform.h"
 
+#include "base/os/shared_library.h"
 #include "domain/protocol/engines/vllm_rules.h"
 #include "server/pipeline/cluster_needs.h"
 #include "server/pipeline/default_reward.h"
@@ -18,6 +19,12 @@ constexpr Seconds kSweepInterval{600};
 gateway::Options gateway_options(const Path& data_folder, const Settings& settings) {
   gateway::Options options = settings.gateway;
   options.files_location = files_location(data_folder, settings);
+  options.gpus.find = [] { return find_gpus(); };
+  options.gpus.engine = settings.engines.engine;
+  options.gpus.device = settings.engines.device;
+  options.gpus.layers = settings.engines.gpu_layers;
+  std::error_code unreadable;
+  options.gpus.has_llama = exists(program_folder() / "paddock-llama.so", unreadable);
   return options;
 }
 

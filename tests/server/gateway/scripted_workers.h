@@ -21,6 +21,8 @@ class ScriptedWorkers final : public deploy::Deployer {
   using Script = std::function<void(const std::string& worker, const std::string& prompt)>;
 
   Script script = [](const std::string&, const std::string&) {};
+  std::function<void(const std::string& worker)> on_start = [](const std::string&) {};  // may throw
+  std::atomic<bool> is_cluster = false;
   std::atomic<bool> starts_fail = false;
   std::atomic<uint64_t> cache_bytes = 0;
   Seconds stall_timeout = protocol::kStallTimeout;  // they send no heartbeats
@@ -34,19 +36,27 @@ class ScriptedWorkers final : public deploy::Deployer {
     return running_;
   }
 
+  deploy::ServiceLimits limits_of(const std::string& worker) {
+    const std::scoped_lock lock(mutex_);
+    return limits_.at(worker);
+  }
+
   // Its calls break off from now on.
   void kill(const std::string& worker) {
     const std::scoped_lock lock(mutex_);
     std::erase(running_, worker);
   }
 
+  bool is_remote() const override { return is_cluster; }
   std::unique_ptr<deploy::Task> run(const deploy::TaskSpec&) override { return nullptr; }
 
   std::unique_ptr<deploy::Service> start(const deploy::Launch& launch,
                                          const std::stop_token&) override {
     const std::string worker = launch.name + std::to_string(++starts);
     if (starts_fail) fail(ErrorKind::Invalid, "bad weights");
+    on_start(worker);
     const std::scoped_lock lock(mutex_);
+    limits_[worker] = launch.limits;
     running_.push_back(worker);
     max_at_once = std::max(max_at_once.load(), running_.size());
     return std::make_unique<Worker>(*this, worker);
@@ -97,13 +107,17 @@ class ScriptedWorkers final : public deploy::Deployer {
 
   std::mutex mutex_;
   std::vector<std::string> running_;
+  std::map<std::string, deploy::ServiceLimits> limits_;
 };
 
-// Every artifact is there, and empty.
+// Every artifact is there, and empty unless it is in `manifests`.
 class WeightlessArtifacts final : public artifacts::ArtifactStore {
  public:
-  std::optional<artifacts::Manifest> find(std::string_view) const override {
-    return artifacts::Manifest();
+  std::map<std::string, artifacts::Manifest, std::less<>> manifests;
+
+  std::optional<artifacts::Manifest> find(std::string_view key) const override {
+    const auto found = manifests.find(key);
+    return found != manifests.end() ? found->second : artifacts::Manifest();
   }
   std::string put(const Path&, const artifacts::Watch&) override { return ""; }
   std::string put_copy(const Path&, const artifacts::Watch&) override { return ""; }

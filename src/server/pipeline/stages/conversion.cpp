@@ -102,6 +102,7 @@ std::optional<deploy::TaskSpec> Conversion::cluster_task(const Pipeline& pipelin
 Conversion::Conversion(const Pipeline& pipeline, const submission::Record& record, Subject subject,
                        const std::optional<Path>& output, Listener listener, std::stop_token stop)
     : pipeline_(pipeline),
+      record_(record),
       subject_(subject),
       listener_(std::move(listener)),
       stop_(std::move(stop)) {
@@ -184,7 +185,10 @@ bool Conversion::take_event(JobStage last) {
   std::optional<protocol::JobEvent> event = std::exchange(kept_, std::nullopt);
   while (!event) {
     const std::optional<std::string> line = task_->next_line(stop_);
-    if (!line) return false;
+    if (!line) {
+      room_.reset();
+      return false;
+    }
     event = protocol::decode_job_event(*line);
   }
   if (const auto* plan = std::get_if<protocol::JobPlan>(&*event)) {
@@ -205,9 +209,27 @@ bool Conversion::take_event(JobStage last) {
       kept_ = event;
       return false;
     }
+    make_room_for_loss(*progress);
     listener_.on_progress(*progress);
   }
   return true;
+}
+
+// The first half of the stage runs the source's weights on the CPU, which may take many minutes,
+// so workers keep their GPUs until that is nearly over. A job that finds no room uses the CPU.
+void Conversion::make_room_for_loss(const protocol::JobProgress& progress) {
+  const bool is_due = progress.stage == JobStage::Quality && progress.done < progress.total &&
+                      5 * progress.done >= 2 * progress.total;
+  if (!is_due || room_ || output_.empty()) return;
+  uint64_t bytes = 0;
+  std::error_code failure;
+  // Its draft lies beside the output, and may be renamed meanwhile.
+  for (std::filesystem::recursive_directory_iterator file(output_.parent_path(), failure), end;
+       !failure && file != end; file.increment(failure)) {
+    if (file->path().filename() != artifacts::kWeightsFile) continue;
+    if (const uint64_t size = file->file_size(failure); !failure) bytes = std::max(bytes, size);
+  }
+  if (bytes != 0) room_ = pipeline_.gateway.reserve_for_job(record_, bytes, stop_);
 }
 
 }  // namespace paddock::pipeline

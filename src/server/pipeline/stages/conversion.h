@@ -60,11 +60,15 @@ class Conversion {
   // False at the job's end, or at the first event of a stage after `last`, which is kept.
   bool take_event(protocol::JobStage last);
 
+  void make_room_for_loss(const protocol::JobProgress& progress);
+
   const Pipeline& pipeline_;
+  const submission::Record record_;
   Subject subject_;
   Path output_;  // empty if the job stores the artifact itself
   Listener listener_;
   std::stop_token stop_;
+  std::unique_ptr<gateway::Reservation> room_;  // on the GPUs, while the loss is measured
   std::unique_ptr<deploy::Task> task_;
   std::optional<protocol::JobPlan> plan_;
   bool job_looks_in_store_ = false;
