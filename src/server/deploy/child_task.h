@@ -21,6 +21,9 @@ class ChildTask final : public Task {
   // Gives the failure that it reported, if any.
   std::optional<Error> log_until_exit();
 
+  // Its last line that was no result. Not while another thread reads.
+  const std::string& last_words() const { return failure_log_.last_words(); }
+
   Process& process() { return process_; }
 
  private:

@@ -19,6 +19,7 @@ class FailureLog {
   void note(std::string_view line);
 
   const std::optional<Error>& reported() const { return reported_; }
+  const std::string& last_words() const { return last_words_; }
 
   // The error that the command reported. Without one, a kill is Unavailable and a crash Internal.
   Error explain(std::string_view name, const ExitStatus& status) const;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <csignal>
 #include <future>
 #include <thread>
 
@@ -43,9 +44,13 @@ class ChildService final : public Service {
   std::optional<std::string> ending(Seconds timeout) override {
     const std::optional<ExitStatus> status = child_.process().wait_for(timeout);
     if (status && is_frozen_) return "showed no sign of life and was killed";
-    if (status && status->code != 0 &&
+    if (status && (status->code != 0 || status->signal == SIGABRT) &&
         reported_.wait_for(Seconds(1)) == std::future_status::ready) {
       if (const auto& failure = reported_.get()) return fmt::format("ended: {}", failure->what());
+      // That is how llama.cpp ends at any error on a GPU.
+      if (status->signal == SIGABRT && !child_.last_words().empty()) {
+        return "aborted after saying: " + child_.last_words();
+      }
     }
     return status.transform(&ExitStatus::describe);
   }

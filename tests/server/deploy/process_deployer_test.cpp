@@ -2,6 +2,7 @@
 
 #include "server/deploy/deployer.h"
 #include "support/errors.h"
+#include "support/eventually.h"
 
 namespace paddock::deploy {
 namespace {
@@ -25,6 +26,14 @@ TEST_F(ProcessDeployerTest, AWorkerHasItsOwnKeyAndItsEndIsNoticedHoweverMuchItLo
   const auto worker = deployer->start({"m_v1", {.model_artifact = std::string(64, 'a')}}, {});
   EXPECT_THAT(worker->info().key, testing::AllOf(testing::SizeIs(48), worker->info().url));
   EXPECT_EQ(worker->ending(Seconds(60)), "exited with status 3");
+}
+
+TEST_F(ProcessDeployerTest, AWorkerThatAbortsIsQuoted) {
+  const auto deployer = deployer_of(
+      R"(ulimit -c 0; echo '{"url": ""}'; echo CUDA error: out of memory >&2; kill -ABRT $$)");
+  const auto worker = deployer->start({"m_v1", {.model_artifact = std::string(64, 'a')}}, {});
+  EXPECT_TRUE(eventually(
+      [&] { return worker->ending() == "aborted after saying: CUDA error: out of memory"; }));
 }
 
 TEST_F(ProcessDeployerTest, AnEndpointsMissingKeyIsNamed) {
