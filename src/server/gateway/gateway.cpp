@@ -302,17 +302,12 @@ deploy::ServiceInfo Gateway::warm(const Record& target, const std::stop_token& s
   return state_->mesh().acquire(want)->worker();
 }
 
-std::unique_ptr<Reservation> Gateway::reserve(const Record& target, const std::stop_token& stop) {
-  return reserve_room(state_->mesh(), state_->want_for_checks(target, stop));
-}
-
 std::unique_ptr<Reservation> Gateway::reserve_for_job(const Record& record, uint64_t weight_bytes,
                                                       const std::stop_token& stop) {
   return reserve_room(state_->mesh(), {.submission_id = record.id,
                                        .needs = {.service = {.engine = record.spec.engine},
                                                  .job_weights = weight_bytes},
                                        .group = owner_of(record).group,
-                                       .is_optional = true,
                                        .stop = stop});
 }
 

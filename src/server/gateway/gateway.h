@@ -68,11 +68,6 @@ class Gateway final : public lifecycle::Fleet {
   // The same, and keeps the worker.
   std::unique_ptr<HeldWorker> hold(const submission::Record& target, const std::stop_token& stop);
 
-  // Makes room for one more worker of the submission, as a request would. Throws Busy if none comes
-  // free in time.
-  std::unique_ptr<Reservation> reserve(const submission::Record& target,
-                                       const std::stop_token& stop);
-
   // Makes room for a job of the submission that loads these weights on the GPUs, if it will. Only
   // idle workers are stopped for it: it is null if that is not enough.
   std::unique_ptr<Reservation> reserve_for_job(const submission::Record& record,

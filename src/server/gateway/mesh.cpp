@@ -94,7 +94,7 @@ Replica* Mesh::await_replica(Lock& lock, Pool& pool, const Want& want) {
     if (pool.failed_starts != failed_starts) throw Error(*pool.start_failure);
     if (want.stop.stop_requested()) fail(ErrorKind::Unavailable, "the request was cancelled");
     if (pool.count(State::Starting) == 0) {
-      if (want.is_optional && !has_room_at_once(pool, want.group)) return nullptr;
+      if (pool.needs.is_reservation() && !has_room_at_once(pool, want.group)) return nullptr;
       if (pool.footprint.gpu) require_gpu_room(*pool.footprint.gpu);
       claim_room(pool, want.group, since);
     }

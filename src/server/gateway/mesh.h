@@ -26,10 +26,9 @@ class Mesh {
     std::string submission_id;
     Needs needs;
     uint64_t conversation = 0;
-    std::string group;         // of the tenant that asks
-    std::vector<int> avoid;    // replicas that have failed this request
-    bool forgive = false;      // start afresh, whatever has failed before
-    bool is_optional = false;  // room on the GPUs is wanted only if no busy worker must go
+    std::string group;       // of the tenant that asks
+    std::vector<int> avoid;  // replicas that have failed this request
+    bool forgive = false;    // start afresh, whatever has failed before
     std::stop_token stop;
   };
 
@@ -42,7 +41,6 @@ class Mesh {
     ~Lease();
 
     const deploy::ServiceInfo& worker() const { return replica_.service->info(); }
-    const deploy::ServiceLimits& limits() const { return replica_.limits; }
     int replica() const { return replica_.id; }
     const http::Client& http() const { return replica_.http; }
 
@@ -75,9 +73,9 @@ class Mesh {
   Mesh& operator=(const Mesh&) = delete;
   ~Mesh();  // no lease may be left
 
-  // Waits for a worker to start if need be. Null if all that run are to be avoided, or an optional
-  // one has no room. Throws the cause of a failed start or an open breaker, or Busy if no room came
-  // free in time.
+  // Waits for a worker to start if need be. Null if all that run are to be avoided, or a
+  // reservation has no room. Throws the cause of a failed start or an open breaker, or Busy if no
+  // room came free in time.
   std::unique_ptr<Lease> acquire(const Want& want);
 
   Traffic traffic() const;
@@ -173,8 +171,8 @@ class Mesh {
   std::jthread keeper_;
 };
 
-// Both are in reservation.cpp. A reservation is a lease on a placeholder worker, so it queues for
-// memory and evicts others as a real worker does. It is null if it is optional and has no room.
+// Both are in reservation.cpp. A reservation is a lease on a placeholder worker, so it is placed on
+// GPUs as a real worker is. It is null if it needs none, or if a busy worker would have to go.
 std::unique_ptr<Reservation> reserve_room(Mesh& mesh, Mesh::Want want);
 std::unique_ptr<deploy::Service> make_stand_in();
 

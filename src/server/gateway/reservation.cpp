@@ -25,8 +25,6 @@ class LeasedRoom final : public Reservation {
     mesh_.release(name_);
   }
 
-  const deploy::ServiceLimits& limits() const override { return lease_->limits(); }
-
   // Apart from the constructor, so that a wait that fails is cleaned up too.
   bool await(Mesh::Want want) {
     want.submission_id = want.needs.reserved_for = name_;
@@ -43,7 +41,7 @@ class LeasedRoom final : public Reservation {
 }  // namespace
 
 std::unique_ptr<Reservation> reserve_room(Mesh& mesh, Mesh::Want want) {
-  auto room = std::make_unique<LeasedRoom>(mesh, want.submission_id + " (a copy)");
+  auto room = std::make_unique<LeasedRoom>(mesh, want.submission_id + " (a job)");
   if (!room->await(std::move(want))) return nullptr;
   return room;
 }

@@ -155,18 +155,6 @@ TEST_F(GatewayTest, NeverEvictsUnderARequestOfTheOwnerThatWaits) {
   EXPECT_EQ(ask(b), "b2");
 }
 
-TEST_F(GatewayTest, CountsAReservationAgainstTheBudgetUntilItEnds) {
-  open({.memory_budget = kWorkerOverheadBytes, .room_timeout = 10ms});
-  ask(a);
-  auto room = gateway->reserve(a, {});
-  EXPECT_TRUE(workers.running().empty());
-  EXPECT_TRUE(gateway->instances().empty());
-  EXPECT_THAT([&] { ask(a); }, fails_with(ErrorKind::Busy, "memory budget"));
-  room.reset();
-  EXPECT_EQ(ask(a), "a2");
-  EXPECT_EQ(gateway->traffic().begun, 2);
-}
-
 TEST_F(GatewayTest, AHeldWorkerGoesOnServingAndIsWantedBackOnlyForAModelThatWaits) {
   open({.memory_budget = kWorkerOverheadBytes, .room_timeout = 2s});
   auto held = gateway->hold(a, {});

@@ -190,11 +190,16 @@ TEST_F(GpuBudget, SparesATenantThatIsWithinItsShareOfTheGpus) {
   EXPECT_THAT(workers.running(), UnorderedElementsAre("a1", "c3"));
 }
 
-TEST_F(GpuBudget, AReservationSaysWhichGpuItsWorkerIsToUse) {
-  open(2);
+TEST_F(GpuBudget, AJobsRoomCountsUntilItEnds) {
+  options.room_timeout = Seconds(0.01);
+  open(1, {.has_llama = true});
   const Record a = add("a", q4_24b());
-  ask(a);
-  EXPECT_THAT(gateway->reserve(a, {})->limits().devices, ElementsAre("CUDA1"));
+  auto room = gateway->reserve_for_job({.id = "job"}, 30 * kGb, {});
+  EXPECT_TRUE(gateway->instances().empty());
+  EXPECT_THAT([&] { ask(a); }, fails_with(ErrorKind::Busy, "memory budget of the GPUs"));
+  room.reset();
+  EXPECT_EQ(ask(a), "a1");
+  EXPECT_EQ(gateway->traffic().begun, 1);
 }
 
 TEST_F(GpuBudget, AJobEvictsAnIdleWorkerAndDoesWithoutABusyOnesRoom) {

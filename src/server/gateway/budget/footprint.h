@@ -15,8 +15,8 @@ namespace paddock::gateway {
 struct Needs {
   deploy::ServiceSpec service;
   uint64_t kv_tokens = 0;    // 0 if a worker's usual cache will do
-  std::string reserved_for;  // who starts the worker, if the mesh only keeps room for it
-  uint64_t job_weights = 0;  // if the room is for a job that loads these on llama.cpp
+  std::string reserved_for;  // whose job it is, if the mesh only keeps room for one
+  uint64_t job_weights = 0;  // what that job loads on llama.cpp
 
   bool is_reservation() const { return !reserved_for.empty(); }
   bool operator==(const Needs&) const = default;
