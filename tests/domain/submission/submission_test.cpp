@@ -185,6 +185,14 @@ TEST(Card, AFigureThatWasNotMeasuredIsNullWithAReason) {
   EXPECT_EQ(card["not_measured"]["quantization.kl"], "skipped");
 }
 
+TEST(Card, WeightsThatPassedThroughAreNotCalledQ4AndCanBeSubmittedAgain) {
+  Record record = deployed_record();
+  record.outcome.manifest->recipe.profile = artifacts::kOriginalProfile;
+  const Json card = make_card(record);
+  EXPECT_EQ(card["profile"], "original");
+  EXPECT_EQ(read_spec(card).profile, "q4");
+}
+
 TEST(Card, RoundsTheModelsSize) {
   EXPECT_EQ(format_model_size(24'096'691'200), "24B");
   EXPECT_EQ(format_model_size(1'711'376'384), "1.7B");

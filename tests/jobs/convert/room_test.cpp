@@ -24,6 +24,18 @@ TEST(Room, TheArtifactIsEstimatedALittleLowWhateverTheSourcesType) {
   EXPECT_LT(estimate_needs(kMistral, quantize::Profile::F16, 1000, 0).artifact, 1001);
 }
 
+TEST(Room, BlocksForVllmNeedTheirGgufFileBesideThem) {
+  const auto needs_of = [](quantize::Profile profile) {
+    return estimate_needs(kMistral, profile, 15 * kGb, 0, artifacts::Container::Safetensors);
+  };
+  const Needs needs = needs_of(quantize::Profile::Q4);
+  EXPECT_GT(needs.artifact, needs.scratch);
+  const Room room{.free_in_output = 7 * kGb, .memory = 2 * kGb, .serving_memory = 5 * kGb};
+  EXPECT_THAT([&] { require_room("org/model", needs, room); },
+              fails_with(ErrorKind::Unavailable, "needs at least 8.2 GB"));
+  EXPECT_EQ(needs_of(quantize::Profile::Fp8).scratch, 0);
+}
+
 TEST(Room, EachShortageIsNamedWithItsWayOut) {
   const Needs needs{.download = 14 * kGb, .artifact = 4 * kGb, .memory = kGb};
   const Room enough{.free_in_cache = 15 * kGb, .free_in_output = 15 * kGb, .memory = 2 * kGb};

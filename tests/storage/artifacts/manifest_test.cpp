@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/crypto/hash.h"
 #include "support/errors.h"
 
 namespace paddock::artifacts {
@@ -48,6 +49,22 @@ TEST_F(ManifestTest, TheKeyFollowsContentAndSettingsButNotNames) {
   EXPECT_NE(key, key_after([](Recipe& recipe) { ++recipe.quantizer_version; }));
   EXPECT_NE(key, key_after([](Recipe& recipe) { recipe.calibration_sha256 = "0"; }));
   EXPECT_NE(key, key_after([](Recipe& recipe) { recipe.fix_mistral_regex = true; }));
+}
+
+TEST_F(ManifestTest, SafetensorsHaveANewVersionAndKeyWhileGgufKeepsItsOwn) {
+  const std::string released_key = sha256(R"(["abc","","q4",0,"",false])");
+  EXPECT_EQ(reuse_key(manifest.recipe), released_key);
+  EXPECT_EQ(to_json(manifest)["version"], 1);
+
+  manifest.recipe.container = Container::Safetensors;
+  manifest.model.is_encoder = true;
+  manifest.files = {{"config.json", 2, "a"}};
+  EXPECT_NE(reuse_key(manifest.recipe), released_key);
+  EXPECT_EQ(to_json(manifest)["version"], 2);
+  EXPECT_THAT([&] { manifest_from_json(to_json(manifest)); },
+              fails_with(ErrorKind::Invalid, "no .safetensors file"));
+  manifest.files.push_back({"model.safetensors", 7, "b"});
+  EXPECT_EQ(manifest_from_json(to_json(manifest)), manifest);
 }
 
 TEST_F(ManifestTest, ALaterVersionAndANameThatLeavesTheFolderAreRefused) {

@@ -86,8 +86,9 @@ std::vector<std::string> filter_settings(const Path& folder,
     remove_loading_keys(settings, false, removed);
     if (removed.empty()) continue;
     write_file(folder / name, dump_json(settings, 2) + "\n");
-    warnings.push_back(fmt::format("vLLM loads no code or files that a model names, so {} lost: {}",
-                                   name, excerpt(fmt::to_string(fmt::join(removed, ", ")), 200)));
+    warnings.push_back(
+        fmt::format("settings that name code or files to load were removed from {}: {}", name,
+                    excerpt(fmt::to_string(fmt::join(removed, ", ")), 200)));
   }
   return warnings;
 }
