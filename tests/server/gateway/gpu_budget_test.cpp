@@ -162,6 +162,7 @@ TEST_F(GpuBudget, AStartThatRunsOutOfMemoryEvictsIdleWorkersButNotBusyOnes) {
   EXPECT_EQ(ask(c), "c4");
   EXPECT_THAT(workers.running(), ElementsAre("b2", "c4"));
   released.release();
+  EXPECT_EQ(held.get(), "b2");
 }
 
 TEST_F(GpuBudget, AStartThatRunsOutOfMemoryOnAnEmptyGpuFailsWithThatError) {
