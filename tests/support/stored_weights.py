@@ -38,7 +38,7 @@ def _take_value(file: BinaryIO, kind: int) -> Any:
 def _decode_gguf(data: bytes, kind: int, count: int) -> NDArray[Any]:
     if kind not in _GGUF_BLOCKS:
         return np.frombuffer(data, ["<f4", "<f2"][kind], count)
-    blocks = np.frombuffer(data, np.dtype(_GGUF_BLOCKS[kind]), count // 32)  # type: ignore[arg-type]
+    blocks = np.frombuffer(data, np.dtype(_GGUF_BLOCKS[kind]), count // 32)
     levels = blocks["q"].astype(np.float32)
     if kind == 2:
         levels = np.hstack([levels % 16, levels // 16]) - 8

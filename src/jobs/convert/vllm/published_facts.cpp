@@ -31,7 +31,7 @@ std::optional<int> size_in(const Json& settings, std::initializer_list<std::stri
   return least;
 }
 
-const Json& language_model_in(const Json& config) {
+Json language_model_in(const Json& config) {
   for (const std::string_view name : {"text_config", "llm_config", "language_config"}) {
     if (const Json& nested = member(config, name); nested.is_object()) return nested;
   }
@@ -103,7 +103,7 @@ bool is_auxiliary(std::string_view name) {
 
 artifacts::ModelFacts read_published_facts(const Json& config, std::vector<std::string>& warnings) {
   const weights::ModelConfig identity = identify_passed_model(config);
-  const Json& settings = language_model_in(config);
+  const Json settings = language_model_in(config);
   const std::string model_type = text_member(settings, "model_type");
   const auto context =
       size_in(settings, {"max_position_embeddings", "n_positions", "max_seq_len", "seq_length",
@@ -142,7 +142,7 @@ int64_t count_parameters(std::span<const Path> files, const Json& config) {
       count += size;
     }
   }
-  if (!(count >= 1 && count <= 8 * bytes)) {
+  if (std::isnan(count) || count < 1 || count > 8 * bytes) {
     fail(ErrorKind::Invalid,
          "the shapes of its tensors come to {:g} weights, in {:.0f} bytes; save the model again",
          count, bytes);
