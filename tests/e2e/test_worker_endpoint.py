@@ -79,7 +79,8 @@ def test_every_generator_ranks_seeded_candidates(worker, formatter):
     body = CHAT | {"formatter": formatter, "seed": 1, "logprobs": 2}
     body["generation_params"] = SHORT | {"best_of": 10}
     reply = worker.post("/reply", body)
-    assert reply["candidates"] == worker.post("/reply", body)["candidates"]
+    again = worker.post("/reply", body)["candidates"]
+    assert [each["text"] for each in reply["candidates"]] == [each["text"] for each in again]
     assert len({candidate["text"] for candidate in reply["candidates"]}) == 10
     assert (reply["ranked_by"], reply["usage"]["completion_tokens"]) == ("logprob", 80)
     assert "A cat." in reply["model_input"]

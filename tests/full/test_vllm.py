@@ -84,9 +84,9 @@ def test_penalties_and_biases_choose_the_same_tokens_as_natively(worker, native,
     "params",
     [
         {"top_k": 3},
-        {"top_k": 8, "top_p": 0.4},
-        {"top_k": 0, "min_p": 0.6},
-        {"top_k": 0, "top_p": 0.4, "temperature": 0.3},
+        {"top_k": 8, "top_p": 0.6, "temperature": 2},
+        {"top_k": 0, "min_p": 0.2, "temperature": 2},
+        {"top_k": 0, "top_p": 0.7},
     ],
 )
 def test_cutoffs_leave_the_same_tokens_as_natively(worker, native, params):
@@ -149,7 +149,9 @@ def test_a_vllm_whose_engine_is_killed_while_answering_takes_its_worker_along(wo
 
 
 def test_a_worker_that_is_killed_while_vllm_loads_leaves_no_process(paddock, artifact):
-    process = paddock.start("worker", artifact, "--port=0", *vllm.worker_flags())
+    process = paddock.start(
+        "worker", artifact, "--port=0", *vllm.worker_flags(), env=vllm.ENVIRONMENT
+    )
 
     def with_engine():
         found = descendants(process.pid)
@@ -158,6 +160,12 @@ def test_a_worker_that_is_killed_while_vllm_loads_leaves_no_process(paddock, art
     processes = wait_until(with_engine, "vLLM's engine process", vllm.START_SECONDS)
     process.kill()
     wait_until(lambda: not any(map(is_running, processes)), "vLLM's processes to end")
+
+
+def test_a_shape_that_vllm_has_no_kernel_for_is_refused_at_the_start(paddock, tiny_model):
+    paddock.run("quantize", tiny_model, "-o", "narrow", "--profile=f16", "--engine=vllm")
+    words = ["worker", "narrow", "--port=0", *vllm.worker_flags()]
+    assert "head_dim=16" in paddock.refusal(*words, env=vllm.ENVIRONMENT)
 
 
 def test_a_vllm_that_is_killed_while_loading_is_named_as_the_cause(paddock, artifact):

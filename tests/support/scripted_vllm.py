@@ -81,14 +81,14 @@ class _Engine:
                 head = (await reader.readuntil(b"\r\n\r\n")).lower()
                 _, found, rest = head.partition(b"content-length:")
                 body = await reader.readexactly(int(rest.split()[0]) if found else 0)
-                await self.answer(head.split()[1], json.loads(body or "{}"), writer)
+                await self.answer(json.loads(body or "{}"), writer)
         except (asyncio.IncompleteReadError, ConnectionError):
             writer.close()
 
-    async def answer(self, path: bytes, body: Any, writer: asyncio.StreamWriter) -> None:
-        if body:
+    async def answer(self, body: Any, writer: asyncio.StreamWriter) -> None:
+        if body.get("stream") or "use_activation" in body:  # not the call that warms it up
             self.record(body)
-        if path != b"/v1/completions":
+        if not body.get("stream"):
             scores = [{"index": i, "probs": [i]} for i in range(len(body.get("input", [])))]
             text = json.dumps({"data": scores or [{"max_model_len": CONTEXT}]})
             writer.write(f"HTTP/1.1 200 OK\r\nContent-Length: {len(text)}\r\n\r\n{text}".encode())

@@ -56,7 +56,6 @@ std::map<std::string, std::string> environment(const Launch& launch, const Path&
   std::map<std::string, std::string> variables{
       {"VLLM_API_KEY", key},
       {"VLLM_RPC_BASE_PATH", socket.parent_path().string()},
-      {"TMPDIR", socket.parent_path().string()},
       {"VLLM_LOGGING_LEVEL", "INFO"},  // at which it says where it runs
       {"NO_COLOR", "1"},
       {"PYTHONUNBUFFERED", "1"},

@@ -33,8 +33,8 @@ struct Launch {
 int max_sequences(const Launch& launch);
 
 // The admin's arguments override ours, except those that keep it private and keep a submission's
-// meaning. It listens at `socket`, beside which it puts its temporary files. Throws Invalid, with
-// the install command, if there is no such program.
+// meaning. It listens at `socket`, beside which it puts its inner sockets. Throws Invalid, with the
+// install command, if there is no such program.
 Command make_command(const Launch& launch, const Path& socket, const std::string& key);
 
 }  // namespace paddock::vllm

@@ -67,6 +67,7 @@ void Server::await_ready() {
   }
   const Json models = parse_json(http_.send(request("/v1/models")).body, "vLLM's list of models");
   context_length_ = models.at("data").at(0).at("max_model_len");
+  warm_up();
 
   const std::scoped_lock lock(mutex_);
   if (!launch_.gpus.empty() && log_.device() == "cpu") {
@@ -77,6 +78,19 @@ void Server::await_ready() {
   }
   log_.forget_errors();
   is_ready_ = true;
+}
+
+// It compiles parts of its sampler for the first call, and finds only then that it has no kernel
+// for some shapes.
+void Server::warm_up() {
+  const bool classifies = launch_.runner == Launch::Runner::Classify;
+  const Json tokens = Json::array({1, 2});
+  Json body = classifies
+                  ? Json{{"input", tokens}}
+                  : Json{{"prompt", tokens}, {"n", 2},        {"max_tokens", 2},
+                         {"top_k", 40},      {"logprobs", 0}, {"return_tokens_as_token_ids", true}};
+  post({.path = classifies ? "/classify" : "/v1/completions", .shares_cache = false},
+       std::move(body), [](std::string_view) { return true; });
 }
 
 std::optional<Error> Server::death() const { return await_death(Seconds(0)); }

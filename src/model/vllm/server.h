@@ -25,7 +25,8 @@ class Server {
   Server& operator=(const Server&) = delete;
   ~Server();
 
-  // Throws the cause if it ends first, and Invalid if it has GPUs and does not use them.
+  // Until it has answered a call. Throws the cause if it ends first, and Invalid if it has GPUs and
+  // does not use them.
   void await_ready();
 
   const Launch& launch() const { return launch_; }
@@ -62,6 +63,7 @@ class Server {
   class Activity;
 
   http::Request request(std::string_view path) const;
+  void warm_up();
   bool is_healthy() const;
   std::optional<Error> await_death(Seconds timeout) const;
   void follow_log();
