@@ -42,13 +42,15 @@ Arguments default_arguments(const Launch& launch) {
 }
 
 // A socket in a private folder, since vLLM's key guards only some of its routes.
-Arguments fixed_arguments(const Path& socket) {
-  return {"--uds=" + socket.string(),      fmt::format("--served-model-name={}", kModelName),
-          "--no-trust-remote-code",        "--config-format=hf",
-          "--skip-tokenizer-init",
-          "--generation-config=vllm",  // else the repo's sampling defaults would apply
-          "--logprobs-mode=raw_logprobs",  "--scheduling-policy=priority",
-          "--enable-prompt-tokens-details"};
+Arguments fixed_arguments(const Launch& launch, const Path& socket) {
+  return {
+      "--uds=" + socket.string(), fmt::format("--served-model-name={}", kModelName),
+      "--no-trust-remote-code", "--config-format=hf",
+      // It will not start a classifier of one label without a tokenizer, though it uses none.
+      launch.runner == Launch::Runner::Classify ? "--tokenizer-mode=hf" : "--skip-tokenizer-init",
+      "--generation-config=vllm",  // else the repo's sampling defaults would apply
+      "--logprobs-mode=raw_logprobs", "--scheduling-policy=priority",
+      "--enable-prompt-tokens-details"};
 }
 
 std::map<std::string, std::string> environment(const Launch& launch, const Path& socket,
@@ -106,7 +108,7 @@ Command make_command(const Launch& launch, const Path& socket, const std::string
   // Of two values for one flag, it takes the later.
   command.arguments.append_range(default_arguments(launch));
   command.arguments.append_range(launch.arguments);
-  command.arguments.append_range(fixed_arguments(socket));
+  command.arguments.append_range(fixed_arguments(launch, socket));
   return command;
 }
 
