@@ -1,6 +1,7 @@
 #include "worker/models.h"
 
 #include "base/os/machine.h"
+#include "domain/protocol/engines/vllm_rules.h"
 #include "domain/protocol/head.h"
 #include "domain/protocol/kv_budget.h"
 #include "model/scoring/artifact_folder.h"
@@ -51,6 +52,20 @@ backend::Choice own_backend(const ModelOptions& options, const VllmServers& vllm
   return has_vllm ? backend::Choice() : options.backend;
 }
 
+// For a model that nobody asked to run on the CPU.
+std::optional<std::string> warn_of_idle_gpu(const backend::Choice& choice,
+                                            const backend::Placement& placement) {
+  const bool is_left_open =
+      choice.engine == backend::Engine::Auto && choice.devices.empty() && !choice.gpu_layers;
+  if (!is_left_open || !placement.gpus.empty() || !placement.warnings.empty()) return {};
+  const std::vector<GpuInfo> gpus = find_gpus();
+  if (gpus.empty()) return {};
+  return fmt::format(
+      "it runs on the CPU, though the machine has {} x {}; install vLLM with `{}`, and submit it "
+      "again with --engine vllm",
+      gpus.size(), gpus.front().name, protocol::kVllmInstallCommand);
+}
+
 }  // namespace
 
 Models::Models(const ModelOptions& options, Metrics& metrics)
@@ -84,6 +99,9 @@ void Models::load_engine(const ModelOptions& options, Metrics& metrics) {
   kv_memory_bytes_ = options.kv_memory_bytes.value_or(
       protocol::default_kv_memory(cpu::kv_bytes(architecture, options.kv_type, 1)));
   placement_ = compute_.backend().placement_of(*model);
+  if (auto warning = warn_of_idle_gpu(options.backend, placement_)) {
+    placement_.warnings.push_back(std::move(*warning));
+  }
   auto decoder = compute_.backend().load_decoder(*model, {kv_memory_bytes_, options.kv_type});
   prompter_.emplace(std::move(builder), decoder->context_length(), decoder->vocabulary_size());
   SchedulerOptions scheduling{.max_rows = decoder->capacity().max_rows};

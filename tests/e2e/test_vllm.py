@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.support import scripted_vllm
+from tests.support.gpus import scripted_gpus
 from tests.support.paddock import wait_until
 from tests.support.processes import is_running
 from tests.support.tiny_models import QUICK_SUBMISSION, write_model
@@ -169,6 +170,26 @@ def test_a_flood_does_not_keep_another_tenant_from_vllm(paddock, artifact, seen)
         hold.unlink()
     assert [answer.result() for answer in answers] == [200] * 11
     assert len({call["cache_salt"] for call in seen("prompt")[:4]}) == 2
+
+
+def test_a_gpu_is_never_left_idle_in_silence(paddock, tiny_model, artifact):
+    gpus = scripted_gpus(paddock.folder, 1)
+    server = paddock.serve("--vllm-command=no-such-vllm", env=gpus)
+    card = server.get(f"/models/{server.deploy(tiny_model, **QUICK_SUBMISSION)}")
+    assert "engine auto: not vllm, which is not installed" in str(card["logs"])
+    assert "on the CPU, though the machine has 1 x NVIDIA L40S" in str(card["warnings"])
+    native = server.deploy(tiny_model, **QUICK_SUBMISSION, engine="native")
+    assert "L40S" not in str(server.get(f"/models/{native}")["warnings"])
+
+    words = [
+        "worker",
+        artifact,
+        "--port=0",
+        "--vllm-command",
+        scripted_vllm.install(paddock.folder),
+    ]
+    assert "built for the CPU" in paddock.refusal(*words, "--vllm-arg=--device=cpu", env=gpus)
+    assert "built for a GPU" in paddock.refusal(*words, "--vllm-arg=--device=cuda", "--device=cpu")
 
 
 def test_the_engine_setting_binds_new_submissions_only(paddock, tiny_model, seen):

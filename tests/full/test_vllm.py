@@ -98,6 +98,15 @@ def test_cutoffs_leave_the_same_tokens_as_natively(worker, native, params):
     assert len(drawn(native)) > 1
 
 
+def test_seeded_prompts_that_overfill_a_usual_step_do_not_crash_it(worker):
+    def ask(seed):
+        body = {"prompt": [seed + 70] * 1500, "seed": seed, "max_tokens": 2, "top_k": 40}
+        return worker.post("/v1/completions", body)["usage"]["completion_tokens"]
+
+    with ThreadPoolExecutor(8) as pool:
+        assert list(pool.map(ask, range(8))) == [2] * 8
+
+
 def test_a_tenant_finds_its_own_prompts_in_the_cache_and_no_others(worker):
     def cached(tenant, **fields):
         headers = {"X-Paddock-Tenant": tenant}

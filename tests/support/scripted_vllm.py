@@ -106,7 +106,9 @@ async def _serve() -> None:
     parser.add_argument("--uds")
     parser.add_argument("--record", type=Path, default=os.environ.get("SCRIPTED_VLLM_RECORD"))
     parser.add_argument("--log", action="append", default=[])
-    parser.add_argument("--device", default="cuda")
+    parser.add_argument(
+        "--device", default="cuda" if os.environ.get("CUDA_VISIBLE_DEVICES") else "cpu"
+    )
     parser.add_argument("--fail", action="store_true")
     parser.add_argument("--hold", type=Path)
     flags, _ = parser.parse_known_args()

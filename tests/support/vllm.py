@@ -17,7 +17,7 @@ START_SECONDS = 600
 # Compiling a model takes minutes on a small machine, and buys a test nothing.
 ARGUMENTS = ["--enforce-eager"]
 # Without Python's bytecode, each start takes twice as long.
-ENVIRONMENT = {"VLLM_CPU_OMP_THREADS_BIND": "nobind", "PYTHONDONTWRITEBYTECODE": ""}
+ENVIRONMENT = {"PYTHONDONTWRITEBYTECODE": ""}
 
 
 def program() -> Path:
@@ -43,7 +43,7 @@ def program() -> Path:
 
 
 def worker_flags() -> list[str]:
-    return [f"--vllm-command={program()}", *(f"--vllm-arg={word}" for word in ARGUMENTS)]
+    return [f"--vllm-command={program()}"]
 
 
 def worker(paddock: Paddock, *words: object) -> Service:
@@ -51,7 +51,7 @@ def worker(paddock: Paddock, *words: object) -> Service:
 
 
 def server_environment() -> dict[str, str]:
-    settings = {"PADDOCK_VLLM_COMMAND": str(program()), "PADDOCK_VLLM_ARGS": ",".join(ARGUMENTS)}
+    settings = {"PADDOCK_VLLM_COMMAND": str(program())}
     return ENVIRONMENT | settings
 
 

@@ -6,6 +6,7 @@
 #include <random>
 #include <ranges>
 
+#include "base/os/machine.h"
 #include "base/strings.h"
 #include "domain/protocol/engines/vllm_rules.h"
 
@@ -34,10 +35,13 @@ Arguments default_arguments(const Launch& launch) {
     const double share = static_cast<double>(launch.gpu_memory_bytes) / static_cast<double>(size);
     arguments.push_back(fmt::format("--gpu-memory-utilization={:.4f}", std::min(share, 1.0)));
   }
-  if (launch.runner == Launch::Runner::Classify) {
-    // Graphs speed up single-token steps, of which a classifier has none, and they take memory.
-    arguments.insert(arguments.end(), {"--runner=pooling", "--enforce-eager"});
+  if (launch.batch_tokens) {
+    arguments.push_back(fmt::format("--max-num-batched-tokens={}", *launch.batch_tokens));
   }
+  const bool classifies = launch.runner == Launch::Runner::Classify;
+  if (classifies) arguments.emplace_back("--runner=pooling");
+  // Compiling takes minutes, and pays for the single-token steps of a GPU alone.
+  if (classifies || launch.gpus.empty()) arguments.emplace_back("--enforce-eager");
   return arguments;
 }
 
@@ -76,7 +80,12 @@ std::map<std::string, std::string> environment(const Launch& launch, const Path&
     variables[name] = "";
   }
   const auto selectors = launch.gpus | std::views::transform(&GpuInfo::selector);
-  if (!launch.gpus.empty()) {
+  if (launch.gpus.empty()) {
+    // It would bind itself to the first cores, and so would every other vLLM on the machine.
+    variables["VLLM_CPU_OMP_THREADS_BIND"] =
+        environment_variable("VLLM_CPU_OMP_THREADS_BIND").value_or("nobind");
+    variables["OMP_NUM_THREADS"] = std::to_string(launch.threads);
+  } else {
     const bool is_nvidia = launch.gpus.front().is_nvidia();
     variables["CUDA_VISIBLE_DEVICES"] = "";  // on AMD, it refuses two variables that differ
     variables[is_nvidia ? "CUDA_VISIBLE_DEVICES" : "HIP_VISIBLE_DEVICES"] =

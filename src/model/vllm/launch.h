@@ -27,6 +27,8 @@ struct Launch {
   uint64_t gpu_memory_bytes = 0;            // all that it may take on each
   std::optional<uint64_t> kv_memory_bytes;  // over all of them; by default what is left
   std::optional<int> context_length;        // by default the longest that fits
+  std::optional<int> batch_tokens;          // the most that one step reads
+  int threads = 1;                          // on the CPU
 };
 
 // The most sequences that it will run in one step.

@@ -13,6 +13,7 @@ namespace {
 
 // A process's driver context and activations.
 constexpr uint64_t kRewardOverheadBytes = 1'500'000'000;
+constexpr uint64_t kBytesPerValue = 2;
 constexpr int kMaxRewardContext = 8192;
 
 const GpuInfo& find_device(const std::string& id, const std::vector<GpuInfo>& present) {
@@ -27,10 +28,18 @@ const GpuInfo& find_device(const std::string& id, const std::vector<GpuInfo>& pr
 
 // Never zero, which vLLM reads as all that is free. An encoder has no cache.
 uint64_t usual_kv_memory(const artifacts::Manifest& manifest) {
-  constexpr uint64_t kBytesPerValue = 2;
   constexpr uint64_t kMinBytes = uint64_t{64} << 20U;
   return std::max(protocol::default_kv_memory(kBytesPerValue * manifest.model.kv_values_per_token),
                   kMinBytes);
+}
+
+// Some builds for the CPU crash when a seeded request's prompt is split between steps. It never is
+// if a step may read all that the cache holds.
+int unsplit_batch_tokens(const artifacts::Manifest& manifest, uint64_t kv_memory_bytes) {
+  constexpr uint64_t kMinTokens = 2048;
+  constexpr uint64_t kMaxTokens = 131'072;  // its buffers grow with this
+  const uint64_t per_token = kBytesPerValue * std::max(manifest.model.kv_values_per_token, 1);
+  return static_cast<int>(std::clamp(kv_memory_bytes / per_token, kMinTokens, kMaxTokens));
 }
 
 Launch reward_launch(const Artifact& reward, const Options& options,
@@ -38,7 +47,8 @@ Launch reward_launch(const Artifact& reward, const Options& options,
   Launch launch{.runner = Launch::Runner::Classify,
                 .folder = reward.folder,
                 .program = options.program,
-                .kv_memory_bytes = usual_kv_memory(reward.manifest)};
+                .kv_memory_bytes = usual_kv_memory(reward.manifest),
+                .threads = options.threads};
   if (reward.manifest.model.context_length > kMaxRewardContext) {
     launch.context_length = kMaxRewardContext;
   }
@@ -75,9 +85,11 @@ Plan make_plan(const std::optional<Artifact>& chat, const std::optional<Artifact
                                             .program = options.program,
                                             .arguments = options.arguments,
                                             .gpus = gpus,
-                                            .kv_memory_bytes = kv_memory_bytes});
+                                            .kv_memory_bytes = kv_memory_bytes,
+                                            .threads = options.threads});
   if (gpus.empty()) {
     launch.kv_memory_bytes = kv_memory_bytes.value_or(usual_kv_memory(chat->manifest));
+    launch.batch_tokens = unsplit_batch_tokens(chat->manifest, *launch.kv_memory_bytes);
     return plan;
   }
 

@@ -12,6 +12,7 @@ struct Options {
   std::string program = "vllm";
   std::vector<std::string> arguments;        // for the chat model's
   std::optional<uint64_t> gpu_memory_bytes;  // on each GPU, for both models; by default 90%
+  int threads = 1;                           // on the CPU
 };
 
 // The GPUs that `devices` names, which may be "cpu". By default the first 1, 2, 4 or 8, since they

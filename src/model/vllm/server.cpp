@@ -76,6 +76,11 @@ void Server::await_ready() {
          "`{}`, or set the device to cpu",
          launch_.gpus.front().name, protocol::kVllmInstallCommand);
   }
+  if (launch_.gpus.empty() && log_.device() == "cuda") {
+    fail(ErrorKind::Invalid,
+         "this vLLM is built for a GPU, and took one that it was not given; leave the device "
+         "unset, and check that nvidia-smi runs");
+  }
   log_.forget_errors();
   is_ready_ = true;
 }

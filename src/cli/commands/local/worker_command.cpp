@@ -57,6 +57,7 @@ worker::WorkerOptions options_of(const WorkerFlags& flags) {
   worker::ModelOptions& models = options.models;
   models.backend = flags.engine.choice();
   models.threads = flags.threads.value_or(usable_cpus());
+  models.vllm.threads = models.threads;
   models.kv_type = flags.kv_type == "f32" ? cpu::KvType::F32 : cpu::KvType::F16;
   if (flags.kv_megabytes) models.kv_memory_bytes = uint64_t{1'000'000} * *flags.kv_megabytes;
   if (flags.gpu_megabytes) {
