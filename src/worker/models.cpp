@@ -1,9 +1,9 @@
 #include "worker/models.h"
 
 #include "base/os/machine.h"
+#include "domain/protocol/engines/kv_budget.h"
 #include "domain/protocol/engines/vllm_rules.h"
 #include "domain/protocol/head.h"
-#include "domain/protocol/kv_budget.h"
 #include "model/scoring/artifact_folder.h"
 #include "model/scoring/classifier.h"
 #include "worker/generation/engine_generator.h"

@@ -80,6 +80,15 @@ def test_penalties_and_biases_choose_the_same_tokens_as_natively(worker, native,
     assert generation.texts(worker, body) == generation.texts(native, body)
 
 
+def test_without_rounded_activations_every_greedy_logprob_is_the_native_engines(worker, native):
+    body = PROMPT | {"temperature": 0, "max_tokens": 64, "logprobs": 0}
+    ours, theirs = (
+        each.post("/v1/completions", body)["choices"][0]["logprobs"] for each in (native, worker)
+    )
+    assert theirs["tokens"] == ours["tokens"]
+    assert theirs["token_logprobs"] == pytest.approx(ours["token_logprobs"], abs=0.01)
+
+
 @pytest.mark.parametrize(
     "params",
     [

@@ -5,7 +5,7 @@
 
 #include "base/error.h"
 #include "base/os/files.h"
-#include "domain/protocol/kv_budget.h"
+#include "domain/protocol/engines/kv_budget.h"
 #include "model/engine/batch_check.h"
 #include "model/llama/cell_ledger.h"
 #include "model/weights/gguf/gguf_copy.h"

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <optional>
 
-#include "domain/protocol/kv_budget.h"
+#include "domain/protocol/engines/kv_budget.h"
 #include "model/cpu/native_encoder.h"
 #include "model/engine/sequence.h"
 #include "model/text/windows.h"

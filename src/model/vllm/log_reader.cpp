@@ -64,10 +64,10 @@ bool LogReader::read(std::string_view line) {
   if (std::exchange(awaits_detail_, false)) {
     exception_ = trim(std::string_view(last_line_).substr(0, last_line_.find(" [type=")));
   } else if (is_exception(text) && !contains_any(text, kEchoes) && lost_process_.empty()) {
-    exception_ = text;
+    exception_ = last_line_;
     awaits_detail_ = text.contains("validation error");
   } else if (text.contains("died unexpectedly") && lost_process_.empty()) {
-    lost_process_ = text;
+    lost_process_ = last_line_;
   }
   return true;
 }

@@ -6,7 +6,7 @@
 #include <bit>
 
 #include "base/strings.h"
-#include "domain/protocol/kv_budget.h"
+#include "domain/protocol/engines/kv_budget.h"
 
 namespace paddock::vllm {
 namespace {

@@ -25,8 +25,8 @@ class Server {
   Server& operator=(const Server&) = delete;
   ~Server();
 
-  // Until it has answered a call. Throws the cause if it ends first, and Invalid if it has GPUs and
-  // does not use them.
+  // Until it has answered a call. Throws the cause if it ends first, and Invalid if it runs
+  // elsewhere than planned.
   void await_ready();
 
   const Launch& launch() const { return launch_; }

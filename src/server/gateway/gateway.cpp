@@ -8,8 +8,8 @@
 
 #include "base/log.h"
 #include "base/rounding.h"
+#include "domain/protocol/engines/kv_budget.h"
 #include "domain/protocol/failure_words.h"
-#include "domain/protocol/kv_budget.h"
 #include "domain/protocol/tenants/fair_limit.h"
 #include "server/gateway/mesh.h"
 #include "server/gateway/reply_metrics.h"

@@ -26,7 +26,7 @@ TEST(LogReader, TheCauseIsTheEnginesExceptionAndNotItsEcho) {
   const Error error =
       after({from_core("ImportError: no flash_attn", "WARNING"),
              from_core("Traceback (most recent call last):"), from_core("    raise KeyError(name)"),
-             from_core("KeyError: 'layers.0.mlp.gate'"), kEcho})
+             from_core("KeyError: 'layers.0.mlp.gate'\r"), kEcho})
           .explain({.code = 1}, true);
   EXPECT_EQ(error.kind(), ErrorKind::Invalid);
   EXPECT_STREQ(error.what(), "vLLM failed while loading: KeyError: 'layers.0.mlp.gate'");

@@ -4,7 +4,7 @@
 
 #include <random>
 
-#include "domain/protocol/kv_budget.h"
+#include "domain/protocol/engines/kv_budget.h"
 #include "server/gateway/budget/footprint.h"
 #include "server/gateway/model_sizes.h"
 

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "domain/protocol/kv_budget.h"
+#include "domain/protocol/engines/kv_budget.h"
 
 namespace paddock::gateway {
 namespace {
