@@ -1,9 +1,10 @@
-"""Fixtures for the tests of the web pages."""
+"""Fixtures for the tests of the web pages and of the cluster."""
 
 import pytest
 
 from tests.support.arena import ScriptedModels
 from tests.support.browser import chromium
+from tests.support.cluster_fixtures import cluster, running_cluster, shared_site, site  # noqa: F401
 from tests.support.pages import MARKUP
 
 

@@ -3,80 +3,22 @@
 import base64
 import json
 import os
-import re
 import signal
 import subprocess
-import threading
 import time
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-import httpx
-import pytest
 import yaml
 
-from tests.support.cluster_controller import Controller, serving
+from tests.support import vllm
+from tests.support.cluster_fixtures import QUICK, SETTINGS, UNMEASURED
 from tests.support.installation import CHART, OURS, RELEASE, TIMEOUT, Installation
-from tests.support.kserve_controller import LEGACY_LABEL, MODE, Setup
-from tests.support.kubernetes import control_plane
 from tests.support.local_pod import IMAGE
-from tests.support.loopback_hub import LoopbackHub
 from tests.support.paddock import PROGRAM, wait_until
+from tests.support.processes import command_line, descendants, is_running
 from tests.support.real_models import CHAT_MODEL
 from tests.support.tiny_models import write_model
-
-SETTINGS = {"reconcile_interval": "500ms", "log_format": "text", "worker_threads": 1}
-UNMEASURED = ("--skip", "quality,safety,profile")
-QUICK = ("--profile", "f16", *UNMEASURED)
-
-
-@pytest.fixture(scope="module")
-def running_cluster(tmp_path_factory) -> Iterator[Controller]:
-    folder = tmp_path_factory.mktemp("cluster")
-    with control_plane(folder) as api, Controller(api, folder) as controller:
-        yield controller
-
-
-@pytest.fixture
-def cluster(running_cluster) -> Iterator[Controller]:
-    yield running_cluster
-    running_cluster.kubelet.thaw()
-    running_cluster.kubelet.breaks_logs = False
-    running_cluster.kubelet.offer_gpus(0)
-    running_cluster.kserve.setup = Setup()
-
-
-@pytest.fixture(scope="module")
-def shared_site(
-    running_cluster, postgres, minio, tiny_model, tmp_path_factory
-) -> Iterator[Installation]:
-    folder = tmp_path_factory.mktemp("site")
-    measuring = {"judge": "test/judge", "safety_max_conversations": 8, "profile_max_batch": 1}
-    # Only KEDA would call that address, and there is none.
-    settings = SETTINGS | measuring | {"profile_budget": 3, "prometheus_url": "http://127.0.0.1:1"}
-    gpu = {"vendor": "nvidia", "gpu_type": "NVIDIA-L40S", "image": IMAGE}
-    profiles = {
-        "unpublished": {"image": "paddock:typo"},
-        "gpu": gpu,
-        "scaled": gpu | {"max_replicas": 2},
-        "knative": gpu | {"mode": "knative"},
-        "small": {"memory": "8M"},
-    }
-    values = {"settings": settings, "hardwareProfiles": profiles}
-    with LoopbackHub() as hub:
-        hub.add("test/judge", write_model(folder / "judge", "bert", labels=2))
-        hub.add("test/chat", tiny_model)
-        with Installation(running_cluster, postgres, minio, folder, env=hub.env, **values) as site:
-            yield site
-
-
-@pytest.fixture
-def site(shared_site, cluster) -> Iterator[Installation]:
-    yield shared_site
-    statuses = shared_site.call("GET", "/models/").json()
-    for pending in (name for name, status in statuses.items() if status == "pending"):
-        shared_site.run("cancel", pending)
-    shared_site.tear_down(*(name for name, status in statuses.items() if status != "torndown"))
+from tests.support.tiny_tokenizers import CHATML
 
 
 def test_the_chart_passes_lint_and_strict_validation(cluster):
@@ -275,161 +217,35 @@ def test_a_chat_with_a_frozen_pod_is_answered_by_the_next(site, tiny_model):
         assert chat.result().is_success
 
 
-def test_a_worker_that_is_called_ready_is_live_only_after_a_real_reply(site, cluster, tiny_model):
-    asked = []
-
-    def refuse(request):
-        asked.append(request.path)
-        request.send_error(503)
-
-    with serving(refuse) as port:
-        ready = [{"type": "Ready", "status": "True"}]
-        address = {"url": f"http://127.0.0.1:{port}"}
-        cluster.kserve.setup.overrides = {"conditions": ready, "address": address}
-        model = site.submit(tiny_model, *QUICK)
-        wait_until(lambda: len(asked) >= 6, "three tries", TIMEOUT)
-        stages = {stage["name"]: stage["status"] for stage in site.card(model)["stages"]}
-        assert (stages["deploy"], set(asked)) == ("running", {"/healthz", "/v1/completions"})
-        cluster.kserve.setup.overrides = {}
-        site.settle(model)
-
-
-@pytest.mark.parametrize(
-    ("transition", "state", "named"),
-    [
-        ("BlockedByFailedLoad", "Pending", "BlockedByFailedLoad"),
-        ("InvalidSpec", "FailedToLoad", "InvalidSpec"),
-        ("InProgress", "FailedToLoad", "FailedToLoad"),
-    ],
-)
-def test_a_verdict_of_kserve_fails_the_submission_at_once(
-    site, cluster, tiny_model, transition, state, named
-):
-    verdict = {
-        "transitionStatus": transition,
-        "states": {"activeModelState": "Pending", "targetModelState": state},
-        "lastFailureInfo": {"reason": "ModelLoadFailed", "message": "the reason that it gave"},
-    }
-    cluster.kserve.setup = Setup(makes_pods=False, overrides={"modelStatus": verdict})
-    card = site.settle(site.submit(tiny_model, *QUICK), "failed")
-    assert card["failure"]["stage"] == "deploy"
-    assert named in card["failure"]["message"]
-    assert "the reason that it gave" in card["failure"]["message"]
-    assert "attempt" not in json.dumps(card["logs"])
-
-
-@pytest.mark.parametrize(
-    ("profile", "setup", "said"),
-    [
-        ("knative", Setup(), "ReconcileFailed .*tolerations.*config-features"),
-        ("knative", Setup(has_knative=False), "ServerlessModeRejected .*install Knative"),
-        ("scaled", Setup(has_keda=False), "ReconcileFailed .*install KEDA"),
-    ],
-)
-def test_what_kserve_cannot_make_fails_the_submission_at_once(
-    site, cluster, tiny_model, profile, setup, said
-):
-    cluster.kserve.setup = setup
-    card = site.settle(site.submit(tiny_model, *QUICK, "--hardware-profile", profile), "failed")
-    assert re.search(said, card["failure"]["message"])
-    assert "attempt" not in json.dumps(card["logs"])
-
-
-def test_an_older_kserve_is_told_the_mode_by_its_old_name(site, tiny_model):
-    def mark(value):
-        site.api.patch("namespaces", "", site.namespace, {"metadata": {"labels": value}})
-
-    mark({LEGACY_LABEL: "yes"})
-    try:
-        model = site.submit(tiny_model, *QUICK)
-        site.settle(model)
-    finally:
-        mark({LEGACY_LABEL: None})
-    [service] = site.objects("inferenceservices")
-    assert service["metadata"]["annotations"][MODE] == "RawDeployment"
-
-    # Updates, too, are refused under another name.
-    drift = {"spec": {"predictor": {"maxReplicas": 9}}}
-    site.api.patch("inferenceservices", site.namespace, service["metadata"]["name"], drift)
-    wait_until(lambda: site.objects("inferenceservices")[0]["spec"] == service["spec"], "a repair")
-
-
-def test_earlier_pods_go_on_serving_while_a_rollout_is_stuck(site, tiny_model):
-    model = site.submit(tiny_model, *QUICK)
-    site.settle(model)
-    [name] = site.names("inferenceservices")
-    nowhere = {"spec": {"nodeSelector": {"kubernetes.io/hostname": "none"}}}
-    update = {"spec": {"progressDeadlineSeconds": 1, "template": nowhere}}
-    site.api.patch("deployments", site.namespace, f"{name}-predictor", update)
-    said = "ProgressDeadlineExceeded"
-    wait_until(lambda: said in json.dumps(site.objects("inferenceservices")), "KServe to give up")
-
-    # One of the servers has not met this worker yet.
+def test_a_real_vllm_goes_through_every_stage_in_a_pod_of_its_own_image(site, tmp_path):
+    path = f"{vllm.program().parent}:{os.environ['PATH']}"
+    site.kubelet.images[f"vllm/vllm-openai-cpu:v{vllm.VERSION}"] = vllm.ENVIRONMENT | {"PATH": path}
+    chat = write_model(tmp_path / "chat", head_dim=32, chat_template=CHATML)
+    reward = write_model(tmp_path / "reward", labels=1, head_dim=32, chat_template=CHATML)
+    model = site.submit(chat, "--engine", "vllm", "--profile", "f16", "--reward-model", reward)
+    card = site.settle(model)
+    assert {stage["status"] for stage in card["stages"]} == {"done"}, card["stages"]
+    assert card["hardware"]["engine"] == "vllm"
     for server in (0, 1):
-        site.chat(model, server).raise_for_status()
-    assert any(said in server.log() for server in site.servers())
-    site.settle(site.submit(tiny_model, *QUICK, "--temperature", 0.5))
-    assert site.names("inferenceservices") == [name]
+        reply = site.chat(model, server).raise_for_status().json()
+        assert (reply["ranked_by"], len(reply["candidates"])) == ("reward", 2)
+
+    [pod] = [
+        p for p in site.kubelet.pods(site.namespace, "worker") if "--engine=vllm" in p.arguments
+    ]
+    processes = descendants(pod.process.pid)
+    servers = [line for line in map(command_line, processes) if "--uds=" in line]
+    assert any("--enforce-eager" in line and "pooling" not in line for line in servers)
+    assert command_line(pod.process.pid).split()[0].endswith("/program/paddock")
+    site.tear_down(model)
+    wait_until(lambda: not any(map(is_running, processes)), "vLLM to end")
 
 
-def test_one_gpu_is_enough_for_every_stage_and_the_judge_is_then_gone(site):
-    site.kubelet.offer_gpus(1)
-    earlier = len(site.kubelet.started)
-    card = site.settle(site.submit("test/chat", "--profile", "f16", "--hardware-profile", "gpu"))
-    assert card["safety"] and card["latencies"], card["not_measured"]
-    assert not card["profiling"]["disturbed"]
-
-    names = " ".join(pod.name for pod in site.kubelet.started[earlier:])
-    for pod in (r"judge-\w+-\w+( |$)", r"judge-\w+-predictor"):
-        assert re.search(pod, names), names
-    wait_until(lambda: len(site.objects("pods")) == 1, "all but its worker to go")
-
-
-def test_a_worker_that_scales_shows_its_load_and_its_profile_counts_any_servers_requests(site):
-    site.kubelet.offer_gpus(1)
-    flags = ("--profile", "f16", "--skip", "safety,profile", "--hardware-profile", "scaled")
-    model = site.submit("test/chat", *flags)
-    site.settle(model)
-    [service] = site.objects("inferenceservices")
-    [pod] = wait_until(lambda: len(found := site.objects("pods")) == 1 and found, "the Job to go")
-    notes = pod["metadata"]["annotations"]
-    url = f"http://{pod['status']['podIP']}:{notes['prometheus.io/port']}"
-    [source] = service["spec"]["predictor"]["autoScaling"]["metrics"]
-    query = source["external"]["metric"]["query"]
-    name, label = re.search(r'(\w+){namespace="[^"]+",(.*?)}', query).groups()
-
-    def load():
-        scraped = httpx.get(url + notes["prometheus.io/path"], trust_env=False).raise_for_status()
-        return int(re.search(rf"^{name}{{{label}}} (\d+)$", scraped.text, re.M)[1])
-
-    assert load() == 0
-    [secret] = wait_until(lambda: len(found := site.objects("secrets")) == 1 and found, "one key")
-    key = base64.b64decode(secret["data"]["PADDOCK_KEY"]).decode()
-    done = threading.Event()
-
-    def chat_as_another_server():
-        with httpx.Client(headers={"Authorization": f"Bearer {key}"}, trust_env=False) as client:
-            while not done.is_set():
-                body = {"prompt": "Hi", "max_tokens": 64, "ignore_eos": True}
-                client.post(f"{url}/v1/completions", json=body, timeout=TIMEOUT).raise_for_status()
-
-    with ThreadPoolExecutor() as pool:
-        users = [pool.submit(chat_as_another_server) for _ in range(2)]
-        try:
-            wait_until(load, "the load to show")
-            card = json.loads(site.run("evaluate", model, "--json"))
-        finally:
-            done.set()
-    assert [user.result() for user in users] == [None, None]
-    assert card["latencies"] and card["profiling"]["disturbed"]
-
-
-def test_a_workers_cache_is_fitted_to_its_profile_and_not_to_the_server(site):
-    wide = {"best_of": 64, "max_output_tokens": 300, "max_input_tokens": 64}
-    body = {"model_repo": "test/chat", "profile": "f16", "generation_params": wide}
-    site.call("POST", "/models/submit", body | {"hardware_profile": "small"}).raise_for_status()
-    [service] = wait_until(lambda: site.objects("inferenceservices"), "its worker", TIMEOUT)
-    assert "--kv-memory=2" in service["spec"]["predictor"]["containers"][0]["args"]
+def test_a_profile_for_vllm_gives_it_to_a_submission_that_names_no_engine(site):
+    site.kubelet.freezes_jobs = True
+    for flags, engine in ((), "vllm"), (("--engine", "native"), "native"):
+        model = site.submit("test/chat", *QUICK, "--hardware-profile", "vllm", *flags)
+        assert f"--engine={engine}" in site.run("manifest", model)
 
 
 def test_an_endpoints_worker_gets_its_tokenizer_from_the_bucket(site, paddock, tiny_artifact):

@@ -252,7 +252,7 @@ class Postgres(Daemon):
 
 
 class PgBouncer(Daemon):
-    """The system's own, in transaction mode. With `forgets`, every transaction has a new session."""
+    """The system's own, in transaction mode. With `forgets`, each session is reset after use."""
 
     stop_signal = signal.SIGKILL
 

@@ -66,7 +66,7 @@ class TaskContract : public DeployerContract {};
 
 TEST_P(TaskContract, ATaskGetsItsArgumentsAsTheyAreAndItsSecretsButNotTheAdminKey) {
   setenv("PADDOCK_KEY", "admin", 1);
-  task.arguments.emplace_back("$(HF_TOKEN) $$ word");
+  task.arguments = {"preview", "$(HF_TOKEN) $$ word"};  // `quantize` would be told its engine
   task.secrets["HF_TOKEN"] = "token";
   EXPECT_THAT(output_of(R"(echo noise >&2; echo "{$2}"; echo "{$HF_TOKEN/$PADDOCK_KEY}")"),
               ElementsAre("{$(HF_TOKEN) $$ word}", "{token/}"));
