@@ -61,8 +61,8 @@ std::optional<std::string> warn_of_idle_gpu(const backend::Choice& choice,
   const std::vector<GpuInfo> gpus = find_gpus();
   if (gpus.empty()) return {};
   return fmt::format(
-      "it runs on the CPU, though the machine has {} x {}; install vLLM with `{}`, and submit it "
-      "again with --engine vllm",
+      "it runs on the CPU, though the machine has {} x {}; submit it again with --engine vllm, "
+      "after `{}` if vLLM is missing",
       gpus.size(), gpus.front().name, protocol::kVllmInstallCommand);
 }
 
@@ -124,7 +124,9 @@ void Models::load_vllm(Metrics& metrics) {
   vllm::Server& server = *vllm_.chat();
   const vllm::Launch& launch = server.launch();
   text::PromptBuilder builder = scoring::load_prompt_builder(launch.folder);
-  const size_t vocabulary_size = builder.tokenizer().vocabulary_size();
+  // vLLM checks no ids, and one that only the tokenizer has would crash it.
+  const size_t vocabulary_size =
+      launch.vocabulary_size != 0 ? launch.vocabulary_size : builder.tokenizer().vocabulary_size();
   prompter_.emplace(std::move(builder), server.context_length(), vocabulary_size);
   generator_ = std::make_unique<VllmGenerator>(server, *prompter_, metrics);
   kv_memory_bytes_ = launch.kv_memory_bytes.value_or(0);

@@ -40,6 +40,7 @@ class Models {
 
   uint64_t kv_memory_bytes() const { return kv_memory_bytes_; }
   int max_sequences() const { return max_sequences_; }  // that it writes at once; 0 if unknown
+  size_t context_length() const { return prompter_ ? prompter_->context_length() : 0; }
 
   // Of the model that writes.
   const backend::Placement& placement() const { return placement_; }

@@ -63,6 +63,7 @@ Json Service::describe() {
           {"gpus", placement.gpus.size()},
           {"kv_memory_bytes", models().kv_memory_bytes()},
           {"max_sequences", models().max_sequences()},
+          {"context_length", models().context_length()},
           {"warnings", placement.warnings}};
 }
 

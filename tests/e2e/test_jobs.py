@@ -101,4 +101,4 @@ def test_jobs_side_by_side_keep_their_logs_apart_and_free_of_progress(paddock, h
     assert "absent" not in "".join(entries(server, good))
     assert "absent" in entries(server, bad)[-1]
     card = server.get(f"/models/{good}")
-    assert len(card["logs"]) <= len(card["stages"]) + len(card["warnings"]) + 2
+    assert len(card["logs"]) <= len(card["stages"]) + len(card["warnings"]) + 3

@@ -1,5 +1,6 @@
 """Starting, watching and stopping vLLM, with a script in its place that fails as it is told to."""
 
+import json
 import os
 import signal
 import stat
@@ -126,6 +127,7 @@ def test_what_vllm_would_read_otherwise_is_refused(
     refused = paddock.serve().http.post("/models/submit", json=body)
     assert refused.status_code == 400
     assert f"generation_params.{field}" in refused.text
+    assert "native and llama.cpp take those values" in refused.text
     refused = paddock.worker(artifact).http.post("/v1/chat/completions", json=HELLO | params)
     assert (refused.status_code, field in refused.text) == (400, True)
     assert not seen("prompt")
@@ -138,6 +140,75 @@ def test_more_biases_than_vllm_survives_never_reach_it(paddock, seen):
     refused = paddock.worker("artifact").http.post("/v1/chat/completions", json=body)
     assert (refused.status_code, "may name 1024" in refused.text) == (400, True)
     assert not seen("prompt")
+
+
+def add_token_that_the_model_lacks(folder, text):
+    tokenizer = json.loads((folder / "tokenizer.json").read_text())
+    size = json.loads((folder / "config.json").read_text())["vocab_size"]
+    tokenizer["added_tokens"].append(
+        tokenizer["added_tokens"][0] | {"id": size, "content": text, "special": False}
+    )
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+    return size
+
+
+def test_a_token_that_only_the_tokenizer_has_never_reaches_vllm(paddock, seen):
+    for name, labels in ("chat", 0), ("reward", 1):
+        folder = write_model(paddock.folder / name, labels=labels)
+        extra = add_token_that_the_model_lacks(folder, "[PAD]")
+        paddock.run("quantize", folder, "-o", f"{name}-f16", "--profile=f16", "--engine=vllm")
+    worker = paddock.worker("chat-f16", "--reward", "reward-f16")
+    history = [{"sender": "User", "message": "hi"}]
+    for path, body in [
+        ("/v1/chat/completions", HELLO | {"messages": [{"role": "user", "content": "hi [PAD]"}]}),
+        ("/score", {"chat_history": history, "candidates": ["a [PAD]"]}),
+    ]:
+        refused = worker.http.post(path, json=body)
+        assert (refused.status_code, f"token {extra}" in refused.text) == (400, True)
+    assert not seen("prompt") + seen("input")
+    worker.post("/v1/chat/completions", HELLO | {"stop": ["[PAD]"]})
+    assert extra not in seen("prompt")[0]["stop_token_ids"]
+
+
+def test_a_misspelt_engine_is_refused_with_the_names(paddock, tiny_model):
+    cause = paddock.refusal("submit", tiny_model, "--engine", "llamacpp")
+    assert "not one of auto, native, llama.cpp, vllm" in cause
+
+
+def test_gpus_that_are_named_for_vllm_do_not_fail_the_judge(paddock, tiny_model):
+    judge = write_model(paddock.folder / "judge", "bert", labels=2)
+    flags = ["--device=CUDA1", f"--judge={judge}", "--safety-max-conversations=8"]
+    flags += ["--vllm-command", scripted_vllm.install(paddock.folder / "bin")]
+    env = scripted_gpus(paddock.folder, 2) | {"PADDOCK_SKIP_STAGES": "profile"}
+    server = paddock.serve(*flags, env=env)
+    model = server.deploy(tiny_model, **QUICK_SUBMISSION | {"skip": ["quality"]})
+    card = server.get(f"/models/{model}")
+    assert (card["engine"], card["hardware"]["gpus"]) == ("vllm", 1)
+    assert card["family_friendly_score"] is not None
+
+
+def test_the_card_says_if_the_cache_cuts_the_context(paddock, seen):
+    folder = write_model(paddock.folder / "long", context=8192)
+    server = paddock.serve()
+    for tokens, is_cut in (1024, False), (6000, True):
+        fields = ON_VLLM | {"generation_params": {"max_input_tokens": tokens}}
+        warnings = server.get(f"/models/{server.deploy(folder, **fields)}")["warnings"]
+        assert (f"context of {scripted_vllm.CONTEXT} tokens" in str(warnings)) == is_cut
+
+
+def test_checks_do_not_count_in_the_load_that_an_autoscaler_reads(paddock, artifact, seen):
+    (hold := paddock.folder / "hold").touch()
+    worker = paddock.worker(artifact, f"--vllm-arg=--hold={hold}")
+    own = {"X-Paddock-Tenant": "check:a/profile"}
+    with ThreadPoolExecutor(3) as pool:
+        for headers in own, {"X-Paddock-Tenant": "check:a/a"}, {"X-Paddock-Tenant": "a/a"}:
+            pool.submit(worker.http.post, "/v1/chat/completions", json=HELLO, headers=headers)
+        try:
+            wait_until(lambda: len(seen("prompt")) == 3, "the calls")
+            assert worker.http.get("/metrics/load").text.split()[-1] == "1"
+            assert worker.http.get("/traffic", headers=own).json() == {"begun": 2, "in_flight": 2}
+        finally:
+            hold.unlink()
 
 
 def test_all_candidates_are_one_call_salted_by_its_tenant(paddock, artifact, seen):

@@ -50,7 +50,8 @@ std::string checked_line(const FieldInfo& field, const std::string& text) {
   return line;
 }
 
-void check_choices(const FieldInfo& field, const Json& value, FieldReader& fields) {
+bool check_choices(const FieldInfo& field, const Json& value, FieldReader& fields) {
+  bool are_known = true;
   const auto choices = std::ranges::to<std::vector<std::string>>(field.choices);
   // Iterating over a lone value visits it once.
   for (const Json& item : value) {
@@ -58,7 +59,9 @@ void check_choices(const FieldInfo& field, const Json& value, FieldReader& field
     if (std::ranges::contains(choices, text)) continue;
     fields.complain(field.name, fmt::format("'{}' is not one of {}{}", excerpt(text),
                                             fmt::join(choices, ", "), did_you_mean(text, choices)));
+    are_known = false;
   }
+  return are_known;
 }
 
 }  // namespace
@@ -82,7 +85,7 @@ void FieldInfo::read_value(FieldReader& fields,
   if (value.is_null()) return;
   try {
     if (!choices.empty()) {
-      check_choices(*this, value, fields);
+      if (!check_choices(*this, value, fields)) return;
     } else if (type == FieldType::Text && input != FieldInput::Escaped) {
       value = checked_line(*this, value.get_ref<const std::string&>());
     }

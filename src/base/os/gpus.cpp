@@ -198,7 +198,9 @@ std::vector<GpuInfo> find_gpus(const GpuSources& sources) {
 }
 
 std::vector<GpuInfo> find_gpus() {
-  return find_gpus({.nvidia_smi = find_program("nvidia-smi"),
+  // GKE mounts it there, which not every image has in its PATH.
+  const auto mounted = [] { return find_program("/usr/local/nvidia/bin/nvidia-smi"); };
+  return find_gpus({.nvidia_smi = find_program("nvidia-smi").or_else(mounted),
                     .cuda_visible_devices = device_list("CUDA_VISIBLE_DEVICES"),
                     .hip_visible_devices = device_list("HIP_VISIBLE_DEVICES"),
                     .rocr_visible_devices = device_list("ROCR_VISIBLE_DEVICES")});

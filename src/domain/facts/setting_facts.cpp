@@ -40,6 +40,7 @@ Section model(const Json& card) {
        {"Architecture", text_at(card, "model_architecture")},
        {"Parameters", text_at(card, "model_size"),
         with(card, "model_num_parameters", format_count)},
+       code("Engine", text_at(card, "engine")),
        code("Reward model", text_at(card, "reward_model")),
        code("Reward revision", text_at(card, "reward_revision")),
        {"Reward formatter", name_of(json_at(card, "reward_formatter"))},

@@ -128,7 +128,7 @@ constexpr auto kSpecFields = std::to_array<SpecField>({
       "A sequence classifier or trained head that ranks candidates, or logprob, or default",
       {.alias = "reward_repo", .value_name = "MODEL"}},
      Group::Reward},
-    {{"reward_tokens", &Spec::reward_tokens, "Reward model's window",
+    {{"reward_tokens", &Spec::reward_tokens, "Reward window",
       "How many of a chat's last tokens the reward model reads",
       {.range = {{.min = 16, .max = 8192}}}},
      Group::Pipeline},

@@ -255,7 +255,8 @@ class Converter {
                        .has_chat_template = text::find_chat_template(folder_).has_value(),
                        .labels = architecture.labels,
                        .kv_values_per_token = static_cast<int>(kv_values),
-                       .is_encoder = !is_gguf() && !architecture.is_decoder};
+                       .is_encoder = !is_gguf() && !architecture.is_decoder,
+                       .vocabulary_size = is_gguf() ? 0 : architecture.vocabulary_size};
     for (const weights::TensorInfo& tensor : checkpoint.tensors()) {
       manifest_.model.parameters += static_cast<int64_t>(tensor.size());
     }

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <ranges>
 
 #include "domain/chat/generation_params.h"
 
@@ -11,6 +12,14 @@ namespace paddock::vllm {
 
 std::vector<std::vector<float>> classify(Server& server, Server::Call call,
                                          std::span<const std::vector<Token>> texts) {
+  // It checks no ids itself, and one that its model lacks would crash it.
+  const int known = server.launch().vocabulary_size;
+  for (const Token token : texts | std::views::join) {
+    if (known == 0 || token < known) continue;
+    fail(ErrorKind::Invalid, "the text holds token {}, but the reward model's ids run from 0 to {}",
+         token, known - 1);
+  }
+
   call.path = "/classify";
   std::vector<std::vector<float>> logits(texts.size());
   // In parts, between which other tenants get their turn.

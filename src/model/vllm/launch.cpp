@@ -106,7 +106,8 @@ int max_sequences(const Launch& launch) {
     if (parts.size() > 1) given = parse_integer(parts[1]);
     if (parts.size() == 1 && i + 1 < arguments.size()) given = parse_integer(arguments[i + 1]);
   }
-  return static_cast<int>(given.value_or(launch.gpus.empty() ? 128 : 256));
+  const int usual = launch.gpus.empty() ? 128 : 256;
+  return static_cast<int>(given.value_or(std::min(usual, launch.max_states.value_or(usual))));
 }
 
 Command make_command(const Launch& launch, const Path& socket, const std::string& key) {

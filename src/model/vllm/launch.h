@@ -19,7 +19,8 @@ struct Launch {
   enum class Runner { Generate, Classify };
 
   Runner runner = Runner::Generate;
-  Path folder;  // an artifact in the safetensors container
+  Path folder;              // an artifact in the safetensors container
+  int vocabulary_size = 0;  // its model's, if that is known
   std::string program = "vllm";
   std::vector<std::string> arguments;  // an admin's own
 
@@ -28,7 +29,8 @@ struct Launch {
   std::optional<uint64_t> kv_memory_bytes;  // over all of them; by default what is left
   std::optional<int> context_length;        // by default the longest that fits
   std::optional<int> batch_tokens;          // the most that one step reads
-  int threads = 1;                          // on the CPU
+  std::optional<int> max_states;  // of a recurrent model's sequences, that its cache holds
+  int threads = 1;                // on the CPU
 };
 
 // The most sequences that it will run in one step.

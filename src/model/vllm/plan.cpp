@@ -4,15 +4,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <climits>
 
 #include "base/strings.h"
 #include "domain/protocol/engines/kv_budget.h"
+#include "domain/protocol/engines/vllm_rules.h"
 
 namespace paddock::vllm {
 namespace {
 
-// A process's driver context and activations.
-constexpr uint64_t kRewardOverheadBytes = 1'500'000'000;
 constexpr uint64_t kBytesPerValue = 2;
 constexpr int kMaxRewardContext = 8192;
 
@@ -46,6 +46,7 @@ Launch reward_launch(const Artifact& reward, const Options& options,
                      const std::vector<GpuInfo>& gpus) {
   Launch launch{.runner = Launch::Runner::Classify,
                 .folder = reward.folder,
+                .vocabulary_size = reward.manifest.model.vocabulary_size,
                 .program = options.program,
                 .kv_memory_bytes = usual_kv_memory(reward.manifest),
                 .threads = options.threads};
@@ -55,7 +56,7 @@ Launch reward_launch(const Artifact& reward, const Options& options,
   if (gpus.empty()) return launch;
   launch.gpus = {gpus.front()};
   launch.gpu_memory_bytes =
-      reward.manifest.weight_bytes + *launch.kv_memory_bytes + kRewardOverheadBytes;
+      reward.manifest.weight_bytes + *launch.kv_memory_bytes + protocol::kVllmRewardGpuBytes;
   return launch;
 }
 
@@ -82,6 +83,7 @@ Plan make_plan(const std::optional<Artifact>& chat, const std::optional<Artifact
   if (reward) plan.reward = reward_launch(*reward, options, gpus);
   if (!chat) return plan;
   Launch& launch = plan.chat.emplace(Launch{.folder = chat->folder,
+                                            .vocabulary_size = chat->manifest.model.vocabulary_size,
                                             .program = options.program,
                                             .arguments = options.arguments,
                                             .gpus = gpus,
@@ -105,6 +107,12 @@ Plan make_plan(const std::optional<Artifact>& chat, const std::optional<Artifact
          gpus.front().name, format_bytes(allowed));
   }
   launch.gpu_memory_bytes = allowed - for_reward;
+  // It refuses to start with more sequences than its cache has states for.
+  if (const uint64_t state = chat->manifest.model.state_bytes_per_sequence; state != 0) {
+    const uint64_t left = allowed - std::min(allowed, needed + protocol::kVllmGpuBytes);
+    const uint64_t states = kv_memory_bytes.value_or(left * gpus.size()) / state;
+    launch.max_states = static_cast<int>(std::clamp<uint64_t>(states, 1, INT_MAX));
+  }
   return plan;
 }
 

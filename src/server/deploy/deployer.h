@@ -93,6 +93,7 @@ struct ServiceInfo {
   int reserved_gpus = 0;         // by its hardware profile, whether or not it uses them
   uint64_t kv_memory_bytes = 0;  // the most that its cache may grow to
   int max_sequences = 0;         // candidates that its engine writes at once; 0 if unknown
+  int context_length = 0;        // 0 if unknown
   Seconds stall_timeout = protocol::kStallTimeout;  // a call's longest silence
   std::vector<std::string> warnings;                // for the card
 };
@@ -158,6 +159,8 @@ struct EngineOptions {
   std::optional<int> gpu_layers;
   std::string vllm_command = "vllm";
   std::vector<std::string> vllm_args;
+  bool has_llama = false;                            // this build
+  Seconds start_timeout = std::chrono::minutes(15);  // for a worker to load its model
 };
 
 // Child processes of `program`, which end when this process does, however it ends. A worker

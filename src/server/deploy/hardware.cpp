@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <climits>
 #include <cmath>
 #include <ranges>
 
@@ -89,6 +90,21 @@ void read_placement(FieldReader& fields, HardwareProfile& profile) {
   }
 }
 
+void read_groups(FieldReader& fields, HardwareProfile& profile) {
+  const Json* list = fields.find("groups");
+  if (list == nullptr) return;
+  // Iterating over a lone value visits it once.
+  for (const Json& item : *list) {
+    const auto id = parse_integer(item.is_string() ? item.get<std::string>() : dump_json(item));
+    if (!id || *id < 0 || *id > INT_MAX) {
+      return fields.complain(
+          "groups",
+          "must be numbers, such as [44, 110]; see `getent group render video` on a node");
+    }
+    profile.groups.push_back(static_cast<int>(*id));
+  }
+}
+
 void read_scaling(FieldReader& fields, HardwareProfile& profile) {
   read_count(fields, "min_replicas", profile.min_replicas, 0, kMaxReplicas);
   profile.max_replicas = std::max(profile.min_replicas, 1);
@@ -133,6 +149,7 @@ HardwareProfile read_profile(std::string_view name, FieldReader fields) {
   read_scaling(fields, profile);
   read_engine(fields, profile);
   read_placement(fields, profile);
+  read_groups(fields, profile);
   fields.refuse_unknown();
   return profile;
 }

@@ -50,6 +50,7 @@ struct HardwareProfile {
 
   protocol::Engine engine = protocol::Engine::Auto;  // for a submission that leaves it open
   std::string runtime_class;
+  std::vector<int> groups;  // those of the node that may open its GPUs
   std::map<std::string, std::string> node_selector;
   std::vector<Toleration> tolerations;
 

@@ -8,6 +8,7 @@
 
 #include "base/crypto/hash.h"
 #include "base/net/http_client.h"
+#include "base/strings.h"
 #include "server/deploy/child_task.h"
 #include "server/deploy/deployer.h"
 #include "server/deploy/worker_task.h"
@@ -108,6 +109,7 @@ class ProcessDeployer final : public Deployer {
   std::unique_ptr<Service> start(const Launch& launch, const std::stop_token& stop) override {
     TaskSpec task = worker_task(launch, artifacts_, launch.name, random_hex(24));
     task.arguments.emplace_back("--port=0");
+    task.stall_timeout = engines_.start_timeout;
     if (launch.spec.engine == protocol::Engine::Vllm) {
       task.arguments.push_back("--vllm-command=" + engines_.vllm_command);
       for (const std::string& argument : engines_.vllm_args) {
@@ -126,6 +128,11 @@ class ProcessDeployer final : public Deployer {
     }
     // A submission may ask for the CPU engine on a server that has GPUs.
     if (asks_for_native) return task;
+    // Without llama.cpp only vLLM can use the GPUs that are named, and a judge needs none.
+    const bool is_device_for_vllm = !engines_.has_llama && !engines_.gpu_layers &&
+                                    to_lower(engines_.device) != "cpu" &&
+                                    find_program(engines_.vllm_command);
+    if (is_device_for_vllm && !std::ranges::contains(task.arguments, "--engine=vllm")) return task;
     if (!engines_.device.empty()) add_default(task, "--device", engines_.device);
     if (engines_.gpu_layers)
       add_default(task, "--gpu-layers", std::to_string(*engines_.gpu_layers));

@@ -66,6 +66,7 @@ ServiceInfo read_service_info(const Json& description, std::string url, std::str
           .gpus = description.value("gpus", 0),
           .kv_memory_bytes = description.value("kv_memory_bytes", uint64_t{0}),
           .max_sequences = description.value("max_sequences", 0),
+          .context_length = description.value("context_length", 0),
           .warnings = description.value("warnings", std::vector<std::string>())};
 }
 

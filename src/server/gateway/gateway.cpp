@@ -48,8 +48,11 @@ bool blames_worker(ErrorKind kind) {
   return kind == ErrorKind::Unavailable || kind == ErrorKind::Internal;
 }
 
+// On whose behalf Paddock checks a submission.
 protocol::Tenant owner_of(const Record& record) {
-  return protocol::tenant_named("owner:" + record.owner.name);
+  protocol::Tenant tenant = protocol::tenant_named("owner:" + record.owner.name);
+  tenant.is_check = true;
+  return tenant;
 }
 
 // One request under way. Once the caller has received any output, it is not retried elsewhere.

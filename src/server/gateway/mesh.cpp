@@ -1,6 +1,7 @@
 #include "server/gateway/mesh.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/os/machine.h"
 #include "base/strings.h"
@@ -76,7 +77,8 @@ Pool& Mesh::find_pool(Lock& lock, const Want& want) {
 }
 
 Replica* Mesh::await_replica(Lock& lock, Pool& pool, const Want& want) {
-  const Seconds since = now();
+  Seconds waited{0};
+  Seconds counted_until = now();
   const int failed_starts = pool.failed_starts;
   if (pool.footprint.gpu && pool.count(State::Ready) + pool.count(State::Starting) == 0) {
     const auto waiter = pool.waiting.insert(want.group);  // keeps the pool
@@ -96,15 +98,18 @@ Replica* Mesh::await_replica(Lock& lock, Pool& pool, const Want& want) {
     if (pool.count(State::Starting) == 0) {
       if (pool.needs.is_reservation() && !has_room_at_once(pool, want.group)) return nullptr;
       if (pool.footprint.gpu) require_gpu_room(*pool.footprint.gpu);
-      claim_room(pool, want.group, since);
+      claim_room(pool, want.group, waited);
     }
 
     const auto waiter = pool.waiting.insert(want.group);
     advance();
+    const bool counts = !is_load_in_the_way_;
     changed_.wait_for(lock, want.stop, std::chrono::milliseconds(250), [&] {
       return pool.count(State::Ready) > 0 || pool.failed_starts != failed_starts;
     });
     pool.waiting.erase(waiter);
+    const Seconds since = std::exchange(counted_until, now());
+    if (counts) waited += counted_until - since;
   }
 }
 
@@ -112,11 +117,12 @@ bool Mesh::has_room_at_once(const Pool& pool, const std::string& group) {
   if (!pool.footprint.gpu || !claims_.empty()) return false;
   const std::optional<Plan> plan = plan_for(&pool, group);
   return plan && std::ranges::all_of(plan->evictions, [](const Occupant& occupant) {
-           return occupant.pool->use_of(*occupant.replica) == Resident::Use::Idle;
+           return !occupant.is_spared &&
+                  occupant.pool->use_of(*occupant.replica) == Resident::Use::Idle;
          });
 }
 
-void Mesh::claim_room(Pool& pool, const std::string& group, Seconds since) {
+void Mesh::claim_room(Pool& pool, const std::string& group, Seconds waited) {
   if (!pool.restarts.admits(now())) throw pool.restarts.refusal(now());
   if (!std::ranges::contains(claims_, &pool, &Claim::pool)) {
     // Groups take turns: a group's second claim comes after every group's first, and so on.
@@ -125,10 +131,11 @@ void Mesh::claim_room(Pool& pool, const std::string& group, Seconds since) {
     auto place = claims_.begin();
     while (place != claims_.end() && seen[place->group]++ <= own) ++place;
     claims_.insert(place, {&pool, now(), group});
-  } else if (now() - since > options_.room_timeout) {
+  } else if (waited > options_.room_timeout) {
     if (pool.footprint.gpu) {
       fail(ErrorKind::Busy,
-           "busy models fill the memory budget of the GPUs or the host; try again");
+           "busy models fill the memory budget of the GPUs or the host; try again, or raise the "
+           "server's room_timeout");
     }
     fail(ErrorKind::Busy,
          "busy models fill the memory budget of {}; try again, or raise the server's memory_budget",

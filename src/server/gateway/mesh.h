@@ -75,7 +75,7 @@ class Mesh {
 
   // Waits for a worker to start if need be. Null if all that run are to be avoided, or a
   // reservation has no room. Throws the cause of a failed start or an open breaker, or Busy if no
-  // room came free in time.
+  // room came free in time, which does not run while another model loads there.
   std::unique_ptr<Lease> acquire(const Want& want);
 
   Traffic traffic() const;
@@ -97,6 +97,7 @@ class Mesh {
   struct Occupant {
     Pool* pool;
     Replica* replica;
+    bool is_spared = false;  // as in Resident
   };
 
   // Where one more worker would go, as in Replica, and who would have to leave.
@@ -116,7 +117,7 @@ class Mesh {
   Pool& find_pool(Lock& lock, const Want& want);
   Replica* await_replica(Lock& lock, Pool& pool, const Want& want);
   bool has_room_at_once(const Pool& pool, const std::string& group);
-  void claim_room(Pool& pool, const std::string& group, Seconds since);
+  void claim_room(Pool& pool, const std::string& group, Seconds waited);
 
   // In mesh_upkeep.cpp: starting and stopping workers. `advance` does whatever is due.
   void advance();
@@ -137,12 +138,12 @@ class Mesh {
   std::unique_ptr<Replica> stop_using(const Occupant& occupant, std::string_view reason);
 
   // In mesh_gpus.cpp: the budgets of the GPUs.
-  bool has_gpus();  // call it without the mutex, and before the rest
+  bool has_gpus();  // call it without the mutex
   std::vector<GpuRoom> gpu_rooms(bool minds_others) const;
   uint64_t gpu_budget() const;  // of all together
   uint64_t taken_of(size_t gpu) const;
-  void require_gpu_room(const GpuNeeds& needs) const;  // throws if evicting everyone would not do
-  void survey_gpus(Lock& lock);                        // unlocks it meanwhile
+  void require_gpu_room(const GpuNeeds& needs);  // throws if evicting everyone would not do
+  void survey_gpus(Lock& lock);                  // unlocks it meanwhile
   void assign_gpus(const Footprint& footprint, const Placement& placement, Plan& plan) const;
   bool clear_gpus_for(Pool& pool, const Replica& failed, const Error& cause);  // true to try again
   void publish_gpus();
@@ -159,10 +160,10 @@ class Mesh {
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   std::list<Pool> pools_;
-  std::deque<Claim> claims_;  // groups take turns
-  Replicas stopped_;          // to be destroyed outside the lock
-  std::once_flag gpus_found_;
-  std::vector<Gpu> gpus_;  // that workers may use
+  std::deque<Claim> claims_;         // groups take turns
+  Replicas stopped_;                 // to be destroyed outside the lock
+  bool is_load_in_the_way_ = false;  // of the first claim
+  std::vector<Gpu> gpus_;            // that workers may use
   std::optional<Seconds> last_gpu_stop_;
   bool is_surveying_ = false;
   Traffic traffic_;

@@ -31,18 +31,21 @@ std::string describe_needs(const GpuNeeds& needs) {
 
 }  // namespace
 
-// Not in the constructor, as every command without a running server has a mesh of its own.
+// Not in the constructor, as every command without a running server has a mesh of its own. It
+// looks again while it has found none, since a driver may come up later than the server.
 bool Mesh::has_gpus() {
-  std::call_once(gpus_found_, [this] {
-    if (!options_.gpus.find || deployer_.is_remote()) return;
-    const std::vector<GpuInfo> found = chosen_by(options_.gpus.device, options_.gpus.find());
-    const Lock lock(mutex_);
-    for (const GpuInfo& info : found) {
-      gpus_.push_back({info, info.memory_bytes - info.free_bytes});
-      log::info("{} ({}): workers may take {}", info.id, info.name,
-                format_bytes(gpu_rooms(true).back().budget));
-    }
-  });
+  if (!options_.gpus.find || deployer_.is_remote()) return false;
+  Lock lock(mutex_);
+  if (!gpus_.empty()) return true;
+  lock.unlock();
+  const std::vector<GpuInfo> found = chosen_by(options_.gpus.device, options_.gpus.find());
+  lock.lock();
+  if (!gpus_.empty()) return true;
+  for (const GpuInfo& info : found) {
+    gpus_.push_back({info, info.memory_bytes - info.free_bytes});
+    log::info("{} ({}): workers may take {}", info.id, info.name,
+              format_bytes(gpu_rooms(true).back().budget));
+  }
   return !gpus_.empty();
 }
 
@@ -80,8 +83,16 @@ uint64_t Mesh::taken_of(size_t gpu) const {
   return bytes;
 }
 
-void Mesh::require_gpu_room(const GpuNeeds& needs) const {
+void Mesh::require_gpu_room(const GpuNeeds& needs) {
   if (place_on_gpus(needs, gpu_rooms(true))) return;
+  // What seems to be other programs' may be our own workers', beyond their estimates.
+  const std::vector<Gpu> surveyed = gpus_;
+  for (size_t i = 0; i < gpus_.size(); ++i) {
+    gpus_[i].held_by_others -= std::min(gpus_[i].held_by_others, taken_of(i) / 4);
+  }
+  if (place_on_gpus(needs, gpu_rooms(true))) return;
+  gpus_ = surveyed;
+
   const std::vector<GpuRoom> whole = gpu_rooms(false);
   const bool would_fit = place_on_gpus(needs, whole).has_value();
   std::vector<std::string> sizes;
@@ -141,10 +152,12 @@ void Mesh::assign_gpus(const Footprint& footprint, const Placement& placement, P
 }
 
 // The estimates may be too low, and another program may have come. So idle workers make way, and
-// if that is not enough, all do.
+// if that is not enough, all but those that are spared. A model that fails even then gets no second
+// round, or each of its attempts would cost others a load.
 bool Mesh::clear_gpus_for(Pool& pool, const Replica& failed, const Error& cause) {
   const bool may_help = !failed.gpu_bytes.empty() && protocol::is_out_of_gpu_memory(cause.what()) &&
-                        !pool.waiting.empty() && pool.clearing != Clearing::Everyone;
+                        !pool.waiting.empty() && pool.clearing != Clearing::Everyone &&
+                        !pool.is_clearing_futile;
   if (!may_help) return false;
   bool any_idle = false;
   // One that was stopped for this start may not have been gone yet.

@@ -26,6 +26,9 @@ constexpr Seconds kTenure(60);
 // The part of `room_timeout` for which a worker that is making way may keep another tenant waiting.
 constexpr double kMaxDrain = 0.25;
 
+// The part of it for which a worker that was slow to load is left alone.
+constexpr double kMaxTurn = 0.5;
+
 // What a group of tenants has in use.
 struct Holding {
   uint64_t host = 0;
@@ -38,6 +41,7 @@ void Mesh::advance() {
   if (closing_) return;
   for (Pool& pool : pools_) sweep(pool);
   std::erase_if(claims_, [](const Claim& claim) { return claim.pool->waiting.empty(); });
+  is_load_in_the_way_ = false;
   while (!claims_.empty() && grant(claims_.front())) claims_.pop_front();
   for (Pool& pool : pools_) start_spare(pool);
   shed_surplus();
@@ -111,8 +115,8 @@ std::optional<Mesh::Plan> Mesh::plan_for(const Pool* pool, const std::string& gr
       return spared.contains(use.first) && now() - use.second <= kTenure;
     });
     for (const auto& replica : other.replicas) {
-      occupants.push_back({&other, replica.get()});
       const bool is_spared = goes_last && replica->state != State::Leaving;
+      occupants.push_back({&other, replica.get(), is_spared});
       residents.push_back({replica->bytes,
                            is_spared ? Resident::Use::Spared : other.use_of(*replica),
                            replica->last_used, replica->gpu_bytes});
@@ -149,12 +153,14 @@ bool Mesh::grant(const Claim& claim) {
   const std::optional<Plan> plan = plan_for(claim.pool, claim.group);
   if (!plan) return true;  // those who wait for it will say why
   bool all_idle = true;
-  for (const auto& [pool, replica] : plan->evictions) {
-    if (pool->use_of(*replica) == Resident::Use::Idle) continue;
+  for (const auto& [pool, replica, is_spared] : plan->evictions) {
+    const bool has_turn = replica->has_its_turn(now(), options_.room_timeout * kMaxTurn);
+    if (!has_turn && pool->use_of(*replica) == Resident::Use::Idle) continue;
     all_idle = false;
+    if (replica->state == State::Starting) is_load_in_the_way_ = true;
     // A model under steady load is never idle. One that has requests waiting for it to start
     // serves those first, or two models could evict each other for ever and answer nobody.
-    const bool may_drain = replica->state == State::Ready && pool->waiting.empty();
+    const bool may_drain = replica->state == State::Ready && pool->waiting.empty() && !has_turn;
     if (may_drain && now() - claim.since > kCourtesy) replica->state = State::Leaving;
     if (replica->state == State::Leaving) drain(*replica);
   }
@@ -228,6 +234,7 @@ std::unique_ptr<deploy::Service> Mesh::start_worker(const Pool& pool, const Repl
 void Mesh::run_start(Pool& pool, Replica& replica, const std::stop_token& stop) {
   std::unique_ptr<deploy::Service> service;
   std::optional<Error> failure;
+  const Stopwatch loading;
   try {
     service = pool.needs.is_reservation() ? make_stand_in() : start_worker(pool, replica, stop);
   } catch (const std::exception& error) {
@@ -239,12 +246,15 @@ void Mesh::run_start(Pool& pool, Replica& replica, const std::stop_token& stop) 
     replica.state = State::Leaving;
   } else if (service) {
     pool.clearing = Clearing::Nobody;
+    pool.is_clearing_futile = false;
     if (!pool.needs.is_reservation()) pool.reweigh(replica, service->info());
     replica.service = std::move(service);
     replica.state = State::Ready;
     replica.started = system_clock().now();
-    replica.last_used = now();
+    replica.ready_since = replica.last_used = now();
+    replica.load_time = loading.elapsed();
   } else {
+    if (pool.clearing != Clearing::Nobody) pool.is_clearing_futile = true;
     pool.clearing = Clearing::Nobody;
     ++pool.failed_starts;
     pool.start_failure = failure;

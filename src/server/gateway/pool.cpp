@@ -26,6 +26,12 @@ bool Replica::shares_gpu_with(const Replica& other) const {
   return false;
 }
 
+bool Replica::has_its_turn(Seconds now, Seconds max_turn) const {
+  const Seconds turn = std::min(load_time, max_turn);
+  const bool is_in_use = !in_flight.empty() || now - last_used < turn / 4;
+  return state == State::Ready && is_in_use && now - ready_since < turn;
+}
+
 Resident::Use Pool::use_of(const Replica& replica) const {
   if (replica.state == Replica::State::Leaving) return Resident::Use::Ending;
   const bool idle =

@@ -47,6 +47,8 @@ struct Replica {
   State state = State::Starting;
   std::list<Visit> in_flight;  // oldest first
   Seconds last_used{0};
+  Seconds ready_since{0};
+  Seconds load_time{0};
   std::optional<Seconds> draining_since;  // for another model
   Time started;
   std::map<std::string, Breaker> breakers;  // see Pool::breaker_of
@@ -57,6 +59,10 @@ struct Replica {
   std::jthread starter;
 
   bool shares_gpu_with(const Replica& other) const;
+
+  // Whether it is in use and has yet to run for as long as it took to load, or for `max_turn`. Two
+  // models that load for minutes would otherwise evict each other after every request.
+  bool has_its_turn(Seconds now, Seconds max_turn) const;
 };
 
 // The workers that meet one set of needs, whichever submissions share it.
@@ -68,6 +74,7 @@ struct Pool {
   Footprint footprint;
   deploy::ServiceLimits limits;          // but for those of a replica's GPUs
   Clearing clearing = Clearing::Nobody;  // for its next start
+  bool is_clearing_futile = false;       // it ran out of memory even after that
 
   std::vector<std::unique_ptr<Replica>> replicas;
   Seconds last_used{0};

@@ -35,6 +35,8 @@ void check_engine(const submission::Spec& spec) {
   Problems problems;
   if (spec.engine == Engine::Vllm) {
     protocol::check_for_vllm(spec.params, problems, "generation_params.");
+    if (!problems.empty())
+      problems.add("engine", "is vllm; native and llama.cpp take those values");
   } else if (spec.profile == "fp8") {
     problems.add("profile", "only vLLM runs fp8; set engine to vllm, or use q8");
   }

@@ -23,20 +23,24 @@ gateway::Options gateway_options(const Path& data_folder, const Settings& settin
   options.gpus.engine = settings.engines.engine;
   options.gpus.device = settings.engines.device;
   options.gpus.layers = settings.engines.gpu_layers;
-  std::error_code unreadable;
-  options.gpus.has_llama = exists(program_folder() / "paddock-llama.so", unreadable);
+  options.gpus.has_llama = settings.engines.has_llama;
   return options;
 }
 
-Settings with_score_basis(Settings settings) {
+// Adds what follows from the settings and from this build.
+Settings completed(Settings settings) {
+  constexpr Seconds kMinStartTimeout{60};
   settings.gateway.gate.basis = pipeline::score_basis(settings.pipeline);
+  settings.engines.start_timeout = std::max(settings.pipeline.stall_timeout, kMinStartTimeout);
+  std::error_code unreadable;
+  settings.engines.has_llama = exists(program_folder() / "paddock-llama.so", unreadable);
   return settings;
 }
 
 }  // namespace
 
 Platform::Platform(const Path& data_folder, Settings chosen, bool is_lasting)
-    : settings(with_score_basis(std::move(chosen))),
+    : settings(completed(std::move(chosen))),
       database(open_database(data_folder, settings)),
       leadership(*database, clock,
                  is_lasting ? lifecycle::Leadership::Candidacy::Standing

@@ -378,7 +378,11 @@ constexpr std::string_view kVersion11 = R"sql(
   UPDATE appointments SET voided = NULL WHERE reason LIKE 'unpinned%'
 )sql";
 
-constexpr auto kSteps = std::to_array<SchemaStep>({{10, kBaseline}, {11, kVersion11}});
+// No table changes, but submissions have fields that an earlier server would refuse row by row.
+constexpr std::string_view kVersion12 = "SELECT 1";
+
+constexpr auto kSteps =
+    std::to_array<SchemaStep>({{10, kBaseline}, {11, kVersion11}, {12, kVersion12}});
 
 }  // namespace
 

@@ -85,6 +85,8 @@ ModelFacts read_model(FieldReader fields) {
   fields.require("labels", model.labels);
   fields.read("kv_values_per_token", model.kv_values_per_token);
   fields.read("is_encoder", model.is_encoder);
+  fields.read("vocabulary_size", model.vocabulary_size);
+  fields.read("state_bytes_per_sequence", model.state_bytes_per_sequence);
   return model;
 }
 
@@ -155,6 +157,8 @@ Json to_json(const Manifest& manifest) {
     json["version"] = kManifestVersion;
     json["recipe"]["container"] = kContainerNames.of(manifest.recipe.container);
     json["model"]["is_encoder"] = manifest.model.is_encoder;
+    json["model"]["vocabulary_size"] = manifest.model.vocabulary_size;
+    json["model"]["state_bytes_per_sequence"] = manifest.model.state_bytes_per_sequence;
   }
   return json;
 }

@@ -60,7 +60,11 @@ struct ModelFacts {
   bool has_chat_template = false;
   std::vector<std::string> labels;  // a sequence classifier's classes; empty for a language model
   int kv_values_per_token = 0;      // keys and values of all layers, for sizing a cache
-  bool is_encoder = false;          // recorded for safetensors alone; a GGUF file says so itself
+
+  // These are recorded for safetensors alone.
+  bool is_encoder = false;
+  int vocabulary_size = 0;  // which its tokenizer may exceed; 0 if its config does not say
+  int64_t state_bytes_per_sequence = 0;  // of its recurrent layers, by a generous estimate
 
   bool operator==(const ModelFacts&) const = default;
 };

@@ -67,8 +67,12 @@ text::Prompt Prompter::raw_prompt(const protocol::ReplyRequest& request) const {
   return prompt;
 }
 
+bool Prompter::is_in_model(Token token) const {
+  return token >= 0 && std::cmp_less(token, vocabulary_size_);
+}
+
 void Prompter::check_token(Token token, std::string_view field) const {
-  if (token >= 0 && std::cmp_less(token, vocabulary_size_)) return;
+  if (is_in_model(token)) return;
   fail(ErrorKind::Invalid, "{} holds token {}, but this model's ids run from 0 to {}", field, token,
        vocabulary_size_ - 1);
 }

@@ -22,6 +22,8 @@ class Prompter {
   // and for a token, there or in logit_bias, that the model lacks.
   text::Prompt prompt(const protocol::ReplyRequest& request) const;
 
+  bool is_in_model(Token token) const;  // a tokenizer may have more
+
  private:
   text::Prompt raw_prompt(const protocol::ReplyRequest& request) const;
   void check_token(Token token, std::string_view field) const;

@@ -1,5 +1,7 @@
 #include "worker/generation/queue.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 
 namespace paddock::worker {
@@ -27,7 +29,8 @@ class Admitted final : public Generation {
 Queue::Place Queue::take_place(const protocol::Tenant& tenant) {
   if (Place place = limit_.try_take(tenant)) {
     const std::scoped_lock lock(mutex_);
-    ++begun_[tenant.group];
+    ++begun_;
+    if (tenant.is_check) ++checks_begun_[tenant.member];
     return place;
   }
   fail(ErrorKind::Busy,
@@ -42,13 +45,11 @@ std::unique_ptr<Generation> Queue::admit(
 
 protocol::OtherTraffic Queue::traffic_beside(const protocol::Tenant& tenant) {
   const std::scoped_lock lock(mutex_);
-  protocol::OtherTraffic traffic;
-  for (const auto& [group, begun] : begun_) {
-    if (group == tenant.group) continue;
-    traffic.begun += begun;
-    traffic.in_flight += static_cast<int64_t>(limit_.held_by(group));
-  }
-  return traffic;
+  const auto own = checks_begun_.find(tenant.member);
+  if (own == checks_begun_.end()) return {begun_, static_cast<int64_t>(limit_.held())};
+  const auto own_in_flight = static_cast<int64_t>(limit_.held_by_member(tenant));
+  return {begun_ - own->second,
+          std::max<int64_t>(static_cast<int64_t>(limit_.held()) - own_in_flight, 0)};
 }
 
 }  // namespace paddock::worker

@@ -27,13 +27,14 @@ class Queue {
   std::unique_ptr<Generation> admit(const protocol::Tenant& tenant,
                                     const std::function<std::unique_ptr<Generation>()>& start);
 
-  size_t in_flight() const { return limit_.held(); }
+  size_t users_in_flight() const { return limit_.held_by_users(); }
   protocol::OtherTraffic traffic_beside(const protocol::Tenant& tenant);
 
  private:
   protocol::FairLimit limit_;
   std::mutex mutex_;
-  std::map<std::string, int64_t> begun_;  // by each group of tenants
+  int64_t begun_ = 0;
+  std::map<std::string, int64_t> checks_begun_;  // by each tenant
 };
 
 }  // namespace paddock::worker

@@ -119,6 +119,7 @@ std::vector<Token> VllmGenerator::stop_tokens(const Transcriber& transcriber) co
     const size_t room = kMaxStopTokens - std::min(tokens.size(), kMaxStopTokens);
     tokens.append_range(tokens_.containing(word, room));
   }
+  std::erase_if(tokens, [&](Token token) { return !prompter_.is_in_model(token); });
   return tokens;
 }
 

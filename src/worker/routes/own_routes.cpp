@@ -89,8 +89,8 @@ http::Reply tokenize(Service& service, http::Call& call) {
 
 http::Reply load_metric(Service& service, http::Call& /*call*/) {
   Metrics load;
-  load.set({protocol::kLoadMetric, "Requests that run or wait"},
-           static_cast<double>(service.models().queue().in_flight()),
+  load.set({protocol::kLoadMetric, "Users' requests that run or wait"},
+           static_cast<double>(service.models().queue().users_in_flight()),
            {{"worker", service.listing().name}});
   return http::text_reply(load.render(), std::string(Metrics::kContentType));
 }

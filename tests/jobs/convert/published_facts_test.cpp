@@ -20,10 +20,12 @@ class PublishedFacts : public testing::Test {
 TEST_F(PublishedFacts, ANestedHybridModelCachesOnlyItsAttentionLayers) {
   const auto facts = of("Qwen3_5ForConditionalGeneration", R"({"text_config": {
     "num_hidden_layers": 3, "hidden_size": 1024, "num_attention_heads": 8, "head_dim": 256,
-    "num_key_value_heads": 2, "max_position_embeddings": 262144,
+    "num_key_value_heads": 2, "max_position_embeddings": 262144, "vocab_size": 500,
     "layer_types": ["linear_attention", "linear_attention", "full_attention"]}})");
   EXPECT_EQ(facts.kv_values_per_token, 2 * 2 * 256);
+  EXPECT_EQ(facts.state_bytes_per_sequence, 2 * 1024 * 256 * 4);
   EXPECT_EQ(facts.context_length, 262144);
+  EXPECT_EQ(facts.vocabulary_size, 500);
   EXPECT_THAT(warnings, testing::IsEmpty());
 }
 
@@ -31,6 +33,13 @@ TEST_F(PublishedFacts, LatentAttentionCachesOneVectorForEachLayer) {
   const auto facts = of("DeepseekV3ForCausalLM", R"({"num_hidden_layers": 61, "kv_lora_rank": 512,
     "qk_rope_head_dim": 64, "num_attention_heads": 128, "hidden_size": 7168})");
   EXPECT_EQ(facts.kv_values_per_token, 61 * 576);
+  EXPECT_EQ(facts.state_bytes_per_sequence, 0);
+}
+
+TEST_F(PublishedFacts, EveryLayerMayBeRecurrentWhereTheConfigDoesNotSayWhich) {
+  const auto facts = of("FalconH1ForCausalLM",
+                        R"({"num_hidden_layers": 4, "hidden_size": 64, "mamba_d_state": 256})");
+  EXPECT_EQ(facts.state_bytes_per_sequence, 4 * 64 * 256 * 4);
 }
 
 TEST_F(PublishedFacts, WhatIsLeftOpenOrIsNonsenseIsGuessedWithAWarning) {

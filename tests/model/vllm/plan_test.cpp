@@ -48,6 +48,14 @@ TEST(Plan, OnTheCpuTheCacheIsAlwaysBounded) {
   EXPECT_EQ(make_plan(weighing(kGb), {}, {}, {}, {}).chat->kv_memory_bytes, 16384 * 8192);
 }
 
+TEST(Plan, ARecurrentModelRunsNoMoreSequencesThanItsCacheHasStatesFor) {
+  Artifact hybrid = weighing(20 * kGb);
+  hybrid.manifest.model.state_bytes_per_sequence = kGb / 10;
+  EXPECT_EQ(max_sequences(*make_plan(hybrid, {}, {}, cards(1), 4 * kGb).chat), 40);
+  EXPECT_EQ(max_sequences(*make_plan(hybrid, {}, {}, cards(1), {}).chat), 202);
+  EXPECT_EQ(max_sequences(*make_plan(hybrid, {}, {}, cards(2), {}).chat), 256);
+}
+
 TEST(Launch, FollowsTheAdminsLimitOfSequencesHoweverItIsSpelt) {
   EXPECT_EQ(max_sequences({.gpus = cards(1)}), 256);
   EXPECT_EQ(max_sequences({.arguments = {"--max-num-seqs=512"}}), 512);

@@ -57,6 +57,15 @@ class ManifestsTest : public testing::Test {
       .name = "m_v1", .spec = {.model_artifact = std::string(64, 'a')}, .is_shared = true};
 };
 
+TEST_F(ManifestsTest, AProfilesGroupsLetItsPodsOpenTheGpus) {
+  launch.spec.hardware_profile = "amd";
+  EXPECT_FALSE(predictor().contains("securityContext"));
+  read_profiles("amd: {groups: [110, 44]}");
+  EXPECT_EQ(predictor()["securityContext"]["supplementalGroups"], Json({110, 44}));
+  EXPECT_THAT([&] { read_profiles("amd: {groups: [render]}"); },
+              fails_with(ErrorKind::Invalid, "must be numbers"));
+}
+
 TEST_F(ManifestsTest, AProfileGivesResourcesGpuTypeReplicasAndProbes) {
   read_profiles(R"(
 l40s:

@@ -4,6 +4,7 @@
 #include "base/log.h"
 #include "server/gateway/gateway.h"
 #include "server/gateway/model_sizes.h"
+#include "server/gateway/pool.h"
 #include "server/gateway/scripted_workers.h"
 #include "support/databases.h"
 #include "support/errors.h"
@@ -31,6 +32,7 @@ class GpuBudget : public testing::Test {
   void open(int count, GpuOptions gpus = {}) {
     gpus.find = [this, count] {
       std::vector<GpuInfo> found;
+      if (is_driver_down) return found;
       found.reserve(count);
       for (int i = 0; i < count; ++i) found.push_back(l40s(i));
       found[0].free_bytes -= held_by_others;
@@ -78,6 +80,7 @@ class GpuBudget : public testing::Test {
   std::counting_semaphore<> arrived{0};
   std::counting_semaphore<> released{0};
   std::atomic<uint64_t> held_by_others = 0;
+  std::atomic<bool> is_driver_down = false;
   WeightlessArtifacts artifacts;
   ScriptedWorkers workers;
   Metrics metrics;
@@ -174,6 +177,74 @@ TEST_F(GpuBudget, AStartThatRunsOutOfMemoryOnAnEmptyGpuFailsWithThatError) {
   EXPECT_EQ(workers.starts, 3);
 }
 
+TEST_F(GpuBudget, AModelThatNeverLoadsClearsTheGpuOnceAndNeverOfAnotherOwner) {
+  open(1);
+  run_out_of_memory("c", 0);
+  const Record own = add("b", sized(1, 2));
+  const Record broken = add("c", sized(1, 2));
+  ask(add("a", sized(1, 2)), "hi", "owner:other");
+  for (int attempt = 0; attempt < 3; ++attempt) {
+    ask(own);
+    EXPECT_THAT([&] { gateway->warm(broken, {}); }, fails_with(ErrorKind::Invalid, "of memory"));
+  }
+  EXPECT_THAT(workers.running(), ElementsAre("a1", "b6"));
+}
+
+TEST_F(GpuBudget, AWorkerThatOutgrewItsEstimateIsEvictedAndNotTakenForAnotherProgram) {
+  open(1);
+  const int estimate = workers.limits_of(ask(add("a", q4_24b()))).gpu_memory_mb;
+  held_by_others = estimate * uint64_t{1'000'000} + 3 * kGb;
+  EXPECT_EQ(ask(add("b", sized(41, 40))), "b2");
+}
+
+TEST_F(GpuBudget, GpusThatAppearLaterAreUsed) {
+  is_driver_down = true;
+  open(1);
+  EXPECT_THAT(workers.limits_of(ask(add("a", sized(1, 2)))).devices, ElementsAre());
+  is_driver_down = false;
+  EXPECT_THAT(workers.limits_of(ask(add("b", q4_8b()))).devices, ElementsAre("CUDA0"));
+}
+
+TEST_F(GpuBudget, TheWaitForRoomDoesNotCountWhileAnotherModelLoads) {
+  options.room_timeout = Seconds(0.01);
+  open(1);
+  const Record a = add("a", sized(25, 40));
+  const Record b = add("b", sized(25, 40));
+  workers.on_start = [this](const std::string& worker) {
+    if (worker != "a1") return;
+    arrived.release();
+    released.acquire();
+  };
+  auto first = std::async(std::launch::async, [&] { return ask(a); });
+  arrived.acquire();
+  auto second = std::async(std::launch::async, [&] { return ask(b); });
+  EXPECT_EQ(second.wait_for(Seconds(1)), std::future_status::timeout);
+  released.release();
+  EXPECT_EQ(first.get(), "a1");
+}
+
+TEST(Replica, KeepsItsPlaceWhileInUseForAsLongAsItTookToLoad) {
+  Replica replica{.state = Replica::State::Ready,
+                  .last_used = Seconds(130),
+                  .ready_since = Seconds(100),
+                  .load_time = Seconds(40)};
+  EXPECT_TRUE(replica.has_its_turn(Seconds(139), Seconds(60)));
+  EXPECT_FALSE(replica.has_its_turn(Seconds(131), Seconds(30)));
+  replica.last_used = Seconds(101);
+  EXPECT_FALSE(replica.has_its_turn(Seconds(112), Seconds(60)));
+  replica.in_flight.emplace_back();
+  EXPECT_TRUE(replica.has_its_turn(Seconds(112), Seconds(60)));
+  EXPECT_FALSE(replica.has_its_turn(Seconds(141), Seconds(60)));
+}
+
+TEST_F(GpuBudget, ARecurrentModelGetsRoomForItsSequencesStates) {
+  open(1);
+  artifacts::Manifest hybrid = sized(6, 8);
+  const int plain = workers.limits_of(ask(add("a", hybrid))).kv_memory_mb;
+  hybrid.model.state_bytes_per_sequence = 100'000'000;
+  EXPECT_GE(workers.limits_of(ask(add("b", hybrid))).kv_memory_mb, plain + 3200);
+}
+
 TEST_F(GpuBudget, AnyOtherFailedStartEvictsNobody) {
   open(1);
   ask(add("a", q4_8b()));
@@ -215,6 +286,12 @@ TEST_F(GpuBudget, AJobEvictsAnIdleWorkerAndDoesWithoutABusyOnesRoom) {
   EXPECT_THAT(workers.running(), ElementsAre("a1"));
   EXPECT_TRUE(gateway->reserve_for_job(job, 20 * kGb, {}));
   EXPECT_THAT(workers.running(), ElementsAre());
+}
+
+TEST_F(GpuBudget, AJobDoesWithoutTheRoomOfAnotherOwnerWhoIsBetweenTwoRequests) {
+  open(1, {.has_llama = true});
+  ask(add("a", q4_8b()), "hi", "owner:other");
+  EXPECT_FALSE(gateway->reserve_for_job({.id = "job"}, 35 * kGb, {}));
 }
 
 TEST_F(GpuBudget, AnswersEverybodyWhileModelsTakeTurnsOnGpus) {

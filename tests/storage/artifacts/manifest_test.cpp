@@ -58,6 +58,8 @@ TEST_F(ManifestTest, SafetensorsHaveANewVersionAndKeyWhileGgufKeepsItsOwn) {
 
   manifest.recipe.container = Container::Safetensors;
   manifest.model.is_encoder = true;
+  manifest.model.vocabulary_size = 500;
+  manifest.model.state_bytes_per_sequence = 5'000'000'000;
   manifest.files = {{"config.json", 2, "a"}};
   EXPECT_NE(reuse_key(manifest.recipe), released_key);
   EXPECT_EQ(to_json(manifest)["version"], 2);

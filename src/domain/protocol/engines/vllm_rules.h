@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <string_view>
 
 #include "base/error.h"
@@ -8,6 +9,11 @@
 
 // What a server checks when it accepts a submission for vLLM, and a worker checks again.
 namespace paddock::protocol {
+
+// What it takes of each GPU beside weights and cache: the driver's context, a step's activations
+// and logits, and its graphs. A classifier has no graphs and no logits.
+inline constexpr uint64_t kVllmGpuBytes = 3'000'000'000;
+inline constexpr uint64_t kVllmRewardGpuBytes = 1'500'000'000;
 
 inline constexpr std::string_view kVllmInstallCommand = "uv tool install vllm";
 

@@ -9,6 +9,7 @@ std::unique_ptr<FairLimit::Place> FairLimit::try_take(const Tenant& tenant) {
   ++group.members[tenant.member];
   ++group.held;
   ++held_;
+  if (!tenant.is_check) ++held_by_users_;
   return std::make_unique<Place>(*this, tenant);
 }
 
@@ -21,6 +22,19 @@ size_t FairLimit::held_by(const std::string& group) {
   const std::scoped_lock lock(mutex_);
   const auto found = groups_.find(group);
   return found == groups_.end() ? 0 : found->second.held;
+}
+
+size_t FairLimit::held_by_users() const {
+  const std::scoped_lock lock(mutex_);
+  return held_by_users_;
+}
+
+size_t FairLimit::held_by_member(const Tenant& tenant) const {
+  const std::scoped_lock lock(mutex_);
+  const auto group = groups_.find(tenant.group);
+  if (group == groups_.end()) return 0;
+  const auto member = group->second.members.find(tenant.member);
+  return member == group->second.members.end() ? 0 : member->second;
 }
 
 bool FairLimit::has_place_for(const Tenant& tenant) const {
@@ -44,6 +58,7 @@ void FairLimit::give_back(const Tenant& tenant) {
   if (--group.members.at(tenant.member) == 0) group.members.erase(tenant.member);
   if (--group.held == 0) groups_.erase(tenant.group);
   --held_;
+  if (!tenant.is_check) --held_by_users_;
 }
 
 }  // namespace paddock::protocol

@@ -30,8 +30,9 @@ class FairLimit {
   explicit FairLimit(size_t places) : places_(places) {}
 
   size_t held() const;
-
+  size_t held_by_users() const;  // and not by checks
   size_t held_by(const std::string& group);
+  size_t held_by_member(const Tenant& tenant) const;
 
   // Null if there is none for this tenant.
   std::unique_ptr<Place> try_take(const Tenant& tenant);
@@ -48,6 +49,7 @@ class FairLimit {
   const size_t places_;
   mutable std::mutex mutex_;
   size_t held_ = 0;
+  size_t held_by_users_ = 0;
   std::map<std::string, Group> groups_;  // those that hold any
 };
 

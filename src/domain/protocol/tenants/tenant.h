@@ -10,7 +10,8 @@ namespace paddock::protocol {
 // between groups, and a group's part between its members, so that a crowd counts as one.
 struct Tenant {
   std::string group;
-  std::string member;  // unique among all groups
+  std::string member;     // unique among all groups
+  bool is_check = false;  // Paddock's own load on a submission, which no user waits for
 
   auto operator<=>(const Tenant&) const = default;
 };

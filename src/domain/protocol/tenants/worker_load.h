@@ -8,11 +8,11 @@
 // How busy a worker is, whatever its engine.
 namespace paddock::protocol {
 
-// For an autoscaler: a gauge of the requests in flight. It needs no key, and says nothing else.
+// For an autoscaler: a gauge of users' requests in flight. It needs no key, and says nothing else.
 inline constexpr std::string_view kLoadMetricPath = "/metrics/load";
 inline constexpr std::string_view kLoadMetric = "paddock_worker_requests_in_flight";
 
-// For the profiler: the requests of all groups of tenants but the caller's, since the worker began.
+// For the profiler: the requests since the worker began, less the caller's own checks.
 inline constexpr std::string_view kOtherTrafficPath = "/traffic";
 
 struct OtherTraffic {

@@ -38,10 +38,17 @@ Json language_model_in(const Json& config) {
   return config;
 }
 
+int layers_of(const Json& settings) {
+  return size_in(settings, {"num_hidden_layers", "n_layer", "n_layers", "num_layers"}).value_or(1);
+}
+
+int hidden_size_of(const Json& settings) {
+  return size_in(settings, {"hidden_size", "n_embd", "d_model"}).value_or(0);
+}
+
 // A hybrid model's other layers keep a state of fixed size. At least 1, to leave room for that.
 double attention_layers(const Json& settings) {
-  double layers =
-      size_in(settings, {"num_hidden_layers", "n_layer", "n_layers", "num_layers"}).value_or(1);
+  double layers = layers_of(settings);
   if (const Json& types = member(settings, "layer_types"); types.is_array()) {
     layers = static_cast<double>(std::count_if(types.begin(), types.end(), [](const Json& type) {
       return type != "linear_attention" && type != "mamba" && type != "conv";
@@ -58,7 +65,7 @@ double kv_values_per_layer(const Json& settings) {
   if (const auto rank = size_in(settings, {"kv_lora_rank"})) {
     return static_cast<double>(*rank) + size_in(settings, {"qk_rope_head_dim"}).value_or(0);
   }
-  const double hidden = size_in(settings, {"hidden_size", "n_embd", "d_model"}).value_or(0);
+  const double hidden = hidden_size_of(settings);
   const auto heads = size_in(settings, {"num_attention_heads", "n_head", "n_heads"});
   if (!heads) return 2 * hidden;
   const int kv_heads =
@@ -66,6 +73,27 @@ double kv_values_per_layer(const Json& settings) {
           .value_or(member(settings, "multi_query") == true ? 1 : *heads);
   const auto head_size = size_in(settings, {"head_dim", "kv_channels"});
   return 2.0 * kv_heads * (head_size ? *head_size : hidden / *heads);
+}
+
+// Families shape that state in their own ways, but it is about 256 floats or fewer for each hidden
+// unit. Where the config does not say which layers are recurrent, all may be.
+double state_bytes(const Json& settings) {
+  constexpr auto kMarks = std::to_array<std::string_view>(
+      {"mamba", "ssm_", "state_size", "linear_attn", "linear_num_", "conv_L_cache"});
+  const double attending = attention_layers(settings);
+  bool is_recurrent = attending < layers_of(settings);
+  const double layers = layers_of(settings) - (is_recurrent ? attending : 0);
+  for (const auto& setting : settings.items()) {
+    is_recurrent |=
+        std::ranges::any_of(kMarks, [&](auto mark) { return setting.key().contains(mark); });
+  }
+  double stated = 1;
+  for (const std::string_view name :
+       {"linear_num_value_heads", "linear_key_head_dim", "linear_value_head_dim"}) {
+    stated *= size_in(settings, {name}).value_or(0);
+  }
+  return is_recurrent ? layers * sizeof(float) * std::max(256.0 * hidden_size_of(settings), stated)
+                      : 0;
 }
 
 std::vector<std::string> published_labels(const Json& config) {
@@ -119,7 +147,9 @@ artifacts::ModelFacts read_published_facts(const Json& config, std::vector<std::
       .context_length = context.value_or(kUnstatedContext),
       .kv_values_per_token = static_cast<int>(std::min<double>(kv_values, INT_MAX)),
       .is_encoder = identity.is_classifier &&
-                    (model_type.contains("bert") || settings.contains("type_vocab_size"))};
+                    (model_type.contains("bert") || settings.contains("type_vocab_size")),
+      .vocabulary_size = size_in(settings, {"vocab_size", "padded_vocab_size"}).value_or(0),
+      .state_bytes_per_sequence = static_cast<int64_t>(std::min(state_bytes(settings), 1e12))};
   if (identity.is_classifier) facts.labels = published_labels(config);
   // RoBERTa's first token has the position after the pad token's id.
   if (model_type.contains("roberta")) {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "domain/protocol/engines/kv_budget.h"
+#include "domain/protocol/engines/vllm_rules.h"
 
 namespace paddock::gateway {
 namespace {
@@ -13,9 +14,7 @@ using protocol::Engine;
 constexpr uint64_t kGigabyte = 1'000'000'000;
 
 // On each GPU. A CUDA context is about half a gigabyte, and the rest is a step's activations and
-// logits, and vLLM's graphs. Its classifier has no graphs and no logits.
-constexpr uint64_t kVllmGpuBytes = 3 * kGigabyte;
-constexpr uint64_t kVllmRewardGpuBytes = 3 * kGigabyte / 2;
+// logits.
 constexpr uint64_t kLlamaGpuBytes = 3 * kGigabyte / 2;
 constexpr uint64_t kLlamaRewardGpuBytes = kGigabyte / 2;
 
@@ -45,8 +44,10 @@ void size_gpu_cache(const Manifest& model, const Needs& needs, uint64_t set_byte
   constexpr uint64_t kUnknownBytesPerToken = 160 << 10;  // a 24B model's
   const uint64_t known = kv_bytes_per_token(model);
   const uint64_t per_token = known != 0 ? known : kUnknownBytesPerToken;
-  gpu.usual_cache = per_token * std::max(needs.kv_tokens, protocol::kUsualKvTokens);
-  gpu.min_cache = gpu.usual_cache / 4;
+  constexpr uint64_t kUsualSequences = 32;
+  gpu.usual_cache = per_token * std::max(needs.kv_tokens, protocol::kUsualKvTokens) +
+                    kUsualSequences * model.model.state_bytes_per_sequence;
+  gpu.min_cache = std::max(gpu.usual_cache / 4, per_token * needs.kv_tokens);
   gpu.max_cache = gpu.is_partial ? gpu.usual_cache : 4 * gpu.usual_cache;
   if (set_bytes != 0) gpu.min_cache = gpu.usual_cache = gpu.max_cache = set_bytes;
 }
@@ -67,7 +68,7 @@ class Scales {
 
   void add_model(const Manifest& model) {
     const bool is_vllm = is_for_vllm(model);
-    GpuNeeds* gpu = is_vllm ? add_vllm(kVllmGpuBytes) : add_llama(kLlamaGpuBytes);
+    GpuNeeds* gpu = is_vllm ? add_vllm(protocol::kVllmGpuBytes) : add_llama(kLlamaGpuBytes);
     const uint64_t host_cache = set_cache_ != 0 ? set_cache_ : usual_cache(model, needs_);
     if (gpu != nullptr) {
       gpu->weights += file_bytes(model);
@@ -103,7 +104,7 @@ class Scales {
   // It is whole on the worker's first GPU, and the worker leaves as much unused on the others.
   void add_vllm_reward(const Manifest& reward) {
     const uint64_t cache = usual_cache(reward, {});
-    if (add_vllm(kVllmRewardGpuBytes + file_bytes(reward) + cache) != nullptr) {
+    if (add_vllm(protocol::kVllmRewardGpuBytes + file_bytes(reward) + cache) != nullptr) {
       footprint_.fixed += kVllmHostBytesPerGpu;
     } else {
       footprint_.fixed += file_bytes(reward);

@@ -110,8 +110,11 @@ class Placer {
     for (size_t i = 0; i < residents_.size(); ++i) {
       const Resident& resident = residents_[i];
       if (resident.on(gpu) == 0 || std::ranges::contains(gone, i)) continue;
-      const bool is_idle = resident.use == Resident::Use::Idle;
-      if (clearing_ == Clearing::Everyone || (clearing_ == Clearing::Idle && is_idle)) {
+      const bool is_cleared =
+          clearing_ == Clearing::Everyone
+              ? resident.use != Resident::Use::Spared
+              : clearing_ == Clearing::Idle && resident.use == Resident::Use::Idle;
+      if (is_cleared) {
         evictions.push_back(i);
       } else {
         indices.push_back(i);

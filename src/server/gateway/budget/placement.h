@@ -42,7 +42,8 @@ struct Placement {
   std::vector<size_t> evictions;    // indices of residents
 };
 
-// Who leaves a worker's GPUs even if there seems to be room, after its start ran out of memory.
+// Who leaves a worker's GPUs even if there seems to be room, after its start ran out of memory. A
+// spared worker never does.
 enum class Clearing { Nobody, Idle, Everyone };
 
 // Takes the fewest GPUs that hold the worker. Among them it prefers those where nobody must go,

@@ -17,6 +17,18 @@ void await_room(Run& run) {
   }
 }
 
+// vLLM cuts a model's context to what its cache holds.
+void warn_of_cut_context(Run& run, int context) {
+  const chat::GenerationParams& params = run.spec.params;
+  const int needed = std::min(params.max_input_tokens + params.max_output_tokens,
+                              run.outcome.manifest.value().model.context_length);
+  if (context == 0 || context >= needed) return;
+  run.warn(fmt::format(
+      "its cache holds a context of {} tokens, so chats are cut before max_input_tokens; give it "
+      "more GPU memory or a larger worker_kv_memory, or use a smaller profile",
+      context));
+}
+
 }  // namespace
 
 StageResult deploy_stage(Run& run) {
@@ -31,6 +43,7 @@ StageResult deploy_stage(Run& run) {
   const deploy::ServiceInfo worker = run.pipeline.gateway.warm(run.record, run.stop);
   for (const std::string& warning : worker.warnings) run.warn(warning);
   if (run.spec.kind == submission::Kind::Endpoint) return done(run.spec.endpoint.url);
+  if (run.spec.engine == protocol::Engine::Vllm) warn_of_cut_context(run, worker.context_length);
   run.outcome.hardware = {.cpu = worker.cpu,
                           .threads = worker.threads,
                           .engine = worker.engine,

@@ -16,13 +16,13 @@ namespace {
 using submission::ProfileResult;
 using submission::Stage;
 
-// One replica of the worker. The profile is a tenant of its own there, so any users get their
-// turns, and the load ends where replies pass the target latency.
+// One replica of the worker. The profile is a tenant within its owner's share there, so any users
+// get their turns, and the load ends where replies pass the target latency.
 class ProfiledWorker {
  public:
   explicit ProfiledWorker(Run& run)
       : run_(run),
-        tenant_{"profile:" + run.record.id, "profile:" + run.record.id},
+        tenant_{"owner:" + run.record.owner.name, "profile:" + run.record.id, true},
         settings_(gateway::defaults_of(run.record)) {
     const Pipeline& pipeline = run.pipeline;
     if (pipeline.deployer.is_remote()) {

@@ -49,6 +49,7 @@ void place(const HardwareProfile& profile, Json& pod) {
   for (const auto& [label, value] : profile.node_selector) pod["nodeSelector"][label] = value;
   if (!profile.gpu_type.empty()) pod["nodeSelector"][profile.gpu_type_label()] = profile.gpu_type;
   if (!profile.runtime_class.empty()) pod["runtimeClassName"] = profile.runtime_class;
+  if (!profile.groups.empty()) pod["securityContext"]["supplementalGroups"] = profile.groups;
 
   std::vector<Toleration> tolerations = profile.tolerations;
   if (!profile.gpu_resource().empty()) {

@@ -32,7 +32,9 @@ void add_keda(const ClusterOptions& options, const HardwareProfile& profile, Jso
   service["metadata"]["annotations"]["serving.kserve.io/autoscalerClass"] = "keda";
   Json& predictor = service["spec"]["predictor"];
   predictor["autoScaling"]["metrics"].push_back({{"type", "External"}, {"external", source}});
-  predictor["annotations"] = {{"prometheus.io/scrape", "true"},
+  // Where KServe's own scraping is on, it would overwrite the port and the path.
+  predictor["annotations"] = {{"serving.kserve.io/enable-prometheus-scraping", "false"},
+                              {"prometheus.io/scrape", "true"},
                               {"prometheus.io/port", std::to_string(kWorkerPort)},
                               {"prometheus.io/path", protocol::kLoadMetricPath}};
 }
