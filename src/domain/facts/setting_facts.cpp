@@ -52,6 +52,7 @@ Section model(const Json& card) {
     // Iterating visits a lone value once, and null never.
     std::vector<std::string> items;
     for (const Json& item : json_at(card, field.name)) items.push_back(as_text(item));
+    if (field.name == "reward_tokens" && json_at(card, "reward_model") == "logprob") items.clear();
     section.facts.push_back(code(field.label, joined(items, ", ")));
   }
   return section;
