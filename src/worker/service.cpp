@@ -73,7 +73,8 @@ http::Handler Service::keyed(http::Handler handler) const {
       fail(ErrorKind::Unauthenticated,
            "this worker needs the PADDOCK_KEY it was started with, as 'Authorization: Bearer KEY'");
     }
-    call.set_tenant(call.header(protocol::kTenantHeader).value_or(call.peer()));
+    const auto header = call.header(protocol::kTenantHeader);
+    call.set_tenant(header ? protocol::parse_tenant_header(*header).member : call.peer());
     return handler(call);
   };
 }

@@ -94,11 +94,13 @@ def test_without_rounded_activations_every_greedy_logprob_is_the_native_engines(
     [
         {"top_k": 3},
         {"top_k": 8, "top_p": 0.6, "temperature": 2},
-        {"top_k": 0, "min_p": 0.2, "temperature": 2},
-        {"top_k": 0, "top_p": 0.7},
+        {"top_k": 0, "min_p": 0.4, "temperature": 2},
+        {"top_k": 0, "top_p": 0.3},
     ],
 )
 def test_cutoffs_leave_the_same_tokens_as_natively(worker, native, params):
+    """Each leaves so few that all of them are drawn."""
+
     def drawn(service):
         body = {"prompt": "hello you", "max_tokens": 1, "n": 64} | params
         return {text for s in range(4) for text in generation.texts(service, body | {"seed": s})}

@@ -42,7 +42,8 @@ void Admission::leave(std::list<Call>::iterator call) {
     held_ -= call->sequences;
     group.held -= call->sequences;
     const std::string& member = call->tenant.member;
-    if ((group.held_by_member[member] -= call->sequences) == 0) group.held_by_member.erase(member);
+    group.held_by_member[member] -= call->sequences;
+    if (group.held_by_member[member] == 0) group.held_by_member.erase(member);
   }
   if (--group.calls == 0) groups_.erase(call->tenant.group);
   calls_.erase(call);

@@ -120,6 +120,7 @@ class Gateway::State {
     return {.submission_id = model.id,
             .needs = needs_of(model),
             .group = owner_of(model).group,
+            .is_check = true,
             .stop = stop};
   }
 
@@ -219,6 +220,7 @@ class Gateway::State {
                     .needs = needs_of(model),
                     .conversation = conversation_key(request) ^ salt,
                     .group = request.tenant.group,
+                    .is_check = request.tenant.is_check,
                     .stop = exchange.question.stop};
     std::optional<Error> failure;
     int attempts = 0;

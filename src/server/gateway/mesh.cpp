@@ -1,7 +1,6 @@
 #include "server/gateway/mesh.h"
 
 #include <algorithm>
-#include <utility>
 
 #include "base/os/machine.h"
 #include "base/strings.h"
@@ -77,8 +76,7 @@ Pool& Mesh::find_pool(Lock& lock, const Want& want) {
 }
 
 Replica* Mesh::await_replica(Lock& lock, Pool& pool, const Want& want) {
-  Seconds waited{0};
-  Seconds counted_until = now();
+  const Seconds since = now();
   const int failed_starts = pool.failed_starts;
   if (pool.footprint.gpu && pool.count(State::Ready) + pool.count(State::Starting) == 0) {
     const auto waiter = pool.waiting.insert(want.group);  // keeps the pool
@@ -97,24 +95,22 @@ Replica* Mesh::await_replica(Lock& lock, Pool& pool, const Want& want) {
     if (want.stop.stop_requested()) fail(ErrorKind::Unavailable, "the request was cancelled");
     if (pool.count(State::Starting) == 0) {
       if (pool.needs.is_reservation() && !has_room_at_once(pool, want.group)) return nullptr;
-      if (pool.footprint.gpu) require_gpu_room(*pool.footprint.gpu);
-      claim_room(pool, want.group, waited);
+      if (pool.footprint.gpu) require_gpu_room(*pool.footprint.gpu, want.group);
+      claim_room(pool, want, since);
     }
 
     const auto waiter = pool.waiting.insert(want.group);
     advance();
-    const bool counts = !is_load_in_the_way_;
     changed_.wait_for(lock, want.stop, std::chrono::milliseconds(250), [&] {
       return pool.count(State::Ready) > 0 || pool.failed_starts != failed_starts;
     });
     pool.waiting.erase(waiter);
-    const Seconds since = std::exchange(counted_until, now());
-    if (counts) waited += counted_until - since;
   }
 }
 
 bool Mesh::has_room_at_once(const Pool& pool, const std::string& group) {
-  if (!pool.footprint.gpu || !claims_.empty()) return false;
+  const auto is_others = [&](const Claim& claim) { return claim.pool != &pool; };
+  if (!pool.footprint.gpu || std::ranges::any_of(claims_, is_others)) return false;
   const std::optional<Plan> plan = plan_for(&pool, group);
   return plan && std::ranges::all_of(plan->evictions, [](const Occupant& occupant) {
            return !occupant.is_spared &&
@@ -122,7 +118,11 @@ bool Mesh::has_room_at_once(const Pool& pool, const std::string& group) {
          });
 }
 
-void Mesh::claim_room(Pool& pool, const std::string& group, Seconds waited) {
+void Mesh::claim_room(Pool& pool, const Want& want, Seconds since) {
+  // A check has no user waiting, and its submission would fail for other models' slow loads.
+  constexpr int kCheckTimeouts = 10;
+  const Seconds timeout = options_.room_timeout * (want.is_check ? kCheckTimeouts : 1);
+  const std::string& group = want.group;
   if (!pool.restarts.admits(now())) throw pool.restarts.refusal(now());
   if (!std::ranges::contains(claims_, &pool, &Claim::pool)) {
     // Groups take turns: a group's second claim comes after every group's first, and so on.
@@ -131,7 +131,7 @@ void Mesh::claim_room(Pool& pool, const std::string& group, Seconds waited) {
     auto place = claims_.begin();
     while (place != claims_.end() && seen[place->group]++ <= own) ++place;
     claims_.insert(place, {&pool, now(), group});
-  } else if (waited > options_.room_timeout) {
+  } else if (now() - since > timeout) {
     if (pool.footprint.gpu) {
       fail(ErrorKind::Busy,
            "busy models fill the memory budget of the GPUs or the host; try again, or raise the "

@@ -27,6 +27,7 @@ class Mesh {
     Needs needs;
     uint64_t conversation = 0;
     std::string group;       // of the tenant that asks
+    bool is_check = false;   // as in Tenant
     std::vector<int> avoid;  // replicas that have failed this request
     bool forgive = false;    // start afresh, whatever has failed before
     std::stop_token stop;
@@ -75,7 +76,7 @@ class Mesh {
 
   // Waits for a worker to start if need be. Null if all that run are to be avoided, or a
   // reservation has no room. Throws the cause of a failed start or an open breaker, or Busy if no
-  // room came free in time, which does not run while another model loads there.
+  // room came free in time.
   std::unique_ptr<Lease> acquire(const Want& want);
 
   Traffic traffic() const;
@@ -117,13 +118,14 @@ class Mesh {
   Pool& find_pool(Lock& lock, const Want& want);
   Replica* await_replica(Lock& lock, Pool& pool, const Want& want);
   bool has_room_at_once(const Pool& pool, const std::string& group);
-  void claim_room(Pool& pool, const std::string& group, Seconds waited);
+  void claim_room(Pool& pool, const Want& want, Seconds since);
 
   // In mesh_upkeep.cpp: starting and stopping workers. `advance` does whatever is due.
   void advance();
   void sweep(Pool& pool);
   void shed_surplus();
   bool grant(const Claim& claim);
+  void grant_on_other_gpus();
   void drain(Replica& replica);
   void start_spare(Pool& pool);
   void start(Pool& pool, const Plan& plan, Replicas evicted);
@@ -142,8 +144,10 @@ class Mesh {
   std::vector<GpuRoom> gpu_rooms(bool minds_others) const;
   uint64_t gpu_budget() const;  // of all together
   uint64_t taken_of(size_t gpu) const;
-  void require_gpu_room(const GpuNeeds& needs);  // throws if evicting everyone would not do
-  void survey_gpus(Lock& lock);                  // unlocks it meanwhile
+  uint64_t reclaimable_of(size_t gpu, const std::string& group) const;
+  void require_gpu_room(const GpuNeeds& needs,
+                        const std::string& group);  // throws if no eviction helps
+  void survey_gpus(Lock& lock);                     // unlocks it meanwhile
   void assign_gpus(const Footprint& footprint, const Placement& placement, Plan& plan) const;
   bool clear_gpus_for(Pool& pool, const Replica& failed, const Error& cause);  // true to try again
   void publish_gpus();
@@ -160,10 +164,9 @@ class Mesh {
   mutable std::mutex mutex_;
   std::condition_variable_any changed_;
   std::list<Pool> pools_;
-  std::deque<Claim> claims_;         // groups take turns
-  Replicas stopped_;                 // to be destroyed outside the lock
-  bool is_load_in_the_way_ = false;  // of the first claim
-  std::vector<Gpu> gpus_;            // that workers may use
+  std::deque<Claim> claims_;  // groups take turns
+  Replicas stopped_;          // to be destroyed outside the lock
+  std::vector<Gpu> gpus_;     // that workers may use
   std::optional<Seconds> last_gpu_stop_;
   bool is_surveying_ = false;
   Traffic traffic_;

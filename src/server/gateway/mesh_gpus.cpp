@@ -83,12 +83,27 @@ uint64_t Mesh::taken_of(size_t gpu) const {
   return bytes;
 }
 
-void Mesh::require_gpu_room(const GpuNeeds& needs) {
+// What the workers take that no other group is using.
+uint64_t Mesh::reclaimable_of(size_t gpu, const std::string& group) const {
+  const auto is_others = [&](const auto& use) {
+    return use.first != group && now() - use.second <= kTenure;
+  };
+  uint64_t bytes = 0;
+  for (const Pool& pool : pools_) {
+    if (std::ranges::any_of(pool.last_used_by, is_others)) continue;
+    for (const auto& replica : pool.replicas) {
+      if (!replica->gpu_bytes.empty()) bytes += replica->gpu_bytes[gpu];
+    }
+  }
+  return bytes;
+}
+
+void Mesh::require_gpu_room(const GpuNeeds& needs, const std::string& group) {
   if (place_on_gpus(needs, gpu_rooms(true))) return;
   // What seems to be other programs' may be our own workers', beyond their estimates.
   const std::vector<Gpu> surveyed = gpus_;
   for (size_t i = 0; i < gpus_.size(); ++i) {
-    gpus_[i].held_by_others -= std::min(gpus_[i].held_by_others, taken_of(i) / 4);
+    gpus_[i].held_by_others -= std::min(gpus_[i].held_by_others, reclaimable_of(i, group) / 4);
   }
   if (place_on_gpus(needs, gpu_rooms(true))) return;
   gpus_ = surveyed;
@@ -157,14 +172,15 @@ void Mesh::assign_gpus(const Footprint& footprint, const Placement& placement, P
 bool Mesh::clear_gpus_for(Pool& pool, const Replica& failed, const Error& cause) {
   const bool may_help = !failed.gpu_bytes.empty() && protocol::is_out_of_gpu_memory(cause.what()) &&
                         !pool.waiting.empty() && pool.clearing != Clearing::Everyone &&
-                        !pool.is_clearing_futile;
+                        now() >= pool.no_clearing_before;
   if (!may_help) return false;
   bool any_idle = false;
   // One that was stopped for this start may not have been gone yet.
   bool any = last_gpu_stop_ && failed.last_used - *last_gpu_stop_ < options_.gpus.release_time;
   for (const Pool& other : pools_) {
     for (const auto& replica : other.replicas) {
-      if (replica.get() == &failed || !replica->shares_gpu_with(failed)) continue;
+      if (replica.get() == &failed || !have_gpu_in_common(replica->gpu_bytes, failed.gpu_bytes))
+        continue;
       any = true;
       any_idle = any_idle || other.use_of(*replica) == Resident::Use::Idle;
     }

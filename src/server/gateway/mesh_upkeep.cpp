@@ -20,14 +20,14 @@ constexpr Metrics::Name kStops{"paddock_worker_stops_total", "Workers that ended
 // How long a model waits for another to fall idle before that one is told to make way.
 constexpr Seconds kCourtesy(1);
 
-// For how long after its last request a group of tenants has a claim on a worker's memory.
-constexpr Seconds kTenure(60);
-
 // The part of `room_timeout` for which a worker that is making way may keep another tenant waiting.
 constexpr double kMaxDrain = 0.25;
 
 // The part of it for which a worker that was slow to load is left alone.
 constexpr double kMaxTurn = 0.5;
+
+// For a model that has failed to start even after others made way.
+constexpr std::chrono::minutes kClearingPause(10);
 
 // What a group of tenants has in use.
 struct Holding {
@@ -41,8 +41,8 @@ void Mesh::advance() {
   if (closing_) return;
   for (Pool& pool : pools_) sweep(pool);
   std::erase_if(claims_, [](const Claim& claim) { return claim.pool->waiting.empty(); });
-  is_load_in_the_way_ = false;
   while (!claims_.empty() && grant(claims_.front())) claims_.pop_front();
+  grant_on_other_gpus();
   for (Pool& pool : pools_) start_spare(pool);
   shed_surplus();
   pools_.remove_if([&](const Pool& pool) {
@@ -157,7 +157,6 @@ bool Mesh::grant(const Claim& claim) {
     const bool has_turn = replica->has_its_turn(now(), options_.room_timeout * kMaxTurn);
     if (!has_turn && pool->use_of(*replica) == Resident::Use::Idle) continue;
     all_idle = false;
-    if (replica->state == State::Starting) is_load_in_the_way_ = true;
     // A model under steady load is never idle. One that has requests waiting for it to start
     // serves those first, or two models could evict each other for ever and answer nobody.
     const bool may_drain = replica->state == State::Ready && pool->waiting.empty() && !has_turn;
@@ -171,6 +170,20 @@ bool Mesh::grant(const Claim& claim) {
   }
   start(*claim.pool, *plan, std::move(evicted));
   return true;
+}
+
+// The first claim may wait minutes for a load, which is no reason to leave another GPU empty.
+void Mesh::grant_on_other_gpus() {
+  if (claims_.size() < 2) return;
+  const std::optional<Plan> first = plan_for(claims_.front().pool, claims_.front().group);
+  if (!first || first->gpu_bytes.empty()) return;
+  for (auto claim = claims_.begin() + 1; claim != claims_.end();) {
+    const std::optional<Plan> plan = plan_for(claim->pool, claim->group);
+    const bool may_pass = plan && plan->evictions.empty() && !plan->gpu_bytes.empty() &&
+                          !have_gpu_in_common(plan->gpu_bytes, first->gpu_bytes);
+    if (may_pass) start(*claim->pool, *plan, {});
+    claim = may_pass ? claims_.erase(claim) : claim + 1;
+  }
 }
 
 // A flood, or one long request, could otherwise keep a worker for as long as it likes. The oldest
@@ -246,7 +259,6 @@ void Mesh::run_start(Pool& pool, Replica& replica, const std::stop_token& stop) 
     replica.state = State::Leaving;
   } else if (service) {
     pool.clearing = Clearing::Nobody;
-    pool.is_clearing_futile = false;
     if (!pool.needs.is_reservation()) pool.reweigh(replica, service->info());
     replica.service = std::move(service);
     replica.state = State::Ready;
@@ -254,7 +266,7 @@ void Mesh::run_start(Pool& pool, Replica& replica, const std::stop_token& stop) 
     replica.ready_since = replica.last_used = now();
     replica.load_time = loading.elapsed();
   } else {
-    if (pool.clearing != Clearing::Nobody) pool.is_clearing_futile = true;
+    if (pool.clearing != Clearing::Nobody) pool.no_clearing_before = now() + kClearingPause;
     pool.clearing = Clearing::Nobody;
     ++pool.failed_starts;
     pool.start_failure = failure;

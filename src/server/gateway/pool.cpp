@@ -19,9 +19,9 @@ Error death_of_worker(std::string_view ending) {
   return {ErrorKind::Unavailable, fmt::format("its worker {}", ending)};
 }
 
-bool Replica::shares_gpu_with(const Replica& other) const {
-  for (size_t i = 0; i < std::min(gpu_bytes.size(), other.gpu_bytes.size()); ++i) {
-    if (gpu_bytes[i] != 0 && other.gpu_bytes[i] != 0) return true;
+bool have_gpu_in_common(std::span<const uint64_t> one, std::span<const uint64_t> other) {
+  for (size_t i = 0; i < std::min(one.size(), other.size()); ++i) {
+    if (one[i] != 0 && other[i] != 0) return true;
   }
   return false;
 }

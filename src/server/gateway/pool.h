@@ -23,6 +23,12 @@ namespace paddock::gateway {
 deploy::ServiceLimits limits_for(const Needs& needs, uint64_t cache_bytes,
                                  deploy::ServiceLimits usual);
 
+// For how long after its last request a group of tenants has a claim on a worker's memory.
+inline constexpr Seconds kTenure(60);
+
+// Each is as a replica's `gpu_bytes`.
+bool have_gpu_in_common(std::span<const uint64_t> one, std::span<const uint64_t> other);
+
 // A request that a worker is serving.
 struct Visit {
   std::string group;  // of its tenant
@@ -58,8 +64,6 @@ struct Replica {
   http::Client http;  // its own, so that no connection to a frozen pod outlives it
   std::jthread starter;
 
-  bool shares_gpu_with(const Replica& other) const;
-
   // Whether it is in use and has yet to run for as long as it took to load, or for `max_turn`. Two
   // models that load for minutes would otherwise evict each other after every request.
   bool has_its_turn(Seconds now, Seconds max_turn) const;
@@ -74,7 +78,7 @@ struct Pool {
   Footprint footprint;
   deploy::ServiceLimits limits;          // but for those of a replica's GPUs
   Clearing clearing = Clearing::Nobody;  // for its next start
-  bool is_clearing_futile = false;       // it ran out of memory even after that
+  Seconds no_clearing_before{0};
 
   std::vector<std::unique_ptr<Replica>> replicas;
   Seconds last_used{0};

@@ -148,11 +148,20 @@ TEST_F(GatewayTest, CountsTheCacheThatAWorkerReports) {
 
 TEST_F(GatewayTest, NeverEvictsUnderARequestOfTheOwnerThatWaits) {
   open({.memory_budget = kWorkerOverheadBytes, .room_timeout = 2s});
-  auto held = hold(a);
-  EXPECT_THAT([&] { ask(b); }, fails_with(ErrorKind::Busy, "memory budget"));
+  auto held = hold(a, "hold", "owner:app");
+  EXPECT_THAT([&] { ask(b, "hi", "owner:app"); }, fails_with(ErrorKind::Busy, "memory budget"));
   released.release();
   EXPECT_EQ(held.get(), "a1");
   EXPECT_EQ(ask(b), "b2");
+}
+
+TEST_F(GatewayTest, ACheckWaitsLongerForRoomThanAUser) {
+  open({.memory_budget = kWorkerOverheadBytes, .room_timeout = 1s});
+  auto held = gateway->hold(a, {});
+  auto check = std::async(std::launch::async, [&] { return ask(b); });
+  EXPECT_EQ(check.wait_for(2s), std::future_status::timeout);
+  held.reset();
+  EXPECT_EQ(check.get(), "b2");
 }
 
 TEST_F(GatewayTest, AHeldWorkerGoesOnServingAndIsWantedBackOnlyForAModelThatWaits) {
@@ -162,7 +171,7 @@ TEST_F(GatewayTest, AHeldWorkerGoesOnServingAndIsWantedBackOnlyForAModelThatWait
   EXPECT_THAT(gateway->traffic(), testing::FieldsAre(2, 1));
   EXPECT_FALSE(held->is_wanted_back());
 
-  EXPECT_THAT([&] { ask(b); }, fails_with(ErrorKind::Busy, "memory budget"));
+  EXPECT_THAT([&] { ask(b, "hi", "owner:app"); }, fails_with(ErrorKind::Busy, "memory budget"));
   EXPECT_TRUE(held->is_wanted_back());
   held.reset();
   EXPECT_EQ(ask(b), "b2");

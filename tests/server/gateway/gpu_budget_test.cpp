@@ -30,7 +30,7 @@ class GpuBudget : public testing::Test {
   }
 
   void open(int count, GpuOptions gpus = {}) {
-    gpus.find = [this, count] {
+    const auto find_l40s = [this, count] {
       std::vector<GpuInfo> found;
       if (is_driver_down) return found;
       found.reserve(count);
@@ -38,6 +38,7 @@ class GpuBudget : public testing::Test {
       found[0].free_bytes -= held_by_others;
       return found;
     };
+    if (!gpus.find) gpus.find = find_l40s;
     gpus.release_time = Seconds(0);
     options.gpus = std::move(gpus);
     gateway.emplace(*database, artifacts, workers, metrics, options);
@@ -194,7 +195,9 @@ TEST_F(GpuBudget, AWorkerThatOutgrewItsEstimateIsEvictedAndNotTakenForAnotherPro
   open(1);
   const int estimate = workers.limits_of(ask(add("a", q4_24b()))).gpu_memory_mb;
   held_by_others = estimate * uint64_t{1'000'000} + 3 * kGb;
-  EXPECT_EQ(ask(add("b", sized(41, 40))), "b2");
+  const Record b = add("b", sized(41, 40));
+  EXPECT_THAT([&] { ask(b, "hi", "owner:other"); }, fails_with(ErrorKind::Unavailable, "programs"));
+  EXPECT_EQ(ask(b), "b2");
 }
 
 TEST_F(GpuBudget, GpusThatAppearLaterAreUsed) {
@@ -205,22 +208,29 @@ TEST_F(GpuBudget, GpusThatAppearLaterAreUsed) {
   EXPECT_THAT(workers.limits_of(ask(add("b", q4_8b()))).devices, ElementsAre("CUDA0"));
 }
 
-TEST_F(GpuBudget, TheWaitForRoomDoesNotCountWhileAnotherModelLoads) {
-  options.room_timeout = Seconds(0.01);
-  open(1);
-  const Record a = add("a", sized(25, 40));
-  const Record b = add("b", sized(25, 40));
+TEST_F(GpuBudget, ASlowLoadKeepsNobodyFromAnotherGpuAndUsersOfItsOwnAreToldInTime) {
+  options.room_timeout = Seconds(0.2);
+  open(2, {.find = [] {
+         GpuInfo small = l40s(1);
+         small.name = "NVIDIA L4";
+         small.memory_bytes = small.free_bytes = 24 * kGb;
+         return std::vector{l40s(0), small};
+       }});
+  const Record a = add("a", sized(35, 40));
+  const Record b = add("b", sized(35, 40));
+  const Record c = add("c", q4_8b());
   workers.on_start = [this](const std::string& worker) {
     if (worker != "a1") return;
     arrived.release();
     released.acquire();
   };
-  auto first = std::async(std::launch::async, [&] { return ask(a); });
+  auto loading = std::async(std::launch::async, [&] { return ask(a); });
   arrived.acquire();
-  auto second = std::async(std::launch::async, [&] { return ask(b); });
-  EXPECT_EQ(second.wait_for(Seconds(1)), std::future_status::timeout);
+  auto check = std::async(std::launch::async, [&] { return ask(b); });
+  EXPECT_THAT([&] { ask(b, "hi", "owner:app"); }, fails_with(ErrorKind::Busy, "room_timeout"));
+  EXPECT_NO_THROW(ask(c, "hi", "owner:app"));
   released.release();
-  EXPECT_EQ(first.get(), "a1");
+  EXPECT_EQ(loading.get(), "a1");
 }
 
 TEST(Replica, KeepsItsPlaceWhileInUseForAsLongAsItTookToLoad) {
