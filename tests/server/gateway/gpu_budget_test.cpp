@@ -226,7 +226,7 @@ TEST_F(GpuBudget, ASlowLoadKeepsNobodyFromAnotherGpuAndUsersOfItsOwnAreToldInTim
   };
   auto loading = std::async(std::launch::async, [&] { return ask(a); });
   arrived.acquire();
-  auto check = std::async(std::launch::async, [&] { return ask(b); });
+  [[maybe_unused]] auto check = std::async(std::launch::async, [&] { return ask(b); });
   EXPECT_THAT([&] { ask(b, "hi", "owner:app"); }, fails_with(ErrorKind::Busy, "room_timeout"));
   EXPECT_NO_THROW(ask(c, "hi", "owner:app"));
   released.release();
