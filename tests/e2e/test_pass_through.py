@@ -44,6 +44,8 @@ def test_weights_and_settings_are_copied_and_nothing_else(paddock, tmp_path):
         "labels": [],
         "kv_values_per_token": 2 * 2 * 2 * 16,
         "is_encoder": False,
+        "vocabulary_size": 500,
+        "state_bytes_per_sequence": 0,
     }
     assert (manifest["recipe"]["profile"], manifest["loss"]) == ("original", None)
     assert "lacks its architecture (glm4)" in manifest["why_no_loss"]

@@ -92,7 +92,8 @@ def test_the_manifest_has_the_same_loss_and_facts_under_another_key(paddock, tin
     assert manifest["recipe"] == gguf["recipe"] | {"container": "safetensors"}
     assert manifest["key"] != gguf["key"]
     assert manifest["loss"] == gguf["loss"]
-    assert manifest["model"] == gguf["model"] | {"is_encoder": False, "kv_values_per_token": 128}
+    added = {"is_encoder": False, "vocabulary_size": 500, "state_bytes_per_sequence": 0}
+    assert manifest["model"] == gguf["model"] | added | {"kv_values_per_token": 128}
     sizes = {file.name: file.stat().st_size for file in (paddock.folder / "out").iterdir()}
     assert {file["name"] for file in manifest["files"]} == sizes.keys() - {"manifest.json"}
     assert manifest["weight_bytes"] == sizes["model.safetensors"]
