@@ -174,6 +174,7 @@ def test_a_worker_that_is_killed_while_vllm_loads_leaves_no_process(paddock, art
     )
 
     def with_engine():
+        assert process.poll() is None
         found = descendants(process.pid)
         return any("spawn_main" in command_line(each) for each in found) and found
 
