@@ -163,6 +163,7 @@ def test_a_worker_that_scales_shows_its_load_and_its_profile_counts_any_servers_
             done.set()
     assert [user.result() for user in users] == [None, None]
     assert card["latencies"] and card["profiling"]["disturbed"]
+    assert card["profiling"]["live_requests"] == 1
 
 
 def test_a_workers_cache_is_fitted_to_its_profile_and_not_to_the_server(site):

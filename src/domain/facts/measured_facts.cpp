@@ -163,10 +163,12 @@ Fact cost_fact(const ProfileResult& profile) {
 Fact workload_fact(const ProfileResult& profile) {
   const auto [input_tokens, output_tokens, best_of] = profile.workload;
   const int64_t live = profile.live_requests;
+  // On a cluster, 1 stands for any number.
+  const std::string others = live == 1 ? "live traffic" : fmt::format("{} live ones", live);
   return {"Workload",
           fmt::format("{} requests of {} tokens in, best of {}, {} out", profile.requests,
                       input_tokens, best_of, output_tokens),
-          live > 0 ? fmt::format("disturbed by {} live ones", live) : ""};
+          live > 0 ? "disturbed by " + others : ""};
 }
 
 Fact round_fact(std::string label, const StressRound& round, std::string_view manner) {

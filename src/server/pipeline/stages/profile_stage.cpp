@@ -109,6 +109,9 @@ ProfileResult measure(Run& run) {
   // A pod that has restarted counts from 0 again.
   report.live_requests =
       before.in_flight + std::max<int64_t>(worker.company().begun - before.begun, 0);
+  // A pod's count would tell how much other owners use the same weights.
+  if (run.pipeline.deployer.is_remote())
+    report.live_requests = std::min<int64_t>(report.live_requests, 1);
   return report;
 }
 
