@@ -139,10 +139,10 @@ std::string Server::ensure_submitted(const hub::ModelSource& model) {
     }
   }
   // Through the reader, so that it meets the same checks as any other.
-  const submission::Spec spec = submission::read_spec({{"model_repo", hub::to_string(model)}});
-  std::string id = platform_->submissions.submit(platform_->with_defaults(spec),
-                                                 {std::string(access::kFirstAdmin), true}, {},
-                                                 platform_->engine_note(spec));
+  const auto [spec, note] =
+      platform_->with_defaults(submission::read_spec({{"model_repo", hub::to_string(model)}}));
+  std::string id =
+      platform_->submissions.submit(spec, {std::string(access::kFirstAdmin), true}, {}, note);
   platform_->notice_change(id);
   return id;
 }

@@ -96,24 +96,22 @@ Platform::Platform(const Path& data_folder, Settings chosen, bool is_lasting)
             .limits = {settings.pipeline.stall_timeout, settings.stage_timeout},
             .after_attempt = [this] { collector.sweep(); }}) {}
 
-submission::Spec Platform::with_defaults(submission::Spec spec) const {
+Platform::Pinned Platform::with_defaults(submission::Spec spec) const {
   if (spec.reward.kind == submission::Reward::Kind::Default) {
     spec.reward = pipeline::adopted_reward(*database).value_or(settings.pipeline.reward_model);
   }
   pin_hardware(settings.cluster, spec);
-  if (leaves_engine_open(settings, spec) && choose_engine(settings.engines).takes_vllm) {
-    spec.engine = protocol::Engine::Vllm;
+  std::string note;
+  if (leaves_engine_open(settings, spec)) {
+    const EngineChoice choice = choose_engine(settings.engines);
+    if (choice.takes_vllm) spec.engine = protocol::Engine::Vllm;
+    note = "engine auto: " + choice.reason;
   }
   check_engine(spec);
   if (spec.engine == protocol::Engine::Vllm && !settings.cluster.is_enabled) {
     protocol::require_vllm(settings.engines.vllm_command);
   }
-  return spec;
-}
-
-std::string Platform::engine_note(const submission::Spec& asked) const {
-  if (!leaves_engine_open(settings, asked)) return "";
-  return "engine auto: " + choose_engine(settings.engines).reason;
+  return {std::move(spec), std::move(note)};
 }
 
 void Platform::notice_change(const std::string& submission_id) {

@@ -32,12 +32,14 @@ struct Platform {
   // One that is not lasting serves a single command, and so starts no work unasked.
   Platform(const Path& data_folder, Settings chosen, bool is_lasting);
 
+  struct Pinned {
+    submission::Spec spec;
+    std::string note;  // for its log, if it left its engine to this machine
+  };
+
   // Pins what the server's settings decide, so that a later change of them alters no submission.
   // Throws Invalid if this server could not run it.
-  submission::Spec with_defaults(submission::Spec spec) const;
-
-  // For the log of a submission that leaves its engine to this machine; else empty.
-  std::string engine_note(const submission::Spec& asked) const;
+  Pinned with_defaults(submission::Spec spec) const;
 
   // Acts now on a change that polling would find in a moment.
   void notice_change(const std::string& submission_id);

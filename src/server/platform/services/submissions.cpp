@@ -33,10 +33,9 @@ Json announce_change(Platform& platform, const std::string& id, submission::Stat
 }  // namespace
 
 Json submit(Platform& platform, const Caller& caller, const Json& body) {
-  const Spec asked = permitted_spec(platform, caller, body);
-  const Spec spec = platform.with_defaults(asked);
-  const std::string id = platform.submissions.submit(
-      spec, owner_of(caller), within_quota(platform, caller), platform.engine_note(asked));
+  const auto [spec, note] = platform.with_defaults(permitted_spec(platform, caller, body));
+  const std::string id =
+      platform.submissions.submit(spec, owner_of(caller), within_quota(platform, caller), note);
   Json accepted{{"submission_id", id}};
   if (const auto warning = platform.arena.warning_for(spec)) {
     accepted["warnings"].push_back(*warning);
@@ -53,7 +52,7 @@ Json resubmit(Platform& platform, const Caller& caller, std::string_view name, c
 
 Json preview(Platform& platform, const Caller& caller, const Json& body,
              const std::stop_token& stop) {
-  const Spec spec = platform.with_defaults(permitted_spec(platform, caller, body));
+  const Spec spec = platform.with_defaults(permitted_spec(platform, caller, body)).spec;
   const auto slot = platform.preview_slots.take(caller.owner);
   pipeline::Preview found = pipeline::preview(platform.pipeline, spec, owner_of(caller), stop);
   if (auto warning = platform.arena.warning_for(spec)) found.warnings.push_back(*warning);
