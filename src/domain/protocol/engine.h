@@ -9,6 +9,9 @@ enum class Engine { Auto, Native, LlamaCpp, Vllm };
 
 inline constexpr auto kEngineNames = enum_names<Engine>("auto", "native", "llama.cpp", "vllm");
 
+// Below this, every engine takes the likeliest token.
+inline constexpr double kGreedyTemperature = 1e-5;
+
 // How many of a chat's last tokens a reward model reads.
 inline constexpr int kDefaultRewardTokens = 256;
 

@@ -1,7 +1,5 @@
 #include "model/scoring/classifier_model.h"
 
-#include <nlohmann/json.hpp>
-
 #include <future>
 
 #include "model/cpu/classifier_head.h"
@@ -53,18 +51,14 @@ class LocalClassifierModel final : public ClassifierModel {
   std::unique_ptr<Backbone> backbone_;
 };
 
-// We may not know its architecture, but only encoders have segments or a class token.
-bool is_decoder_in(const Path& folder) {
-  const Json config = parse_json(read_file(folder / "config.json"), "config.json");
-  return !config.contains("type_vocab_size") && !config.contains("cls_token_id");
+ClassifierModel::Facts facts_of(const vllm::Server& server) {
+  const artifacts::ModelFacts model = artifacts::read_manifest(server.launch().folder).model;
+  return {model.labels, !model.is_encoder, server.context_length()};
 }
 
 class VllmClassifierModel final : public ClassifierModel {
  public:
-  explicit VllmClassifierModel(vllm::Server& server)
-      : server_(server),
-        facts_{artifacts::read_manifest(server.launch().folder).model.labels,
-               is_decoder_in(server.launch().folder), server.context_length()} {}
+  explicit VllmClassifierModel(vllm::Server& server) : server_(server), facts_(facts_of(server)) {}
 
   Facts facts() const override { return facts_; }
 

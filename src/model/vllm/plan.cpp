@@ -13,7 +13,6 @@
 namespace paddock::vllm {
 namespace {
 
-constexpr uint64_t kBytesPerValue = 2;
 constexpr int kMaxRewardContext = 8192;
 
 const GpuInfo& find_device(const std::string& id, const std::vector<GpuInfo>& present) {
@@ -29,8 +28,7 @@ const GpuInfo& find_device(const std::string& id, const std::vector<GpuInfo>& pr
 // Never zero, which vLLM reads as all that is free. An encoder has no cache.
 uint64_t usual_kv_memory(const artifacts::Manifest& manifest) {
   constexpr uint64_t kMinBytes = uint64_t{64} << 20U;
-  return std::max(protocol::default_kv_memory(kBytesPerValue * manifest.model.kv_values_per_token),
-                  kMinBytes);
+  return std::max(protocol::default_kv_memory(manifest.model.kv_bytes_per_token()), kMinBytes);
 }
 
 // Some builds for the CPU crash when a seeded request's prompt is split between steps. It never is
@@ -38,7 +36,7 @@ uint64_t usual_kv_memory(const artifacts::Manifest& manifest) {
 int unsplit_batch_tokens(const artifacts::Manifest& manifest, uint64_t kv_memory_bytes) {
   constexpr uint64_t kMinTokens = 2048;
   constexpr uint64_t kMaxTokens = 131'072;  // its buffers grow with this
-  const uint64_t per_token = kBytesPerValue * std::max(manifest.model.kv_values_per_token, 1);
+  const uint64_t per_token = std::max<uint64_t>(manifest.model.kv_bytes_per_token(), 1);
   return static_cast<int>(std::clamp(kv_memory_bytes / per_token, kMinTokens, kMaxTokens));
 }
 

@@ -110,8 +110,8 @@ class Gateway::State {
                 is_sized ? kv_tokens_for(model.spec.params) : 0};
     // A cluster fits the cache to the worker's hardware, of which this machine's says nothing.
     if (const auto& manifest = model.outcome.manifest; is_remote_ && manifest) {
-      const uint64_t bytes_per_token = sizeof(uint16_t) * manifest->model.kv_values_per_token;
-      needs.service.wanted_kv_bytes = bytes_per_token * std::exchange(needs.kv_tokens, 0);
+      needs.service.wanted_kv_bytes =
+          manifest->model.kv_bytes_per_token() * std::exchange(needs.kv_tokens, 0);
     }
     return needs;
   }

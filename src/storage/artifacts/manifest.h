@@ -66,6 +66,8 @@ struct ModelFacts {
   int vocabulary_size = 0;  // which its tokenizer may exceed; 0 if its config does not say
   int64_t state_bytes_per_sequence = 0;  // of its recurrent layers, by a generous estimate
 
+  uint64_t kv_bytes_per_token() const { return sizeof(uint16_t) * kv_values_per_token; }  // in f16
+
   bool operator==(const ModelFacts&) const = default;
 };
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "domain/protocol/engine.h"
 #include "domain/protocol/engines/vllm_rules.h"
 #include "worker/generation/load_metrics.h"
 

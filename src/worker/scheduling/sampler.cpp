@@ -7,13 +7,15 @@
 #include <numeric>
 #include <ranges>
 
+#include "domain/protocol/engine.h"
+
 namespace paddock::worker {
 namespace {
 
 using chat::GenerationParams;
 using kernels::ScoredToken;
+using protocol::kGreedyTemperature;
 
-constexpr double kColdest = 1e-5;
 constexpr double kHottest = 1e30;  // its inverse is still a float
 constexpr size_t kBlock = 512;
 constexpr float kImpossible = -std::numeric_limits<float>::infinity();
@@ -47,7 +49,7 @@ class Distribution {
       : logits_(logits), params_(params), random_(random) {}
 
   Token choose() {
-    const size_t top_k = params_.temperature < kColdest ? 1 : params_.top_k;
+    const size_t top_k = params_.temperature < kGreedyTemperature ? 1 : params_.top_k;
     if (top_k == 0 || top_k >= logits_.size()) return choose_without_top_k();
     rank(top_k);
     cut(sum(weights_));
@@ -96,7 +98,7 @@ class Distribution {
 
   double weight(float logit) const {
     const double below_best = static_cast<double>(logit) - ranked_.front().logit;
-    return std::exp(below_best / std::max(params_.temperature, kColdest));
+    return std::exp(below_best / std::max(params_.temperature, kGreedyTemperature));
   }
 
   void rank(size_t count) {

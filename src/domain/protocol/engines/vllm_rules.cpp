@@ -2,6 +2,7 @@
 
 #include "base/os/process.h"
 #include "base/strings.h"
+#include "domain/protocol/engine.h"
 
 namespace paddock::protocol {
 

@@ -20,9 +20,6 @@ inline constexpr std::string_view kVllmInstallCommand = "uv tool install vllm";
 // The program that `command` names. Throws Invalid, with the install command, if there is none.
 Path require_vllm(std::string_view command);
 
-// Below this, every engine takes the likeliest token.
-inline constexpr double kGreedyTemperature = 1e-5;
-
 // Notes each value to which vLLM would give another meaning than our sampler does, under `path`
 // ("generation_params.") plus its name.
 void check_for_vllm(const chat::GenerationParams& params, Problems& problems,

@@ -147,7 +147,8 @@ artifacts::ModelFacts read_published_facts(const Json& config, std::vector<std::
       .context_length = context.value_or(kUnstatedContext),
       .kv_values_per_token = static_cast<int>(std::min<double>(kv_values, INT_MAX)),
       .is_encoder = identity.is_classifier &&
-                    (model_type.contains("bert") || settings.contains("type_vocab_size")),
+                    (model_type.contains("bert") || settings.contains("type_vocab_size") ||
+                     settings.contains("cls_token_id")),
       .vocabulary_size = size_in(settings, {"vocab_size", "padded_vocab_size"}).value_or(0),
       .state_bytes_per_sequence = static_cast<int64_t>(std::min(state_bytes(settings), 1e12))};
   if (identity.is_classifier) facts.labels = published_labels(config);

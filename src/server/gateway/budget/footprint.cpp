@@ -29,11 +29,6 @@ uint64_t file_bytes(const Manifest& manifest) {
   return bytes;
 }
 
-uint64_t kv_bytes_per_token(const Manifest& manifest) {
-  constexpr uint64_t kBytesPerKvValue = 2;
-  return kBytesPerKvValue * manifest.model.kv_values_per_token;
-}
-
 bool is_for_vllm(const std::optional<Manifest>& manifest) {
   return manifest && manifest->recipe.container == artifacts::Container::Safetensors;
 }
@@ -42,7 +37,7 @@ bool is_for_vllm(const std::optional<Manifest>& manifest) {
 // than the 256 rows of a step.
 void size_gpu_cache(const Manifest& model, const Needs& needs, uint64_t set_bytes, GpuNeeds& gpu) {
   constexpr uint64_t kUnknownBytesPerToken = 160 << 10;  // a 24B model's
-  const uint64_t known = kv_bytes_per_token(model);
+  const uint64_t known = model.model.kv_bytes_per_token();
   const uint64_t per_token = known != 0 ? known : kUnknownBytesPerToken;
   constexpr uint64_t kUsualSequences = 32;
   gpu.usual_cache = per_token * std::max(needs.kv_tokens, protocol::kUsualKvTokens) +
@@ -88,7 +83,7 @@ class Scales {
     if (is_for_vllm(reward)) return add_vllm_reward(reward);
     GpuNeeds* gpu = add_llama(footprint_.gpu ? kLlamaRewardGpuBytes : kLlamaGpuBytes);
     const uint64_t cache =
-        kv_bytes_per_token(reward) * protocol::reward_kv_tokens(reward.model.context_length);
+        reward.model.kv_bytes_per_token() * protocol::reward_kv_tokens(reward.model.context_length);
     if (gpu != nullptr) gpu->weights += file_bytes(reward) + cache;
     // Beside llama.cpp an encoder stays on the CPU, and a manifest does not say if it is one.
     footprint_.fixed += file_bytes(reward);
@@ -152,7 +147,7 @@ Footprint weigh(const Needs& needs, const Manifests& manifests, const Options& o
 }
 
 uint64_t usual_cache(const Manifest& manifest, const Needs& needs) {
-  return protocol::default_kv_memory(kv_bytes_per_token(manifest),
+  return protocol::default_kv_memory(manifest.model.kv_bytes_per_token(),
                                      std::max(needs.kv_tokens, protocol::kUsualKvTokens));
 }
 
