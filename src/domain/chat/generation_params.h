@@ -28,6 +28,7 @@ struct GenerationParams {
   int max_input_tokens = 1024;
   int max_output_tokens = 64;
   int best_of = 8;
+  bool trim_to_sentence = false;  // a reply that the token limit cut ends at its last sentence
 
   bool operator==(const GenerationParams&) const = default;
 };
