@@ -102,6 +102,27 @@ def test_every_generator_streams_its_plain_reply_and_honours_each_stop(worker):
         assert "".join(d["delta"] for d in deltas if d["index"] == index) == candidate["text"]
 
 
+def test_every_generator_trims_a_cut_reply_and_streams_the_same(worker, origin):
+    letters = [origin.post("/tokenize", {"prompt": each})["tokens"][-1] for each in "a!\n"]
+    body = CHAT | {"seed": 3, "n": 8, "logprobs": 0, "logit_bias": dict.fromkeys(letters, 100)}
+    params = {"stopping_words": [], "max_output_tokens": 12, "temperature": 5}
+    cut = worker.post("/reply", body | {"generation_params": params})["candidates"]
+    body["generation_params"] = params | {"trim_to_sentence": True}
+    *deltas, reply = events(worker.http.post("/reply", json=body | {"stream": True}))
+
+    assert reply["candidates"] == worker.post("/reply", body)["candidates"] != cut
+    for index, (whole, trimmed) in enumerate(zip(cut, reply["candidates"], strict=True)):
+        assert whole["text"].startswith(trimmed["text"]) and trimmed["text"]
+        assert trimmed["finish_reason"] == "length"
+        assert "".join(token["token"] for token in trimmed["logprobs"]) == trimmed["text"]
+        assert "".join(d["delta"] for d in deltas if d["index"] == index) == trimmed["text"]
+
+    body["generation_params"]["best_of"] = 8
+    for ranked in worker.post("/reply", body | {"n": 1})["candidates"]:
+        kept = [token["logprob"] for token in ranked["logprobs"]]
+        assert ranked["score"] == pytest.approx(sum(kept) / len(kept))
+
+
 def test_every_generator_drops_the_oldest_messages_to_fit(worker):
     history = [{"sender": ["User", "Bot"][i % 2], "message": f"day {i}."} for i in range(101)]
     params = SHORT | {"max_input_tokens": 100}

@@ -74,6 +74,7 @@ std::string describe_sampling(const Json& card) {
   }
   knobs.push_back(with_number(params, "max_input_tokens", "{:.0f} tokens in"));
   knobs.push_back(with_number(params, "max_output_tokens", "{:.0f} out"));
+  if (json_at(params, "trim_to_sentence") == true) knobs.emplace_back("trimmed to a sentence");
   if (!json_at(params, "stopping_words").empty()) {
     knobs.push_back("stops at " + text_at(params, "stopping_words"));
   }

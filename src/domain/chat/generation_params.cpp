@@ -42,6 +42,8 @@ constexpr auto kParamFields = std::to_array<ParamField>({
       {.range = {{.min = 1, .max = kMaxTokens}}}}},
     {{"max_output_tokens", &Params::max_output_tokens, "Max output tokens", "The longest reply",
       {.range = {{.min = 1, .max = kMaxTokens}}}}},
+    {{"trim_to_sentence", &Params::trim_to_sentence, "Trim to a sentence",
+      "End a reply that the token limit cuts at its last whole sentence"}},
     {{"stopping_words", &Params::stopping_words, "Stopping words", "Ends a reply",
       {.input = FieldInput::Escaped, .value_name = "WORD"}}},
 });

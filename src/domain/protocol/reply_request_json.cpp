@@ -21,6 +21,8 @@ Json to_json(const ReplyRequest& request) {
   json["formatter"] = to_json(request.formatter);
   json["reward_formatter"] = to_json(request.reward_formatter);
   json["generation_params"] = to_json(request.params);
+  // A worker of an earlier release, as a cluster may still run, would refuse the name.
+  if (!request.params.trim_to_sentence) json["generation_params"].erase("trim_to_sentence");
   json["n"] = request.n;
   if (request.seed) json["seed"] = *request.seed;
   if (request.logprobs) json["logprobs"] = *request.logprobs;

@@ -50,6 +50,7 @@ std::vector<std::string_view> keep_as_scored(ReplyRequest& request, const ReplyR
   chat::GenerationParams kept = scored.params;
   kept.stopping_words = request.params.stopping_words;
   kept.max_output_tokens = std::min(kept.max_output_tokens, request.params.max_output_tokens);
+  kept.trim_to_sentence |= request.params.trim_to_sentence;
   kept.best_of = std::max(kept.best_of, request.n);
 
   std::vector<std::string_view> overruled;

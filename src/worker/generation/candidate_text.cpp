@@ -1,5 +1,7 @@
 #include "worker/generation/candidate_text.h"
 
+#include <algorithm>
+
 namespace paddock::worker {
 namespace {
 
@@ -25,28 +27,46 @@ CandidateText::CandidateText(const Task& task, Channel& channel, int index,
     : task_(task), channel_(channel), index_(index), stops_(stopping_words) {}
 
 void CandidateText::note(protocol::Prediction prediction) {
-  ++tokens_;
-  logprob_sum_ += prediction.chosen.logprob;
+  if (task_.score_by_logprob) {
+    const Total before = totals_.empty() ? Total() : totals_.back();
+    totals_.push_back({before.bytes + prediction.chosen.bytes.size(),
+                       before.logprob + prediction.chosen.logprob});
+  }
   if (task_.request.logprobs) candidate_.logprobs.push_back(std::move(prediction));
 }
 
 bool CandidateText::add(std::string_view bytes) {
-  release(stops_.push(bytes));
+  stops_.push(bytes);
+  const std::string_view text = stops_.text();
+  release(task_.request.params.trim_to_sentence ? sentences_.scan(text) : text.size());
   return !stops_.stopped();
 }
 
 protocol::Candidate CandidateText::end(protocol::Finish finish) {
-  std::string rest = stops_.finish();
-  release(std::move(rest), !stops_.stopped());
-  candidate_.logprobs.resize(predictions_released_);
+  stops_.finish();
   candidate_.finish = stops_.stopped() ? protocol::Finish::Stop : finish;
-  if (task_.score_by_logprob && tokens_ > 0) {
-    candidate_.score = logprob_sum_ / static_cast<double>(tokens_);
-  }
+  const std::string_view text = stops_.text();
+  const bool trims =
+      task_.request.params.trim_to_sentence && candidate_.finish == protocol::Finish::Length;
+  const size_t length = trims ? sentences_.finish(text) : text.size();
+  const bool is_trimmed = length < text.size();
+  release(length, !stops_.stopped() && !is_trimmed);
+  candidate_.logprobs.resize(predictions_released_);
+  candidate_.score = mean_logprob(is_trimmed ? std::optional(length) : std::nullopt);
   return std::move(candidate_);
 }
 
-void CandidateText::release(std::string text, bool is_whole) {
+std::optional<double> CandidateText::mean_logprob(std::optional<size_t> length) const {
+  if (totals_.empty()) return std::nullopt;
+  auto last = totals_.end() - 1;
+  if (length) last = std::ranges::lower_bound(totals_.begin(), last, *length, {}, &Total::bytes);
+  return last->logprob / static_cast<double>(last - totals_.begin() + 1);
+}
+
+void CandidateText::release(size_t length, bool is_whole) {
+  std::string text(stops_.text().substr(bytes_released_, length - bytes_released_));
+  bytes_released_ = length;
+
   // The space after "Bot:" belongs to the template. Left in, it would pile up in the history.
   if (candidate_.text.empty() && is_chat(task_.request)) text.erase(0, text.find_first_not_of(' '));
   candidate_.text += text;
@@ -55,7 +75,7 @@ void CandidateText::release(std::string text, bool is_whole) {
   const size_t first = predictions_released_;
   for (const protocol::Prediction& prediction : std::span(candidate_.logprobs).subspan(first)) {
     const size_t end = predicted_bytes_ + prediction.chosen.bytes.size();
-    if (end > stops_.text().size() && !is_whole) break;
+    if (end > length && !is_whole) break;
     predicted_bytes_ = end;
     ++predictions_released_;
   }

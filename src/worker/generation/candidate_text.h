@@ -1,9 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
+#include "domain/chat/sentences.h"
 #include "model/text/stop_matcher.h"
 #include "worker/generation/channel.h"
 
@@ -14,6 +17,7 @@ std::vector<std::string> stopping_words(const protocol::ReplyRequest& request,
                                         const chat::Formatter& resolved);
 
 // One candidate's text as it is being written. It streams the text if the task asks for that.
+// With trim_to_sentence it holds back whatever the token limit could still make it drop.
 class CandidateText {
  public:
   // The task and the channel must outlive it.
@@ -30,17 +34,28 @@ class CandidateText {
   protocol::Candidate end(protocol::Finish finish);
 
  private:
-  void release(std::string text, bool is_whole = false);
+  // The tokens up to one of them.
+  struct Total {
+    size_t bytes = 0;
+    double logprob = 0;
+  };
+
+  // Lets out the first `length` bytes of what `stops_` has passed.
+  void release(size_t length, bool is_whole = false);
+
+  // Of the tokens that begin within the first `length` bytes, or else of all.
+  std::optional<double> mean_logprob(std::optional<size_t> length) const;
 
   const Task& task_;
   Channel& channel_;
   int index_;
   text::StopMatcher stops_;
+  chat::SentenceScanner sentences_;
   protocol::Candidate candidate_;
+  size_t bytes_released_ = 0;
   size_t predictions_released_ = 0;
   size_t predicted_bytes_ = 0;  // of those
-  size_t tokens_ = 0;
-  double logprob_sum_ = 0;
+  std::vector<Total> totals_;   // one for each token, if the score needs them
 };
 
 }  // namespace paddock::worker

@@ -36,6 +36,17 @@ TEST(ScoredSettings, AnAppMayShortenAReplyAndChangeNoSampling) {
   EXPECT_EQ(request.params.max_output_tokens, 5);
 }
 
+TEST(ScoredSettings, AnAppMayTrimAReplyButNotAskForWhatTheJudgeNeverSaw) {
+  const ReplyRequest trimmed{.params = {.trim_to_sentence = true}};
+  ReplyRequest request = trimmed;
+  EXPECT_THAT(keep_as_scored(request, {}), testing::IsEmpty());
+  EXPECT_EQ(request, trimmed);
+
+  request = {};
+  EXPECT_THAT(keep_as_scored(request, trimmed), ElementsAre("trim_to_sentence"));
+  EXPECT_EQ(request, trimmed);
+}
+
 TEST(ScoredSettings, SeveralRepliesAreGivenOnlyWhereNoneIsRanked) {
   ReplyRequest request{.n = 3};
   EXPECT_THAT([&] { keep_as_scored(request, {}); }, fails_with(ErrorKind::Invalid, "n above 1"));

@@ -31,6 +31,7 @@ void read_params(FieldReader& fields, chat::GenerationParams& params) {
   }
   if (params.top_k == -1) params.top_k = 0;  // vLLM's clients switch it off with -1
   fields.read("best_of", params.best_of);
+  fields.read("trim_to_sentence", params.trim_to_sentence);
   if (fields.read("stop", params.stopping_words)) std::erase(*params.stopping_words, "");
   for (const std::string_view name : {"max_tokens", "max_completion_tokens"}) {
     int64_t max = 0;

@@ -33,6 +33,7 @@ std::vector<std::string> settings_in_words(const submission::Spec& spec) {
   for (const chat::ParamField& field : chat::param_fields()) {
     words.push_back(field_in_words(field, spec.params));
   }
+  words.emplace_back(spec.params.trim_to_sentence ? "trimmed" : "");
   return words;
 }
 
