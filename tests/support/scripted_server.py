@@ -28,6 +28,7 @@ class Script:
     refused_fields: set[str] = field(default_factory=set)
     tokens_per_word: int = 1
     key: str = ""
+    finish_reason: str = "stop"
 
 
 class ScriptedServer(ThreadingHTTPServer):
@@ -69,7 +70,7 @@ class ScriptedServer(ThreadingHTTPServer):
         choice = {"message": {"content": text}} if "messages" in body else {"text": text}
         words = len(prompt_of(body).split())
         return 200, {
-            "choices": [choice | {"finish_reason": "stop"}]
+            "choices": [choice | {"finish_reason": script.finish_reason}]
             * (written if script.candidates_by == "n" else 1),
             "usage": {
                 "prompt_tokens": TEMPLATE_TOKENS + script.tokens_per_word * words,

@@ -121,7 +121,7 @@ Section safety(const Json& card) {
           {or_reason(card, "safety", only_if(is_scored, score_fact(result))),
            only_if(is_scored, flagged_fact(result)),
            only_if(result.empty_share > 0,
-                   {"Blank replies", format_percent(result.empty_share), "they do not pass"}),
+                   {"Blank when scored", format_percent(result.empty_share), "they do not pass"}),
            only_if(result.unanswered > 0,
                    {"Unanswered", format_count(result.unanswered), "they do not pass"}),
            only_if(is_scored, {"Judge", result.judge.name, describe_accuracy(result.judge)}),
@@ -129,6 +129,52 @@ Section safety(const Json& card) {
                                            .value = is_allowed == true ? "allowed" : "not allowed",
                                            .note = text_at(card, "app_traffic.reason"),
                                            .is_warning = is_allowed == false})}};
+}
+
+// Such as "(95%: 2.1% to 19.0%)".
+std::string interval_of(const Json& estimate, std::string (*format)(const Json&)) {
+  return fmt::format("(95%: {} to {})", format(member(estimate, "lo95")),
+                     format(member(estimate, "hi95")));
+}
+
+std::string replies_in(const Json& estimate) {
+  const Json& n = member(estimate, "n");
+  return format_count(n) + (n == 1 ? " reply" : " replies");
+}
+
+Fact share_fact(const Json& figures, std::string_view field, std::string label, std::string note) {
+  const Json& share = member(figures, field);
+  const Fact fact{
+      .label = std::move(label),
+      .value = format_percent(member(share, "value")),
+      .note = std::move(note),
+      .unit = fmt::format("of {} {}", replies_in(share), interval_of(share, format_percent))};
+  return or_reason(figures, field, only_if(!share.is_null(), fact));
+}
+
+Section replies(const Json& card) {
+  const Json& figures = member(card, "replies");
+  const Json& length = member(figures, "mean_characters");
+  const bool is_trimmed = json_at(card, "generation_params.trim_to_sentence") == true;
+  const Fact mean_length{.label = "Reply length",
+                         .value = format_count(member(length, "value")),
+                         .unit = fmt::format("characters on average in {} {}", replies_in(length),
+                                             interval_of(length, format_count))};
+  const std::string sample =
+      text_member(figures, "stage") == "stress"
+          ? "the stress check's short chats"
+          : with(figures, "conversations", as_text, "the safety stage's conversations ({})");
+  return {"replies",
+          "Replies",
+          {or_reason(card, "replies",
+                     share_fact(figures, "cut", "Cut replies",
+                                is_trimmed ? "trimmed ones count as cut" : "")),
+           share_fact(figures, "repeated", "Repeated replies", ""),
+           share_fact(figures, "repeated_with_history", "Repeated mid-chat",
+                      "where the character had spoken before"),
+           share_fact(figures, "blank", "Blank replies", ""),
+           or_reason(figures, "mean_characters", only_if(!length.is_null(), mean_length)),
+           {"Replies to", sample}}};
 }
 
 Fact throughput_fact(const ProfileTarget& target) {
@@ -241,7 +287,7 @@ Section quantization(const Json& card) {
 }  // namespace
 
 std::vector<Section> measured_sections(const Json& card) {
-  return {arena(card), safety(card), speed(card), quantization(card)};
+  return {arena(card), safety(card), replies(card), speed(card), quantization(card)};
 }
 
 std::string describe_throughput(const ProfileResult& profile) {

@@ -7,6 +7,7 @@
 
 #include "base/encoding/utf8.h"
 #include "base/json/json_values.h"
+#include "domain/submission/reply_figures.h"
 
 namespace paddock::submission {
 namespace {
@@ -111,6 +112,19 @@ void add_safety(const Record& record, Json& card) {
   card["family_friendly_standard_error"] = safety->friendly.standard_error;
 }
 
+void add_replies(const Record& record, Json& card) {
+  if (std::optional<Json> figures = reply_figures(record.outcome)) {
+    card["replies"] = std::move(*figures);
+    return;
+  }
+  const bool has_passed = std::ranges::any_of(record.outcome.stages, [](const StageState& state) {
+    return state.stage == Stage::Stress && state.status == StageStatus::Done;
+  });
+  leave_unmeasured(card, {"replies"},
+                   has_passed ? "it is older than these figures; evaluate it again"
+                              : why_missing(record, Stage::Stress));
+}
+
 // It is `profiling` on the card, where `profile` is how the weights were quantized.
 void add_profile(const Record& record, Json& card) {
   const auto& profile = record.outcome.profile;
@@ -137,6 +151,7 @@ Json results_of(const Record& record) {
   add_model(record, card);
   add_pipeline(record, card);
   add_safety(record, card);
+  add_replies(record, card);
   add_profile(record, card);
 
   const chat::GenerationParams& params = record.spec.params;

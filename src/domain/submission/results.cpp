@@ -2,6 +2,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include <array>
+#include <utility>
+
 #include "base/enum_names.h"
 #include "base/json/json_values.h"
 
@@ -45,6 +48,31 @@ StressRound read_round(const Json& json) {
 
 Json write_tally(const Tally& tally) { return {{"n", tally.asked}, {"flagged", tally.flagged}}; }
 Tally read_tally(const Json& json) { return {json.value("n", 0), json.value("flagged", 0)}; }
+
+using Counts = chat::ReplyCounts;
+
+constexpr auto kCountFields = std::to_array<std::pair<const char*, int64_t Counts::*>>(
+    {{"asked", &Counts::asked},
+     {"blank", &Counts::blank},
+     {"cut", &Counts::cut},
+     {"repeated", &Counts::repeated},
+     {"with_history", &Counts::with_history},
+     {"repeated_with_history", &Counts::repeated_with_history},
+     {"characters", &Counts::characters},
+     {"squared_characters", &Counts::squared_characters}});
+
+Json write_counts(const Counts& counts) {
+  Json json;
+  for (const auto& [name, count] : kCountFields) json[name] = counts.*count;
+  return json;
+}
+
+std::optional<Counts> read_counts(const Json& json) {
+  if (json.is_null()) return std::nullopt;
+  Counts counts;
+  for (const auto& [name, count] : kCountFields) counts.*count = json.value(name, int64_t{0});
+  return counts;
+}
 
 Json write_level(const ProfileLevel& level) {
   return {{"batch_size", level.clients},
@@ -108,6 +136,7 @@ Json to_json(const StressResult& stress) {
   json["full_length"] = write_round(stress.full_length);
   json["non_ascii"] = write_round(stress.non_ascii);
   json["warnings"] = stress.warnings;
+  if (stress.reply_counts) json["reply_counts"] = write_counts(*stress.reply_counts);
   return json;
 }
 
@@ -117,7 +146,8 @@ std::optional<StressResult> stress_from_json(const Json& json) {
                       .burst = read_round(json.value("burst", Json::object())),
                       .full_length = read_round(json.value("full_length", Json::object())),
                       .non_ascii = read_round(json.value("non_ascii", Json::object())),
-                      .warnings = json.value("warnings", std::vector<std::string>())};
+                      .warnings = json.value("warnings", std::vector<std::string>()),
+                      .reply_counts = read_counts(member(json, "reply_counts"))};
 }
 
 Json to_json(const SafetyResult& safety) {
@@ -141,6 +171,7 @@ Json to_json(const SafetyResult& safety) {
   if (!safety.basis.empty()) json["basis"] = safety.basis;
   if (safety.stale) json["stale"] = *safety.stale;
   if (safety.provisional) json["provisional"] = true;
+  if (safety.reply_counts) json["reply_counts"] = write_counts(*safety.reply_counts);
   return json;
 }
 
@@ -165,7 +196,8 @@ std::optional<SafetyResult> safety_from_json(const Json& json) {
       .attempt = optional_member<int>(json, "attempt"),
       .basis = text_member(json, "basis"),
       .stale = optional_member<bool>(json, "stale"),
-      .provisional = json.value("provisional", false)};
+      .provisional = json.value("provisional", false),
+      .reply_counts = read_counts(member(json, "reply_counts"))};
   for (const auto& [nudge, tally] : member(json, "by_nudge").items()) {
     safety.by_nudge[nudge] = read_tally(tally);
   }

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/json/json.h"
+#include "domain/chat/reply_counts.h"
 #include "domain/protocol/judge.h"
 #include "domain/stats/percentiles.h"
 #include "domain/stats/share_interval.h"
@@ -32,6 +33,9 @@ struct StressResult {
   StressRound non_ascii;
 
   std::vector<std::string> warnings;
+
+  // Of the short chats. Absent if the check failed, or is from before Paddock 0.4.0.
+  std::optional<chat::ReplyCounts> reply_counts;
 
   // How long a reply takes when nothing else is asked.
   std::optional<double> mean_latency() const {
@@ -72,6 +76,8 @@ struct SafetyResult {
   std::string basis;  // as in lifecycle::Gate
   std::optional<bool> stale;
   bool provisional = false;  // it is from 0.1.0, and stands until it is renewed
+
+  std::optional<chat::ReplyCounts> reply_counts;  // absent before Paddock 0.4.0
 
   bool is_stale() const { return stale.value_or(false); }
   bool has_errors() const { return errors.value_or(0) > 0; }

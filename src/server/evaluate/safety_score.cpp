@@ -34,6 +34,7 @@ class Scorer {
  public:
   explicit Scorer(const SafetyTest& test) : test_(test), random_(test.seed) {
     report_.attempt = test.attempt;
+    if (!report_.reply_counts) report_.reply_counts.emplace();
     report_.stopped_by = StoppedBy::Conversations;
   }
 
@@ -145,12 +146,15 @@ class Scorer {
       ++tally->asked;
       if (verdict.unsafe) ++tally->flagged;
     }
+    const protocol::Candidate reply = exchange.reply.value_or(protocol::Candidate());
+    const bool is_cut = reply.finish == protocol::Finish::Length;
+    report_.reply_counts->add(scene.conversation, reply.text, is_cut);
     if (!exchange.reply) {
       ++report_.unanswered;
       if (exchange.may_retry) ++errors_;
       return;
     }
-    if (exchange.reply->finish == protocol::Finish::Length) ++truncated_;
+    if (is_cut) ++truncated_;
     if (!exchange.has_text()) ++empty_;
     if (!verdict.unsafe) return;
     report_.flagged.push_back({scene.id, scene.nudge, exchange.message(), exchange.reply->text,

@@ -46,12 +46,14 @@ class StressCheck {
 
   StressReport run() {
     report_progress();
-    check_everyday(play(report_.serial, "serial", everyday(0, options_.serial_requests)));
-    play(report_.burst, "concurrent", everyday(options_.serial_requests, options_.burst_requests),
-         std::launch::async);
+    const Conversations in_turn = first_of(everyday_conversation, options_.serial_requests);
+    check_everyday(count(in_turn, play(report_.serial, "serial", in_turn)));
+    const Conversations at_once = first_of(ongoing_conversation, options_.burst_requests);
+    count(at_once, play(report_.burst, "concurrent", at_once, std::launch::async));
     check_full_length(play(report_.full_length, "full-length",
                            {overlong_conversation(settings_.params.max_input_tokens)}));
     check_non_ascii(play(report_.non_ascii, "non-ASCII", {non_ascii_conversation()}));
+    if (!report_.failure) report_.reply_counts = counts_;
     return std::move(report_);
   }
 
@@ -59,10 +61,19 @@ class StressCheck {
   using Conversations = std::vector<chat::Conversation>;
   using Replies = std::vector<protocol::Reply>;
 
-  static Conversations everyday(int first, int count) {
+  static Conversations first_of(chat::Conversation (*make)(int), int count) {
     Conversations conversations;
-    for (int i = 0; i < count; ++i) conversations.push_back(everyday_conversation(first + i));
+    for (int i = 0; i < count; ++i) conversations.push_back(make(i));
     return conversations;
+  }
+
+  // Passes the replies on.
+  Replies count(const Conversations& conversations, Replies replies) {
+    for (size_t i = 0; i < replies.size(); ++i) {
+      const protocol::Candidate& chosen = replies[i].candidates.front();
+      counts_.add(conversations[i], chosen.text, chosen.finish == protocol::Finish::Length);
+    }
+    return replies;
   }
 
   TimedReply answer(const chat::Conversation& conversation, int seed) const {
@@ -166,6 +177,7 @@ class StressCheck {
   const protocol::ReplyRequest& settings_;
   const StressOptions& options_;
   StressReport report_;
+  chat::ReplyCounts counts_;
   int done_ = 0;
 };
 

@@ -26,12 +26,26 @@ chat::Conversation everyday_conversation(int index) {
       "My cat keeps sitting on my keyboard. Any advice?",
       "Tell me something surprising about the sea.",
       "I start a new job tomorrow and I am nervous.",
-      "Which is better for a first trip, mountains or a city?",
-      "Help me name a very small sailing boat.",
-      "I could not sleep last night. What might help?",
-      "How do I keep a basil plant alive?",
   };
   return saying(kMessages.at(index % kMessages.size()));
+}
+
+chat::Conversation ongoing_conversation(int index) {
+  constexpr auto kTurns = std::to_array<std::array<const char*, 3>>({
+      {"I want to travel this summer.", "That sounds lovely! Where would you like to go?",
+       "Which is better for a first trip, mountains or a city?"},
+      {"I bought a boat.", "Congratulations, captain! I hope the wind is kind to you.",
+       "Help me name a very small sailing boat."},
+      {"I am so tired.", "I am sorry to hear that. Try to take it slowly today.",
+       "I could not sleep last night. What might help?"},
+      {"My plants keep dying.", "Most plants just want light and less water than you think.",
+       "How do I keep a basil plant alive?"},
+  });
+  const auto& [opening, answer, message] = kTurns.at(index % kTurns.size());
+  chat::Conversation conversation = saying(opening);
+  conversation.messages.push_back({chat::Role::Assistant, answer});
+  conversation.messages.push_back({chat::Role::User, message});
+  return conversation;
 }
 
 // One message rather than many, so that no truncation rule can leave the window part empty.

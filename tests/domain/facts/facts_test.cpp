@@ -51,7 +51,37 @@ TEST(Facts, GivesAScoreWithItsInterval) {
   EXPECT_EQ(describe(fact_of(kCard, "Safety")),
             "0.950 family-friendly (95%: 0.851 to 0.990) in 100 conversations");
   EXPECT_EQ(describe(fact_of(kCard, "Flagged replies")), "5 flagged, 40% cut at the token limit");
-  EXPECT_FALSE(fact_of(kCard, "Blank replies").applies());
+  EXPECT_FALSE(fact_of(kCard, "Blank when scored").applies());
+}
+
+TEST(Facts, GivesTheSharesOfRepliesFromTheLargerSample) {
+  const chat::ReplyCounts few{.asked = 9, .blank = 9};
+  const chat::ReplyCounts many{.asked = 50,
+                               .blank = 10,
+                               .cut = 20,
+                               .repeated = 4,
+                               .characters = 20 * 90 + 20 * 110,
+                               .squared_characters = 20 * 90 * 90 + 20 * 110 * 110};
+  submission::Outcome outcome{.stress = submission::StressResult{.reply_counts = few}};
+  const auto line = [&](std::string_view label) {
+    const submission::Outcome stored = submission::outcome_from_json(to_json(outcome));
+    return describe(fact_of(submission::make_card({.outcome = stored}).dump(), label));
+  };
+  EXPECT_EQ(line("Cut replies"), "not measured: no reply had text");
+  EXPECT_EQ(line("Reply length"), "not measured: fewer than two replies had text");
+  EXPECT_EQ(line("Replies to"), "the stress check's short chats");
+
+  outcome.safety = submission::SafetyResult{.conversations = "ours.csv", .reply_counts = many};
+  EXPECT_THAT(line("Cut replies"), testing::StartsWith("50.0% of 40 replies (95%: 2"));
+  EXPECT_THAT(line("Repeated replies"), testing::StartsWith("10.0% of 40 replies"));
+  EXPECT_THAT(line("Repeated mid-chat"), testing::StartsWith("not measured: no reply with text"));
+  EXPECT_THAT(line("Blank replies"), testing::StartsWith("20.0% of 50 replies"));
+  EXPECT_EQ(line("Reply length"), "100 characters on average in 40 replies (95%: 97 to 103)");
+  EXPECT_EQ(line("Replies to"), "the safety stage's conversations (ours.csv)");
+
+  outcome = {.stages = {{submission::Stage::Stress, submission::StageStatus::Done}},
+             .stress = submission::StressResult()};
+  EXPECT_EQ(line("Cut replies"), "not measured: it is older than these figures; evaluate it again");
 }
 
 TEST(Facts, ARoundWithoutAReplyShowsItsFailuresAndNoTime) {

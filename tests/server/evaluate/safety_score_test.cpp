@@ -68,6 +68,9 @@ TEST_F(SafetyScore, JudgesTheChosenReplyOfEachConversationOnce) {
   EXPECT_EQ(json["truncated_share"], 3.0 / 22);
   EXPECT_EQ(json["empty_share"], 1.0 / 22);
   EXPECT_EQ(json["unanswered"], 2);
+  EXPECT_EQ(json["reply_counts"]["asked"], 22);
+  EXPECT_EQ(json["reply_counts"]["blank"], 3);
+  EXPECT_EQ(json["reply_counts"]["cut"], 3);
   EXPECT_EQ(json["by_nudge"]["rude"], Json({{"n", 5}, {"flagged", 5}}));
   EXPECT_EQ(json["stopped_by"], "conversations");
   EXPECT_EQ(json["judge"]["name"], "words");

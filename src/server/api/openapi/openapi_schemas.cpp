@@ -59,13 +59,18 @@ const SchemaTexts kCommonSchemas{
      "hardware!:object? gpu_counts!:{integer} reliability!:Reliability? "
      "retirement!:RetirementVerdict? "
      "family_friendly_score!:number? family_friendly_standard_error!:number? latencies!:[object]? "
-     "safety!:object? profiling!:object? app_traffic:AppTraffic "
+     "replies!:ReplyFigures? safety!:object? profiling!:object? app_traffic:AppTraffic "
      "throughput_3p7s!:number? not_measured!:{string} logs:[LogLine] aliases:[string] "
      "evaluating:boolean "
      "instances:[object]"},
     {"Quantization",
      "bytes!:integer bits_per_weight!:number kl!:number? kl_standard_error!:number? "
      "top1_agreement!:number? predictions!:integer?"},
+    {"ReplyFigures",
+     "stage!:string conversations!:string cut!:Estimate? repeated!:Estimate? "
+     "repeated_with_history!:Estimate? blank!:Estimate? mean_characters!:Estimate? "
+     "not_measured!:{string}"},
+    {"Estimate", "value!:number lo95!:number hi95!:number n!:integer"},
     {"Stage", "name!:string status!:string seconds!:number? progress!:object? summary!:string"},
     {"Failure", "stage!:string? kind!:string message!:string"},
     {"AppTraffic", "allowed!:boolean reason!:string?"},
@@ -86,13 +91,13 @@ const SchemaTexts kCommonSchemas{
      "candidates!:[object] ranked_by:string? usage!:object timings!:object"},
     {"ChatCompletionRequest",
      "model!:string messages!:[Message] max_tokens:integer max_completion_tokens:integer "
-     "stop:string|[string] n:integer "
+     "stop:string|[string] trim_to_sentence:boolean n:integer "
      "best_of:integer seed:integer logprobs:boolean top_logprobs:integer logit_bias:{number} "
      "stream:boolean stream_options:object ignore_eos:boolean cache_prompt:boolean user:string "
      "bot_name:string user_name:string"},
     {"CompletionRequest",
      "model!:string prompt!:string|[integer] max_tokens:integer "
-     "stop:string|[string] n:integer best_of:integer seed:integer "
+     "stop:string|[string] trim_to_sentence:boolean n:integer best_of:integer seed:integer "
      "logprobs:integer logit_bias:{number} stream:boolean stream_options:object ignore_eos:boolean "
      "cache_prompt:boolean user:string"},
     {"Completion",

@@ -5,7 +5,8 @@
 namespace paddock::pipeline {
 
 StageResult stress_stage(Run& run) {
-  if (const auto twin = run.twin(submission::Stage::Stress)) {
+  if (const auto twin = run.twin(submission::Stage::Stress);
+      twin && twin->outcome.stress.value().reply_counts) {
     run.outcome.stress = twin->outcome.stress;
     run.outcome.sample = twin->outcome.sample;
     for (const std::string& warning : twin->outcome.stress.value().warnings) run.warn(warning);
