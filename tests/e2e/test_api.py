@@ -246,7 +246,9 @@ def test_every_described_route_takes_and_gives_what_openapi_json_says(server, ti
     for shown in (new, blend["submission_id"]):
         call("get", "/models/{id}", id=shown)
 
-    call("post", "/models/{id}/chat", PERSONA, id=new)
+    kept = call("post", "/models/{id}/chat", PERSONA | {"store": True}, id=new)["completion_id"]
+    call("post", "/feedback", {"completion_id": kept, "type": "thumbs_up"})
+    call("get", "/models/{id}", id=new)
     call("post", "/v1/chat/completions", {"model": new, "messages": MESSAGES})
     call("post", "/v1/completions", {"model": new, "prompt": "Once"})
     call("get", "/v1/models/{id}", id=new)
@@ -261,7 +263,7 @@ def test_every_described_route_takes_and_gives_what_openapi_json_says(server, ti
         call("get", path, id=rated["a"])
     for path in ("/leaderboard", "/leaderboard/matrix", "/retirement", "/champion", "/voters"):
         call("get", path)
-    for path in ("/export/votes", "/export/pairs", "/reward_model"):
+    for path in ("/export/votes", "/export/pairs", "/export/labels", "/reward_model"):
         call("get", path)
     call("put", "/reward_model", {"reward_model": "logprob"}, status=400)
     call("delete", "/reward_model")

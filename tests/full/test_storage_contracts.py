@@ -17,7 +17,9 @@ def run_unit_tests(module: str, env: dict[str, str], only: str = "*") -> str:
     return done.stdout
 
 
-@pytest.mark.parametrize("module", ["store", "lifecycle", "access", "arena", "experiments", "app"])
+@pytest.mark.parametrize(
+    "module", ["store", "lifecycle", "access", "arena", "experiments", "feedback", "app"]
+)
 def test_on_postgres(postgres, module):
     url = postgres.new_database()
     output = run_unit_tests(module, {"PADDOCK_TEST_POSTGRES": url})

@@ -59,6 +59,22 @@ def test_racing_submissions_keep_the_quota_and_each_runs_once(servers, tiny_mode
         assert all(server.post(f"/models/{model}/chat", CHAT)["candidates"] for server in servers)
 
 
+def test_feedback_and_retries_are_counted_once_whichever_server_hears_of_them(servers, tiny_model):
+    model = servers[0].deploy(tiny_model, **QUICK)
+
+    def chat_and_retry(user):
+        for turn in range(4):
+            body = CHAT | {"user_id": user, "store": True}
+            kept = servers[turn % 2].post(f"/models/{model}/chat", body)["completion_id"]
+            thumb = {"completion_id": kept, "type": "thumbs_up"}
+            at_once([partial(server.post, "/feedback", thumb) for server in servers])
+
+    at_once([partial(chat_and_retry, user) for user in range(6)])
+    rates = servers[1].get(f"/models/{model}")["feedback"]
+    assert [rates["retried"][name] for name in ("value", "n", "users")] == [0.75, 24, 6]
+    assert [rates["thumbs_up"][name] for name in ("value", "n")] == [1, 24]
+
+
 def test_an_alias_and_a_deactivation_never_both_win(servers, tiny_model):
     first, second = servers
     model = first.deploy(tiny_model, **QUICK)

@@ -129,6 +129,16 @@ def run_experiments(server: Service, ids: dict[str, str]) -> None:
     wait_until(has_seen_all, "a look at the running experiment")
 
 
+def give_feedback(server: Service, ids: dict[str, str]) -> None:
+    for number, kind in enumerate(["thumbs_up", "thumbs_down", "end", "edit"]):
+        chat = HELLO | {"model": "live", "user": f"user-{number + 1}", "store": True}
+        server.post("/v1/chat/completions", chat)
+        retry = server.post("/v1/chat/completions", chat)["id"]
+        text = {"text": "A better answer."} if kind == "edit" else {}
+        server.post("/feedback", {"completion_id": retry, "type": kind, **text})
+    server.post(f"/models/{ids['kind']}/chat", HELLO | {"user_id": "user-1", "store": True})
+
+
 def exchange(path: str, body: Any = None, **others: Any) -> dict[str, Any]:
     method = "GET" if body is None else "POST"
     return {"method": method, "path": path, "body": body, "headers": {}, "tolerance": 0} | others
@@ -174,7 +184,7 @@ def questions(server: Service, ids: dict[str, str], unfinished: str) -> list[dic
     paths += ["/champion", "/voters?limit=1000", "/leaderboard/matrix"]
     paths += ["/leaderboard?format=table", "/leaderboard?format=table&board=auto"]
     paths += [f"/compare?a={ids['kind']}&b={ids['plain']}", f"/models/{ids['rude']}/flagged"]
-    paths += ["/export/votes?format=jsonl", "/export/pairs"]
+    paths += ["/export/votes?format=jsonl", "/export/pairs", "/export/labels"]
     for each in server.get("/models/").keys() - {unfinished}:
         paths += [f"/models/{each}", f"/models/{each}/ratings"]
     asked = [exchange(path) for path in sorted(paths)]
@@ -191,7 +201,12 @@ def questions(server: Service, ids: dict[str, str], unfinished: str) -> list[dic
     for model in (ids["q4"], ids["headed"], "live", ids["kind"]):
         asked.append(exchange(f"/models/{model}/chat", chat, tolerance=0.03))
     by_lot = exchange(f"/models/{ids['blend']}/chat", chat, without=["content"])
-    return [*asked, by_lot]
+
+    # The reply that was kept is known again in a chat that goes on from it.
+    later = [{"role": "assistant", "content": "A good answer."}, *HELLO["messages"]]
+    goes_on = {"messages": later, "user_id": "user-1", "store": True}
+    asked.append(exchange(f"/models/{ids['kind']}/chat", goes_on, without=["completion_id"]))
+    return [*asked, exchange("/export/labels"), by_lot]
 
 
 def live_a_while(paddock: Paddock, models: ScriptedModels, receiver: Receiver) -> dict[str, Any]:
@@ -205,6 +220,7 @@ def live_a_while(paddock: Paddock, models: ScriptedModels, receiver: Receiver) -
     ids["blend"] = server.post("/models/submit_blend", blend)["submission_id"]
     for name in ("q4", "headed"):
         paddock.run("alias", "set", "live", ids[name])
+    give_feedback(server, ids)
     run_experiments(server, ids)
     with_access = grant_access(server)
 

@@ -51,8 +51,8 @@ class _Replying(BaseHTTPRequestHandler):
 
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        self.server.last_messages = body["messages"]
-        heard = body["messages"][-1]["content"]
+        self.server.last_messages = body.get("messages", [])
+        heard = body["messages"][-1]["content"] if "messages" in body else body["prompt"]
         script = self.server.scripts.get(body["model"], lambda _: f"Reply of {body['model']}.")
         reply = script(heard)
         choice = {"index": 0, "text": reply, "delta": {"content": reply}, "finish_reason": "stop"}

@@ -7,6 +7,7 @@
 #include "base/json/json_values.h"
 #include "base/strings.h"
 #include "domain/facts/facts.h"
+#include "domain/facts/feedback_facts.h"
 #include "domain/facts/format.h"
 #include "domain/submission/card.h"
 
@@ -287,7 +288,7 @@ Section quantization(const Json& card) {
 }  // namespace
 
 std::vector<Section> measured_sections(const Json& card) {
-  return {arena(card), safety(card), replies(card), speed(card), quantization(card)};
+  return {arena(card), feedback_section(card), safety(card), replies(card), speed(card), quantization(card)};
 }
 
 std::string describe_throughput(const ProfileResult& profile) {

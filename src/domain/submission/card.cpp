@@ -146,6 +146,7 @@ void add_profile(const Record& record, Json& card) {
 
 Json results_of(const Record& record) {
   Json card{{"not_measured", Json::object()}, {"reliability", nullptr}, {"retirement", nullptr}};
+  card["feedback"] = nullptr;
   card.update(unrated_fields());
   add_identity(record, card);
   add_model(record, card);

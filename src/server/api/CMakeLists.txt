@@ -1,2 +1,2 @@
-paddock_module(USES access arena base chat experiments formats gateway lifecycle net pipeline platform
-               protocol store submission)
+paddock_module(USES access arena base chat experiments feedback formats gateway lifecycle net pipeline
+               platform protocol store submission)

@@ -15,11 +15,12 @@ namespace {
 
 using platform::RoutedChat;
 
-// Tells an experiment that the chat has ended before its answer.
+// Tells an experiment and the kept replies that the chat has ended before its answer.
 void break_off(RoutedChat& chat, bool has_failed) {
   if (experiments::ExperimentTurn* turn = chat.turn()) {
     has_failed ? turn->on_error() : turn->on_hang_up();
   }
+  if (platform::ChatStorage* storage = chat.storage()) storage->on_no_reply();
 }
 
 // A question to the gateway that is under way.
@@ -29,6 +30,8 @@ class Asking {
       : call_(call),
         chat_(std::move(chat)),
         read_(std::move(dialect.read)),
+        completion_id_(dialect.completion_id),
+        shows_all_candidates_(dialect.shows_all_candidates),
         background_(call,
                     [this, &call, streams = dialect.streams](const auto& emit, const auto& stop) {
                       gateway::Question question{
@@ -44,12 +47,8 @@ class Asking {
                     }) {}
 
   ChatEvent next() {
-    experiments::ExperimentTurn* turn = chat_->turn();
-    if (turn == nullptr) return background_.next();
-    ChatEvent event = background_.next([turn] { turn->on_wait(); });
-    const auto* answer = std::get_if<gateway::Answer>(&event);
-    answer != nullptr ? turn->on_reply(answer->reply)
-                      : turn->on_delta(std::get<protocol::Delta>(event));
+    ChatEvent event = receive();
+    if (const auto* answer = std::get_if<gateway::Answer>(&event)) keep(*answer);
     return event;
   }
 
@@ -66,9 +65,30 @@ class Asking {
   }
 
  private:
+  ChatEvent receive() {
+    experiments::ExperimentTurn* turn = chat_->turn();
+    if (turn == nullptr) return background_.next();
+    ChatEvent event = background_.next([turn] { turn->on_wait(); });
+    const auto* answer = std::get_if<gateway::Answer>(&event);
+    answer != nullptr ? turn->on_reply(answer->reply)
+                      : turn->on_delta(std::get<protocol::Delta>(event));
+    return event;
+  }
+
+  // Before the client has the end of it, so that its feedback finds it. A client that has gone will
+  // ask again, which is no retry of a reply that it never saw.
+  void keep(const gateway::Answer& answer) {
+    platform::ChatStorage* storage = chat_->storage();
+    if (storage == nullptr) return;
+    call_.client_gone() ? storage->on_no_reply()
+                        : storage->on_reply(completion_id_, answer, shows_all_candidates_);
+  }
+
   const http::Call& call_;
   const std::shared_ptr<RoutedChat> chat_;
   const decltype(ChatDialect::read) read_;
+  const std::string completion_id_;
+  const bool shows_all_candidates_;
   BackgroundCall<ChatEvent> background_;
 };
 
@@ -98,10 +118,10 @@ http::Reply relay(const std::shared_ptr<RoutedChat>& chat, http::Call& call, Cha
 
 http::Reply converse(platform::Platform& platform, http::Call& call, const access::Caller& caller,
                      const platform::IncomingChat& incoming,
-                     const std::function<ChatDialect(const submission::Record&)>& dialect_for) {
+                     const std::function<ChatDialect(RoutedChat&)>& dialect_for) {
   const auto chat = std::make_shared<RoutedChat>(platform, caller, incoming);
   try {
-    return relay(chat, call, dialect_for(chat->target()));
+    return relay(chat, call, dialect_for(*chat));
   } catch (const std::exception&) {
     break_off(*chat, !call.client_gone());
     throw;

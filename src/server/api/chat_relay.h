@@ -18,12 +18,15 @@ struct ChatDialect {
   bool streams = false;
   std::function<Json(const gateway::Answer&)> whole;
   std::function<std::string(const ChatEvent&)> events;  // those for the Answer end the stream
+
+  std::string completion_id;  // as the client is told it
+  bool shows_all_candidates = false;
 };
 
-// `dialect_for` is given the submission that is to answer. Throws what goes wrong before the first
+// `dialect_for` is given the chat once it is routed. Throws what goes wrong before the first
 // event. A stream reports later errors itself.
 http::Reply converse(platform::Platform& platform, http::Call& call, const access::Caller& caller,
                      const platform::IncomingChat& incoming,
-                     const std::function<ChatDialect(const submission::Record&)>& dialect_for);
+                     const std::function<ChatDialect(platform::RoutedChat&)>& dialect_for);
 
 }  // namespace paddock::api

@@ -46,6 +46,7 @@ http::Reply secret_reply(const Json& body);
 // Each is defined in the file of its name.
 std::vector<Route> model_routes();
 std::vector<Route> chat_routes();
+std::vector<Route> feedback_routes();
 std::vector<Route> battle_routes();
 std::vector<Route> leaderboard_routes();
 std::vector<Route> retirement_routes();

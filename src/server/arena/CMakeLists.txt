@@ -1,2 +1,2 @@
-paddock_module(USES access base chat formats gateway lifecycle net protocol stats store submission
-               TEST_USES experiments)
+paddock_module(USES access base chat feedback formats gateway lifecycle net protocol stats store
+               submission TEST_USES experiments)

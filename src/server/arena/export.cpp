@@ -8,6 +8,7 @@
 
 #include "base/formats/csv_writer.h"
 #include "server/arena/battles/self_naming.h"
+#include "server/feedback/training_rows.h"
 #include "server/store/votes/battles.h"
 #include "server/store/votes/voters.h"
 
@@ -53,25 +54,11 @@ Json why_left_out(const BattleRow& battle, bool is_voided, const Snapshot& fit) 
   return store::kRankingNames.of(battle.ranking);
 }
 
-Json message(chat::Role role, std::string_view text) {
-  return {{"role", to_string(role)}, {"content", text}};
-}
-
 // A chat goes on from the reply as its voter saw it.
 bool has_hidden_name(const chat::Conversation& conversation) {
   return std::ranges::any_of(conversation.messages, [](const chat::Message& said) {
     return said.role == chat::Role::Assistant && said.text.contains(kHiddenName);
   });
-}
-
-Json messages_of(const chat::Conversation& conversation) {
-  std::string persona = conversation.memory;
-  if (!persona.empty() && !conversation.prompt.empty()) persona += "\n\n";
-  persona += conversation.prompt;
-  Json messages = Json::array();
-  if (!persona.empty()) messages.push_back(message(chat::Role::System, persona));
-  for (const auto& [role, text] : conversation.messages) messages.push_back(message(role, text));
-  return messages;
 }
 
 }  // namespace
@@ -111,13 +98,10 @@ void export_pairs(store::Sql& sql, bool by_models, const ExportSink& sink) {
     if (!has_winner || is_voided || battle.ranking == Ranking::OwnModel) return "";
     const std::optional<store::BattleTexts> texts = store::find_battle_texts(sql, battle.id);
     if (!texts || has_hidden_name(texts->conversation)) return "";
-    const auto reply = [&](bool of_a) {
-      return Json::array({message(chat::Role::Assistant, of_a ? texts->reply_a : texts->reply_b)});
-    };
-    return dump_json({{"prompt", messages_of(texts->conversation)},
-                      {"chosen", reply(a_won)},
-                      {"rejected", reply(!a_won)}}) +
-           "\n";
+    const feedback::RowReply a{texts->reply_a, battle.model_a};
+    const feedback::RowReply b{texts->reply_b, battle.model_b};
+    return feedback::pair_line(texts->conversation, a_won ? a : b, a_won ? b : a,
+                               {.source = "vote", .battle_id = battle.id});
   };
   export_battles(sql, by_models, describe, sink);
 }

@@ -27,10 +27,10 @@ struct VoteSelection {
 void export_votes(store::Sql& sql, const VoteSelection& selection, ExportFormat format,
                   const ExportSink& sink);
 
-// JSON Lines of {prompt, chosen, rejected} in TRL's conversational form: one for each battle with a
-// winner whose texts are still kept. A persona becomes the system message. Voided voters' battles
-// are left out, and so are those in which a developer judged their own model against another's.
-// The replies are as written; a chat that went on from one with a hidden name is left out.
+// A feedback::pair_line for each battle with a winner whose texts are still kept. Voided voters'
+// battles are left out, and so are those in which a developer judged their own model against
+// another's. The replies are as written; a chat that went on from one with a hidden name is left
+// out.
 void export_pairs(store::Sql& sql, bool by_models, const ExportSink& sink);
 
 }  // namespace paddock::arena

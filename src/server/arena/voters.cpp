@@ -2,15 +2,36 @@
 
 #include "base/error.h"
 #include "base/strings.h"
+#include "server/store/feedback/completions.h"
 #include "server/store/votes/battles.h"
 #include "server/store/votes/experiment_users.h"
 
 namespace paddock::arena {
+namespace {
+
+// A user who only chats is no voter, so that their name goes with their last kept reply.
+void enrol_if_chatting(store::Sql& sql, std::string_view user_id) {
+  if (!store::completions_of_user(sql, user_id, 1).empty()) store::enrol_voter(sql, user_id);
+}
+
+// A few at a time, so that votes and chats need not wait for a long deletion.
+void delete_in_batches(store::Database& database, Time cutoff, int batch,
+                       int64_t (*delete_before)(store::Sql&, Time, int)) {
+  for (int64_t deleted = batch; deleted == batch;) {
+    database.transact_in_parallel(
+        [&](store::Sql& sql) { deleted = delete_before(sql, cutoff, batch); });
+  }
+}
+
+}  // namespace
 
 store::Voter void_voter(store::Database& database, std::string_view name, bool is_voided) {
+  database.transact([&](store::Sql& sql) { enrol_if_chatting(sql, name); });
   std::optional<store::Voter> voter = store::find_voter(database, name);
   if (!voter) {
-    fail(ErrorKind::NotFound, "nobody called '{}' has had a battle; `paddock voters` lists who has",
+    fail(ErrorKind::NotFound,
+         "nobody called '{}' has had a battle or has a reply kept; `paddock voters` lists "
+         "who has voted",
          excerpt(name));
   }
   const auto developer = store::find_voter(database, name, store::VoterKind::Developer);
@@ -28,28 +49,32 @@ store::Voter void_voter(store::Database& database, std::string_view name, bool i
 Forgotten forget_user(store::Database& database, std::string_view user_id) {
   Forgotten forgotten;
   database.transact([&](store::Sql& sql) {
+    // Unlinking a voter is what has SQLite's files cleared at once.
+    enrol_if_chatting(sql, user_id);
     // As in voiding, the name may be a voter id.
     const std::optional<store::Voter> voter = store::find_voter(sql, user_id);
     const bool has_name = voter && voter->user_id;
-    forgotten = {.had_battles = has_name};
+    forgotten = {.was_known = has_name};
     if (has_name) {
       store::unlink_voter(sql, *voter);
       forgotten.conversations = store::delete_texts_of(sql, voter->id);
+      forgotten.replies = voter->kind == store::VoterKind::User
+                              ? store::delete_completions_of_user(sql, *voter->user_id)
+                              : store::delete_completions_kept_by(sql, voter->id);
     }
     // Forgetting a developer by voter id must not also forget an app's user with the same name.
     const bool is_user = has_name && voter->kind == store::VoterKind::User;
     forgotten.experiments = store::forget_experiment_user(sql, is_user ? *voter->user_id : user_id);
+    if (forgotten.experiments > 0) forgotten.was_known = true;
   });
   return forgotten;
 }
 
-// A few at a time, so that votes need not wait for a long deletion.
 void delete_conversations_before(store::Database& database, Time cutoff) {
-  constexpr int kBatch = 1000;
-  for (int64_t deleted = kBatch; deleted == kBatch;) {
-    database.transact_in_parallel(
-        [&](store::Sql& sql) { deleted = store::delete_texts_before(sql, cutoff, kBatch); });
-  }
+  constexpr int kBattlesAtOnce = 1000;
+  constexpr int kRepliesAtOnce = 200;
+  delete_in_batches(database, cutoff, kBattlesAtOnce, store::delete_texts_before);
+  delete_in_batches(database, cutoff, kRepliesAtOnce, store::delete_completions_before);
 }
 
 void anonymize_experiments_before(store::Database& database, Time cutoff) {

@@ -8,6 +8,7 @@
 #include "server/arena/arena.h"
 #include "server/deploy/cluster.h"
 #include "server/experiments/watcher.h"
+#include "server/feedback/kept_replies.h"
 #include "server/gateway/gateway.h"
 #include "server/gateway/model_resolver.h"
 #include "server/lifecycle/gc.h"
@@ -60,6 +61,7 @@ struct Platform {
   lifecycle::Submissions submissions;
   experiments::ExperimentQueue experiments{*database, submissions, gate, clock};
   experiments::ExperimentWatcher experiment_watcher{experiments, leadership};
+  feedback::KeptReplies kept_replies{*database, clock, settings.feedback};
   lifecycle::Uploads uploads;
   gateway::Gateway gateway;
   arena::Arena arena;

@@ -17,8 +17,12 @@ struct PrivateColumn {
 // Deleting a row of these tables, or changing the column, erases a secret or personal data.
 inline constexpr auto kPrivateColumns = std::to_array<PrivateColumn>({
     {"battle_texts", "texts", Erasure::Soon},  // they expire all day long
+    {"completion_texts", "edit", Erasure::Soon},
+    {"completion_texts", "texts", Erasure::Soon},
+    {"completions", "user_id", Erasure::Soon},
     {"experiment_events", "user_id", Erasure::Now},
     {"experiment_users", "user_id", Erasure::Now},
+    {"feedback_tallies", "rater", Erasure::Soon},
     {"flagged_replies", "reply", Erasure::Soon},
     {"jobs", "hub_token", Erasure::Now},
     {"voters", "developer", Erasure::Now},

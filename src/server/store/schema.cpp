@@ -381,8 +381,85 @@ constexpr std::string_view kVersion11 = R"sql(
 // No table changes, but submissions have fields that an earlier server would refuse row by row.
 constexpr std::string_view kVersion12 = "SELECT 1";
 
-constexpr auto kSteps =
-    std::to_array<SchemaStep>({{10, kBaseline}, {11, kVersion11}, {12, kVersion12}});
+constexpr std::string_view kVersion13 = R"sql(
+  CREATE TABLE completions (
+    id TEXT PRIMARY KEY,
+    created_at BIGINT NOT NULL,
+    kept_by TEXT NOT NULL,
+    user_id TEXT NOT NULL,
+    model TEXT NOT NULL,
+    submission_id TEXT NOT NULL,
+    blend_id TEXT NOT NULL,
+    conversation_id TEXT NOT NULL,
+    turn_id TEXT NOT NULL,
+    history_digest TEXT NOT NULL,
+    candidates BIGINT NOT NULL,
+    counts BIGINT NOT NULL,
+    bytes BIGINT NOT NULL,
+    is_retried BIGINT NOT NULL DEFAULT 0,
+    went_on BIGINT NOT NULL DEFAULT 0,
+    is_ended BIGINT NOT NULL DEFAULT 0,
+    thumb TEXT NOT NULL DEFAULT '',
+    thumb_index BIGINT NOT NULL DEFAULT 0,
+    edit_index BIGINT,
+    is_chosen BIGINT NOT NULL DEFAULT 0,
+    chosen_index BIGINT NOT NULL DEFAULT 0,
+    saw_all_candidates BIGINT NOT NULL DEFAULT 0
+  );
+  CREATE INDEX completions_by_time ON completions (created_at, id);
+  CREATE INDEX completions_by_keeper ON completions (kept_by, created_at);
+  CREATE INDEX completions_by_user ON completions (user_id, created_at) WHERE user_id <> '';
+  CREATE INDEX completions_by_turn ON completions (turn_id);
+  CREATE INDEX completions_by_history ON completions (history_digest, model, created_at);
+
+  CREATE TABLE completion_texts (
+    completion_id TEXT PRIMARY KEY REFERENCES completions (id) ON DELETE CASCADE,
+    texts TEXT NOT NULL,
+    edit TEXT NOT NULL
+  );
+
+  CREATE TABLE completion_digests (
+    completion_id TEXT NOT NULL REFERENCES completions (id) ON DELETE CASCADE,
+    candidate BIGINT NOT NULL,
+    digest TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (completion_id, candidate)
+  );
+  CREATE INDEX completion_digests_by_digest ON completion_digests (digest, created_at);
+
+  CREATE TABLE completion_usage (
+    kept_by TEXT PRIMARY KEY,
+    bytes BIGINT NOT NULL
+  );
+
+  CREATE TABLE feedback_tallies (
+    submission_id TEXT NOT NULL,
+    rater TEXT NOT NULL,
+    replies BIGINT NOT NULL,
+    thumbs BIGINT NOT NULL,
+    retried BIGINT NOT NULL,
+    edited BIGINT NOT NULL,
+    thumbs_up BIGINT NOT NULL,
+    went_on BIGINT NOT NULL,
+    ended BIGINT NOT NULL,
+    PRIMARY KEY (submission_id, rater)
+  );
+
+  CREATE TABLE feedback_sums (
+    submission_id TEXT NOT NULL,
+    rate TEXT NOT NULL,
+    raters BIGINT NOT NULL,
+    hits BIGINT NOT NULL,
+    trials BIGINT NOT NULL,
+    hits_squared BIGINT NOT NULL,
+    hits_by_trials BIGINT NOT NULL,
+    trials_squared BIGINT NOT NULL,
+    PRIMARY KEY (submission_id, rate)
+  )
+)sql";
+
+constexpr auto kSteps = std::to_array<SchemaStep>(
+    {{10, kBaseline}, {11, kVersion11}, {12, kVersion12}, {13, kVersion13}});
 
 }  // namespace
 

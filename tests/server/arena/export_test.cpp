@@ -105,7 +105,10 @@ TEST_F(Export, APairNeedsAWinnerAFairVoteAndItsTexts) {
   EXPECT_EQ(Json::parse(written[0]), Json::parse(R"({
     "prompt": [{"role": "system", "content": "A cat."}, {"role": "user", "content": "Hi\n\"you\""}],
     "chosen": [{"role": "assistant", "content": "Hiss"}],
-    "rejected": [{"role": "assistant", "content": "Purr"}]})"));
+    "rejected": [{"role": "assistant", "content": "Purr"}],
+    "source": "vote", "conversation_id": "", "battle_id": "battle1",
+    "chosen_completion_id": "", "rejected_completion_id": "",
+    "chosen_submission_id": "two", "rejected_submission_id": "one"})"));
 }
 
 TEST_F(Export, ComesInPiecesAndEndsAtTheVotesThatItBeganWith) {

@@ -15,17 +15,23 @@ struct ExportFlags {
   std::string what = "votes";
   std::optional<Path> output;
   std::optional<std::string> format;
+  std::optional<std::string> source;
   std::string board = "people";
   bool all = false;
 };
 
 std::string route_of(const ExportFlags& flags, bool wants_json) {
-  if (flags.what == "pairs") {
-    if (flags.all || flags.format == "csv") {
-      fail(ErrorKind::Invalid, "--all and --format csv are for votes; pairs are JSON Lines");
-    }
-    return "/export/pairs?board=" + flags.board;
+  if (flags.what != "votes" && (flags.all || flags.format == "csv")) {
+    fail(ErrorKind::Invalid, "--all and --format csv are for votes; {} are JSON Lines", flags.what);
   }
+  if (flags.board == "auto" && (flags.what == "labels" || flags.source == "feedback")) {
+    fail(ErrorKind::Invalid, "feedback comes from people alone; leave --board auto out");
+  }
+  if (flags.what == "pairs") {
+    return fmt::format("/export/pairs?board={}&source={}", flags.board, flags.source.value_or(""));
+  }
+  if (flags.source) fail(ErrorKind::Invalid, "--source is for pairs; leave it out");
+  if (flags.what == "labels") return "/export/labels";
   const bool suits_json =
       flags.output ? to_lower(flags.output->extension().string()).contains("json") : wants_json;
   return fmt::format("/export/votes?board={}&format={}&all={}", flags.board,
@@ -52,14 +58,15 @@ void run(const ExportFlags& flags, Console& console) {
 Command export_command() {
   const auto flags = std::make_shared<ExportFlags>();
   return {.name = "export",
-          .summary = "Write out the votes, or the pairs of replies that they chose between",
-          .examples = {"export votes -o votes.csv", "export pairs -o pairs.jsonl"},
+          .summary = "Write out the votes, or the pairs and labels that train a model",
+          .examples = {"export votes -o votes.csv", "export pairs -o pairs.jsonl",
+                       "export labels -o labels.jsonl"},
           .arguments = {{"WHAT",
                          &flags->what,
-                         "Votes as `rate` reads them, or pairs as TRL does",
+                         "Votes as `rate` reads them, or pairs or labels as TRL does",
                          "",
                          false,
-                         {"votes", "pairs"}},
+                         {"votes", "pairs", "labels"}},
                         {"-o,--output", &flags->output,
                          "The file to write, in place of standard output", "FILE"},
                         {"--format",
@@ -68,6 +75,12 @@ Command export_command() {
                          "",
                          false,
                          {"csv", "jsonl"}},
+                        {"--source",
+                         &flags->source,
+                         "Of pairs; by default both",
+                         "",
+                         false,
+                         {"votes", "feedback"}},
                         board_argument(flags->board),
                         {"--all", &flags->all,
                          "Also the votes that the ratings leave out, with the reason"}},

@@ -73,7 +73,7 @@ Command voters_command() {
                        .examples = {"voters list --json"},
                        .run = list_voters},
                       {.name = "void",
-                       .summary = "Take a voter's votes out of the ratings",
+                       .summary = "Take a user's votes and feedback out of all figures",
                        .examples = {"voters void USER"},
                        .arguments = {user},
                        .run = [name](Console& console) { set_voided(console, *name, true); }},

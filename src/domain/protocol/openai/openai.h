@@ -36,6 +36,8 @@ class OpenAiWriter {
  public:
   OpenAiWriter(const OpenAiRequest& request, std::string model);
 
+  const std::string& id() const { return id_; }
+
   Json whole(const Reply& reply) const;
 
   // Server-sent events, ready to send. Those for the Reply end the stream.

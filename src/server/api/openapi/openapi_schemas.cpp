@@ -57,7 +57,7 @@ const SchemaTexts kCommonSchemas{
      "model_num_parameters!:integer? model_size!:string? quantization!:Quantization? "
      "stages!:[Stage] failure!:Failure? warnings!:[string] stress!:object? sample!:object? "
      "hardware!:object? gpu_counts!:{integer} reliability!:Reliability? "
-     "retirement!:RetirementVerdict? "
+     "retirement!:RetirementVerdict? feedback!:FeedbackRates? "
      "family_friendly_score!:number? family_friendly_standard_error!:number? latencies!:[object]? "
      "replies!:ReplyFigures? safety!:object? profiling!:object? app_traffic:AppTraffic "
      "throughput_3p7s!:number? not_measured!:{string} logs:[LogLine] aliases:[string] "
@@ -83,28 +83,37 @@ const SchemaTexts kCommonSchemas{
     {"Chat",
      "memory:string prompt:string bot_name:string user_name:string chat_history:[Turn] "
      "messages:[Message] generation_params:GenerationParams seed:integer stream:boolean "
-     "user_id:string"},
+     "user_id:string|integer store:boolean"},
     {"Turn", "sender!:string message!:string"},
     {"Message", "role!:string content:string|[object]"},
     {"ChatReply",
      "model_output!:string model_input!:string model_name!:string submission_id!:string "
-     "candidates!:[object] ranked_by:string? usage!:object timings!:object"},
+     "candidates!:[object] ranked_by:string? usage!:object timings!:object "
+     "completion_id!:string?"},
     {"ChatCompletionRequest",
      "model!:string messages!:[Message] max_tokens:integer max_completion_tokens:integer "
      "stop:string|[string] trim_to_sentence:boolean n:integer "
      "best_of:integer seed:integer logprobs:boolean top_logprobs:integer logit_bias:{number} "
      "stream:boolean stream_options:object ignore_eos:boolean cache_prompt:boolean user:string "
-     "bot_name:string user_name:string"},
+     "bot_name:string user_name:string store:boolean"},
     {"CompletionRequest",
      "model!:string prompt!:string|[integer] max_tokens:integer "
      "stop:string|[string] trim_to_sentence:boolean n:integer best_of:integer seed:integer "
      "logprobs:integer logit_bias:{number} stream:boolean stream_options:object ignore_eos:boolean "
-     "cache_prompt:boolean user:string"},
+     "cache_prompt:boolean user:string store:boolean"},
     {"Completion",
      "id!:string object!:string created!:integer model!:string choices!:[object] usage!:object"},
     {"ModelList", "object!:string data!:[Model] models!:[string]"},
     {"Model",
      "id!:string object!:string created!:integer owned_by!:string name:string ready:boolean"},
+
+    {"ReplyFeedback",
+     "completion_id!:string type!:string text:string index:integer chosen_id:string"},
+    {"FeedbackReceipt", "completion_id!:string type!:string counted!:boolean reason!:string?"},
+    {"FeedbackRates",
+     "retried!:FeedbackRate edited!:FeedbackRate thumbs_up!:FeedbackRate? went_on!:FeedbackRate "
+     "ended!:FeedbackRate"},
+    {"FeedbackRate", "value!:number lo95!:number hi95!:number n!:integer users!:integer"},
 
     {"RewardChoice", "reward_model!:string reward_upload:string"},
     {"DefaultReward",

@@ -3,6 +3,7 @@
 #include "server/api/query.h"
 #include "server/api/routes.h"
 #include "server/arena/export.h"
+#include "server/feedback/export.h"
 #include "server/store/votes/battles.h"
 
 namespace paddock::api {
@@ -38,10 +39,24 @@ http::Reply export_votes(Platform& platform, http::Call& call, const Caller&) {
 
 http::Reply export_pairs(Platform& platform, http::Call& call, const Caller&) {
   const bool by_models = query_board(call) == arena::Board::Auto;
-  call.reserve_memory(kBytesPerExport +
-                      kExportedTextCopies * store::longest_texts_bytes(*platform.database));
-  return download("pairs.jsonl", kJsonLines, [&platform, by_models](const http::Send& send) {
-    arena::export_pairs(*platform.database, by_models, send);
+  const auto source = query_choice(call, "source", {"votes", "feedback"});
+  const bool with_votes = source != "feedback";
+  const bool with_feedback = source != "votes" && !by_models;
+  const uint64_t longest_texts =
+      std::max<uint64_t>(with_votes ? store::longest_texts_bytes(*platform.database) : 0,
+                         with_feedback ? feedback::kMaxCompletionBytes : 0);
+  call.reserve_memory(kBytesPerExport + kExportedTextCopies * longest_texts);
+  const Time began = platform.clock.now();
+  return download("pairs.jsonl", kJsonLines, [=, &platform](const http::Send& send) {
+    if (with_votes) arena::export_pairs(*platform.database, by_models, send);
+    if (with_feedback) feedback::export_pairs(*platform.database, began, send);
+  });
+}
+
+http::Reply export_labels(Platform& platform, http::Call& call, const Caller&) {
+  call.reserve_memory(kBytesPerExport + kExportedTextCopies * feedback::kMaxCompletionBytes);
+  return download("labels.jsonl", kJsonLines, [&platform](const http::Send& send) {
+    feedback::export_labels(*platform.database, platform.clock.now(), send);
   });
 }
 
@@ -53,8 +68,11 @@ std::vector<Route> export_routes() {
        "Stream the votes; takes ?format=csv|jsonl, ?board=people|auto and ?all=true", "", "Csv",
        export_votes},
       {"GET", "/export/pairs", Action::Administer,
-       "Stream {prompt, chosen, rejected} as JSON Lines; takes ?board=people|auto", "", "JsonLines",
-       export_pairs},
+       "Stream {prompt, chosen, rejected} as JSON Lines; takes ?board=people|auto and "
+       "?source=votes|feedback",
+       "", "JsonLines", export_pairs},
+      {"GET", "/export/labels", Action::Administer,
+       "Stream {prompt, completion, label} as JSON Lines", "", "JsonLines", export_labels},
   };
 }
 

@@ -20,8 +20,8 @@ http::Reply void_voter(Platform& platform, http::Call& call, const Caller& calle
 
 http::Reply forget(Platform& platform, http::Call& call, const Caller&) {
   const arena::Forgotten gone = arena::forget_user(*platform.database, call.parameter("user_id"));
-  return http::json_reply({{"was_known", gone.had_battles || gone.experiments > 0},
-                           {"conversations_deleted", gone.conversations},
+  return http::json_reply({{"was_known", gone.was_known},
+                           {"conversations_deleted", gone.conversations + gone.replies},
                            {"experiments", gone.experiments},
                            {"erasure_deferred", store::is_erasure_deferred(*platform.database)}});
 }

@@ -1,20 +1,13 @@
 #include "server/arena/battles/outcomes.h"
 
 #include <algorithm>
-#include <ranges>
 
-#include "base/strings.h"
+#include "server/store/stored_text.h"
 
 namespace paddock::arena {
 namespace {
 
 using store::Ranking;
-
-constexpr size_t kMaxKeptText = 16'000;    // of a reply or a message
-constexpr size_t kMaxKeptPersona = 8'000;  // of its memory, and of its prompt
-constexpr size_t kMaxKeptName = 256;
-constexpr size_t kMaxKeptMessages = 48'000;  // together
-constexpr size_t kBytesAroundMessage = 40;
 
 // Whoever owns a member of a blend has a stake in the blend too.
 bool has_share_in(const access::Caller& caller, const RosterEntry& entrant, const Roster& roster) {
@@ -35,32 +28,6 @@ store::BattleRow row_between(const BattleRequest& request, const Roster& roster,
     row.ranking = takes_sides ? Ranking::OwnModel : Ranking::BySubmitter;
   }
   return row;
-}
-
-// The texts are stored as JSON, which escapes some bytes.
-size_t stored_size(char byte) {
-  if (std::string_view("\"\\\n\r\t").contains(byte)) return 2;
-  return static_cast<unsigned char>(byte) < ' ' ? 6 : 1;
-}
-
-struct Prefix {
-  size_t length = 0;
-  size_t stored_bytes = 0;
-};
-
-Prefix prefix_within(std::string_view text, size_t max_stored_bytes) {
-  Prefix prefix;
-  for (const char byte : text) {
-    if (prefix.stored_bytes + stored_size(byte) > max_stored_bytes) break;
-    prefix.stored_bytes += stored_size(byte);
-    ++prefix.length;
-  }
-  return prefix;
-}
-
-std::string kept_part(const std::string& text, size_t max_bytes) {
-  const size_t length = prefix_within(text, max_bytes).length;
-  return length == text.size() ? text : excerpt(text, length);
 }
 
 }  // namespace
@@ -102,31 +69,8 @@ std::vector<store::BattleRow> forfeit_rows(const BattleRequest& request, const R
 
 store::BattleTexts texts_to_keep(const chat::Conversation& conversation,
                                  const ReplyPair::Sides& sides) {
-  chat::Conversation kept{.memory = kept_part(conversation.memory, kMaxKeptPersona),
-                          .prompt = kept_part(conversation.prompt, kMaxKeptPersona),
-                          .bot_name = kept_part(conversation.bot_name, kMaxKeptName),
-                          .user_name = kept_part(conversation.user_name, kMaxKeptName)};
-  const auto cut = [](const chat::Message& message) {
-    return chat::Message{message.role, kept_part(message.text, kMaxKeptText)};
-  };
-  // A system message at the start is the persona of an OpenAI chat, so it stays.
-  std::span<const chat::Message> messages = conversation.messages;
-  if (!messages.empty() && messages.front().role == chat::Role::System) {
-    kept.messages.push_back(cut(messages.front()));
-    messages = messages.subspan(1);
-  }
-  size_t bytes = kept.messages.empty()
-                     ? 0
-                     : prefix_within(kept.messages.front().text, kMaxKeptText).stored_bytes;
-  size_t count = 0;
-  for (const chat::Message& message : messages | std::views::reverse) {
-    bytes += prefix_within(message.text, kMaxKeptText).stored_bytes + kBytesAroundMessage;
-    if (bytes > kMaxKeptMessages) break;
-    ++count;
-  }
-  kept.messages.append_range(messages.last(count) | std::views::transform(cut));
-  return {std::move(kept), kept_part(sides[0].written, kMaxKeptText),
-          kept_part(sides[1].written, kMaxKeptText)};
+  return {store::stored_part(conversation), store::stored_part(sides[0].written),
+          store::stored_part(sides[1].written)};
 }
 
 }  // namespace paddock::arena

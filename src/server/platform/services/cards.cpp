@@ -3,6 +3,7 @@
 #include "base/json/json_values.h"
 #include "domain/submission/card.h"
 #include "server/access/owner_names.h"
+#include "server/feedback/rates.h"
 #include "server/lifecycle/aliases.h"
 #include "server/platform/platform.h"
 #include "server/platform/services/services.h"
@@ -27,7 +28,9 @@ std::vector<Record> readable_records(Platform& platform, const Caller& caller) {
 
 Json card_for(Platform& platform, Record record, const access::ActorMask& mask) {
   if (auto& failure = record.outcome.failure) failure->message = mask.apply(failure->message);
-  return platform.arena.full_card(record);
+  Json card = platform.arena.full_card(record);
+  feedback::add_feedback_fields(card, *platform.database, record.id);
+  return card;
 }
 
 }  // namespace

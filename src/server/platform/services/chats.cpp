@@ -83,6 +83,9 @@ RoutedChat::RoutedChat(Platform& platform, const Caller& caller, const IncomingC
     experiment = experiment_calling(platform, caller, target_, chat);
     if (platform.resolver.is_trial(caller, chat.model, target_)) keeps_scored_settings_ = false;
   }
+  if (chat.store.value_or(platform.settings.feedback.store_replies)) {
+    storage_.emplace(platform, caller, chat, target_);
+  }
   if (!experiment) return;
   if (experiment->counts_users()) {
     refuse_apps_mistakes(database, *experiment, chat, keeps_scored_settings_);

@@ -9,6 +9,7 @@
 #include "domain/protocol/openai/openai.h"
 #include "server/experiments/turn.h"
 #include "server/gateway/gateway.h"
+#include "server/platform/services/chat_storage.h"
 #include "server/platform/services/services.h"
 
 // Which submission answers a chat, and on what terms.
@@ -19,6 +20,8 @@ struct IncomingChat {
   std::string model;  // an id, an alias or an experiment
   std::string user_id;
   std::function<protocol::ReplyRequest(protocol::ReplyRequest defaults)> read;
+  std::optional<bool> store;  // whether to keep the reply; else the server's setting decides
+  bool is_resend = false;     // the client says that it repeats a request that failed
 };
 
 // One chat, on its way to the model named or, if that is an experiment, to the user's arm.
@@ -36,6 +39,9 @@ class RoutedChat {
   // and may do so while `ask` runs on another thread.
   experiments::ExperimentTurn* turn() { return turn_ ? &*turn_ : nullptr; }
 
+  // Null unless the reply is to be kept. Whoever relays it tells this too, as for `turn`.
+  ChatStorage* storage() { return storage_ ? &*storage_ : nullptr; }
+
   // Asks the gateway, once. Under the safety gate, an app is held to the settings that were scored.
   // `question.on_delta` must not hang up: `question.stop` ends it early.
   gateway::Answer ask(gateway::Question question);
@@ -50,6 +56,7 @@ class RoutedChat {
   submission::Record target_;
   std::optional<std::string> arm_;
   std::optional<experiments::ExperimentTurn> turn_;
+  std::optional<ChatStorage> storage_;
   std::vector<std::string_view> overruled_;
 };
 

@@ -22,12 +22,21 @@ std::vector<Setting> battle_settings() {
        [](Settings& to, Value value) { to.arena.battle_timeout = duration(value); }},
       {"max_battle_text", "SIZE", "Text kept of one owner's battles; the oldest goes first (10GB)",
        [](Settings& to, Value value) { to.arena.max_battle_text = size(value); }},
-      {"conversation_retention", "TIME", "How long battles' texts are kept, or forever (90d)",
+      {"conversation_retention", "TIME", "How long conversations are kept, or forever (90d)",
        [](Settings& to, Value value) {
          const bool is_endless = to_lower(text(value)) == "forever";
          to.arena.conversation_retention =
              is_endless ? std::nullopt : std::optional(duration(value));
        }},
+  };
+}
+
+std::vector<Setting> feedback_settings() {
+  return {
+      {"store_replies", "BOOL", "Keep replies for feedback unless a chat says not to (false)",
+       [](Settings& to, Value value) { to.feedback.store_replies = yes_or_no(value); }},
+      {"max_stored_text", "SIZE", "Space for one owner's kept replies; the oldest go first (10GB)",
+       [](Settings& to, Value value) { to.feedback.max_stored_text = size(value); }},
   };
 }
 
@@ -86,6 +95,7 @@ std::vector<Setting> retirement_settings() {
 
 std::vector<Setting> arena_settings() {
   std::vector<Setting> all = battle_settings();
+  all.append_range(feedback_settings());
   all.append_range(rating_settings());
   all.append_range(eligibility_settings());
   all.append_range(retirement_settings());

@@ -8,6 +8,7 @@
 #include "server/access/policy.h"
 #include "server/arena/options.h"
 #include "server/deploy/cluster_options.h"
+#include "server/feedback/options.h"
 #include "server/gateway/gateway.h"
 #include "server/lifecycle/upload_limits.h"
 #include "server/pipeline/options.h"
@@ -43,6 +44,7 @@ struct Settings {
   gateway::Options gateway;
   deploy::ClusterOptions cluster;
   arena::Options arena;
+  feedback::Options feedback;
   access::Policy access;
 };
 

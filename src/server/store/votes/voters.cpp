@@ -35,6 +35,10 @@ std::string name_digest(Sql& sql, std::string_view name, VoterKind kind) {
       hmac_sha256(seed_named(sql, "voters"), fmt::format("{}:{}", name_column(kind), name)));
 }
 
+bool has_forgotten_voids(Sql& sql) {
+  return sql.finds("SELECT 1 FROM voters WHERE name_digest IS NOT NULL LIMIT 1");
+}
+
 }  // namespace
 
 std::string enrol_voter(Sql& sql, std::string_view name, VoterKind kind) {
@@ -42,7 +46,7 @@ std::string enrol_voter(Sql& sql, std::string_view name, VoterKind kind) {
 
   // The void passes to a new voter id, so that the old votes stay without a name.
   const bool was_voided =
-      sql.finds("SELECT 1 FROM voters WHERE name_digest IS NOT NULL LIMIT 1") &&
+      has_forgotten_voids(sql) &&
       sql.finds("UPDATE voters SET name_digest = NULL WHERE name_digest = $1 RETURNING id",
                 {name_digest(sql, name, kind)});
   // The update changes nothing, but has the row returned if another battle made it first.
@@ -53,6 +57,13 @@ std::string enrol_voter(Sql& sql, std::string_view name, VoterKind kind) {
                          name_column(kind)),
              {"voter_" + random_hex(10), name, was_voided ? 1 : 0})
       .front();
+}
+
+void renew_void(Sql& sql, std::string_view user_id) {
+  if (has_forgotten_voids(sql) && sql.finds("SELECT 1 FROM voters WHERE name_digest = $1",
+                                            {name_digest(sql, user_id, VoterKind::User)})) {
+    enrol_voter(sql, user_id);
+  }
 }
 
 std::optional<Voter> find_voter(Sql& sql, std::string_view name, VoterKind kind) {

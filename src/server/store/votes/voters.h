@@ -26,6 +26,9 @@ struct Voter {
 // Call within a transaction.
 std::string enrol_voter(Sql& sql, std::string_view name, VoterKind kind = VoterKind::User);
 
+// Enrols an app's user only if they were forgotten while voided. Call within a transaction.
+void renew_void(Sql& sql, std::string_view user_id);
+
 std::optional<Voter> find_voter(Sql& sql, std::string_view name, VoterKind kind);
 
 // By user_id, or else by a developer's name, or else by voter id.

@@ -1,0 +1,1 @@
+paddock_module(USES access base chat protocol stats store)
