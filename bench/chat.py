@@ -1,8 +1,6 @@
 """What a chat adds to plain generation: the prefix cache and the reward model."""
 
 import itertools
-import random
-import string
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing
@@ -12,7 +10,7 @@ from bench.contenders import Libllama, worker
 from bench.harness import Measure, Options, Timings, interleave
 from bench.models import artifact
 from bench.speed import speedup
-from bench.workload import Workload
+from bench.workload import Workload, words
 from tests.support.paddock import Service
 
 JUDGING = Workload(prompt_tokens=192, candidates=8, reply_tokens=64)
@@ -23,11 +21,6 @@ BARE_FORMATTER = {
     "user_template": " {message}",
     "response_template": " ",
 }
-
-
-def words(count: int) -> str:
-    """A new text each time, of words that are one token each in the generated vocabularies."""
-    return " ".join("".join(random.choices(string.ascii_lowercase, k=3)) for _ in range(count))
 
 
 def time_two_turns(service: Service) -> Timings:

@@ -10,6 +10,7 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 def run(options: Options) -> Iterator[Measure]:
     fresh = {"PADDOCK_SKIP_STAGES": None, "PADDOCK_HOME": options.paddock.folder / "first-run"}
+    fresh["PADDOCK_REWARD_MODEL"] = None
     began = time.monotonic()
     card = options.paddock.json("submit", MODEL, env=fresh)
     total = time.monotonic() - began

@@ -28,6 +28,7 @@ def time_resubmission(server: Service, original: str, overrides: dict[str, Any])
 
 def run(options: Options) -> Iterable[Measure]:
     every_stage = {"PADDOCK_HOME": options.paddock.folder / "resubmit", "PADDOCK_SKIP_STAGES": None}
+    every_stage["PADDOCK_REWARD_MODEL"] = None
     # The original's scores only have to exist, so it gets little time for them.
     server = options.paddock.serve(
         "--safety-budget", "5s", "--profile-budget", "5s", env=every_stage

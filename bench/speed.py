@@ -7,6 +7,7 @@ from functools import partial
 from bench.contenders import Libllama, time_ik, time_paddock, worker
 from bench.harness import Measure, Options, Timings, interleave
 from bench.models import artifact
+from bench.ranker import added_time
 from bench.workload import REFERENCE, Workload, measure_floor
 
 ONE_STREAM = Workload(candidates=1)
@@ -57,6 +58,7 @@ def run(options: Options) -> Iterator[Measure]:
         yield distance_from_floor(name, medians)
         yield speedup(name, medians, "llama.cpp", 2.5)
         yield speedup(name, medians, "ik_llama.cpp", 1.8)
+    yield from added_time(options)
     if not options.llama_python:
         yield Measure("q8, head size 128, one stream", None, "x", detail="needs --llama-python")
         return

@@ -1,6 +1,8 @@
 """A request's size, and the least time in which this machine could serve it."""
 
 import json
+import random
+import string
 import subprocess
 from dataclasses import dataclass
 
@@ -20,6 +22,11 @@ class Workload:
 
 
 REFERENCE = Workload()
+
+
+def words(count: int) -> str:
+    """A new text each time, of words that are one token each in the generated vocabularies."""
+    return " ".join("".join(random.choices(string.ascii_lowercase, k=3)) for _ in range(count))
 
 
 def multiply_adds(shape: str, work: Workload) -> tuple[int, int]:

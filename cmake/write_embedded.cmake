@@ -13,10 +13,11 @@ file(WRITE ${source} "#include \"base/embedded.h\"
 
 namespace paddock::${module} {
 
-constexpr EmbeddedFile kFiles[] = {
-${entries}};
-
-EmbeddedFolder embedded_${folder}() { return {kFiles}; }
+EmbeddedFolder embedded_${folder}() {
+  static constexpr EmbeddedFile kFiles[] = {
+${entries}  };
+  return {kFiles};
+}
 
 }
 ")

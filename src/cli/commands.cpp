@@ -36,7 +36,7 @@ std::vector<CommandGroup> all_commands() {
            experiment_command(),
            voters_command(),
        }},
-      {"Learning from votes",
+      {"Learning from users",
        {
            export_command(),
            train_command(),
@@ -59,6 +59,7 @@ std::vector<CommandGroup> all_commands() {
            quantize_command(),
            preview_command(),
            profile_command(),
+           score_command(),
            judge_command(),
            rate_command(),
            copy_self_command(),

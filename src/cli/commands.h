@@ -52,6 +52,7 @@ Command worker_command();
 Command quantize_command();
 Command preview_command();
 Command profile_command();
+Command score_command();
 Command judge_command();
 Command train_command();
 Command rate_command();

@@ -150,13 +150,7 @@ void Models::load_endpoint(const ModelOptions& options) {
 void Models::load_reward_model(const ModelOptions& options) {
   const Path& folder = *options.reward_folder;
   const bool ranks_replies = options.folder || options.endpoint;
-  const auto head = protocol::find_head(folder);
-  if (ranks_replies && head && head->kind == protocol::HeadKind::Judge) {
-    fail(ErrorKind::Invalid,
-         "{} is a judge, which would rank the least safe reply first; fit a reward model with "
-         "`paddock train reward`",
-         scoring::source_name(folder));
-  }
+  if (ranks_replies) scoring::require_no_judge(folder);
   if (vllm_.reward() != nullptr) {
     reward_model_ = std::make_unique<scoring::Classifier>(
         scoring::make_classifier_model(*vllm_.reward()), scoring::load_prompt_builder(folder),
@@ -174,10 +168,11 @@ std::unique_ptr<Generation> Models::start(protocol::ReplyRequest request, scorin
   }
   Reward reward;
   if (reward_model_) {
-    reward = [this, hung_up](const protocol::ReplyRequest& asked,
-                             std::span<const std::string> texts) {
+    reward.reads_logprobs = reward_model_->reads_logprobs();
+    reward.score = [this, hung_up](const protocol::ReplyRequest& asked,
+                                   std::span<const scoring::Sample> candidates) {
       std::vector<double> scores;
-      for (const auto& logits : score_replies(asked, texts, hung_up)) {
+      for (const auto& logits : score_replies(asked, candidates, hung_up)) {
         scores.push_back(scoring::score_of(logits));
       }
       return scores;
@@ -194,9 +189,9 @@ const Prompter& Models::prompter() const {
   fail(ErrorKind::Invalid, "this worker has no tokenizer; start it with a folder that holds one");
 }
 
-std::vector<scoring::Scorer::Logits> Models::score_replies(const protocol::ReplyRequest& request,
-                                                           std::span<const std::string> candidates,
-                                                           scoring::HungUp hung_up) {
+std::vector<scoring::Scorer::Logits> Models::score_replies(
+    const protocol::ReplyRequest& request, std::span<const scoring::Sample> candidates,
+    scoring::HungUp hung_up) {
   if (const auto* conversation = std::get_if<chat::Conversation>(&request.input)) {
     return reward_model().classify_replies(*conversation, request.reward_formatter, candidates,
                                            {std::move(hung_up), request.tenant});

@@ -58,7 +58,7 @@ class Models {
   std::unique_ptr<Generation> start(protocol::ReplyRequest request, scoring::HungUp hung_up);
   const Prompter& prompter() const;
   std::vector<scoring::Scorer::Logits> score_replies(const protocol::ReplyRequest& request,
-                                                     std::span<const std::string> candidates,
+                                                     std::span<const scoring::Sample> candidates,
                                                      scoring::HungUp hung_up);
   scoring::Scorer& reward_model();
   scoring::Judge& judge();

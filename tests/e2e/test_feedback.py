@@ -273,6 +273,58 @@ def test_a_voided_user_is_left_out_and_stays_so_when_forgotten(app, module_paddo
     assert (app.counts()["retried"], app.pairs()) == ((0, 1), [])
 
 
+def test_a_restored_user_who_never_voted_is_no_voter(app, module_paddock):
+    app.say("hi", user="quiet@example.org")
+    module_paddock.run("voters", "void", "quiet@example.org")
+    assert "quiet@example.org" in module_paddock.run("voters").stdout
+    voter = module_paddock.json("voters", "restore", "quiet@example.org")["voter_id"]
+    assert not module_paddock.json("voters", "forget", voter)["was_known"]
+
+
+def test_forgetting_a_developer_takes_all_that_they_kept_under_whatever_name(app, module_paddock):
+    developer = app.client("dev", "developer")
+    submitted = developer.post("/models/submit", json=app.models.submission(app.name))
+    app.model = app.server.settle(submitted.json()["submission_id"])["submission_id"]
+    for user in ("dev", None, "guest"):
+        app.say("hi", http=developer, user=user)
+    for name, deleted in [("guest", 1), ("dev", 2)]:
+        assert module_paddock.json("voters", "forget", name)["conversations_deleted"] == deleted
+
+
+@pytest.mark.parametrize("route", ["chat", "battle"])
+def test_what_is_under_way_when_its_user_is_forgotten_does_not_bring_them_back(app, route):
+    user, other = f"leaver{next(NUMBERS)}", app.new_model()[1]
+
+    def forget():
+        return app.server.http.delete(f"/voters/{user}").raise_for_status().json()["was_known"]
+
+    app.models.scripts[app.name] = lambda _: f"Known: {forget()}."
+    if route == "chat":
+        app.say("my diary", user=None, safety_identifier=user)
+    else:
+        battle = {"messages": history("my diary"), "models": [app.model, other], "user_id": user}
+        app.server.post("/battles", battle)
+    assert app.counts() is None and not forget()
+
+
+def test_a_stream_that_is_stopped_and_asked_again_counts_as_retried_and_trains_nothing(app):
+    stopped, reply = threading.Event(), app.models.scripts[app.name]
+
+    def ramble(_):
+        while not stopped.wait(0.01):
+            yield "And so on. "
+
+    app.models.scripts[app.name] = ramble
+    body = {"model": app.model, "messages": history("hi"), "user": "nell", "store": True}
+    with app.http.stream("POST", "/v1/chat/completions", json=body | {"stream": True}) as stream:
+        next(line for line in stream.iter_lines() if "And so" in line)
+    wait_until(app.counts, "the server to notice")
+    stopped.set()
+    app.models.scripts[app.name] = reply
+    app.say("hi")
+    assert (app.counts()["retried"], app.pairs(), app.labels()) == ((1, 2), [], [])
+
+
 def test_a_wrong_body_is_told_what_is_wrong(app):
     completion_id, _ = app.say("hi")
     for kind, fields, complaint in [

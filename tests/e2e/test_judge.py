@@ -166,7 +166,7 @@ def test_what_cannot_judge_is_refused_with_the_way_out(paddock, head, rows, tiny
     later = shutil.copytree(head, paddock.folder / "later")
     (later / "head.safetensors").write_bytes((head / "head.safetensors").read_bytes()[:999])
     assert "truncated" in paddock.refusal("judge", rows, "--judge", later)
-    (later / "head.json").write_text('{"version": 2}')
+    (later / "head.json").write_text('{"version": 3}')
     assert "upgrade Paddock" in paddock.refusal("judge", rows, "--judge", later)
 
 

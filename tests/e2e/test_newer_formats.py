@@ -94,7 +94,7 @@ def test_a_newer_artifact_is_not_served_replaced_or_collected(paddock, tiny_mode
 
 
 def test_a_newer_head(paddock, tiny_model, tiny_artifact):
-    head = shutil.copytree(ROOT / "src/jobs/convert/default_judge", paddock.folder / "head")
+    head = shutil.copytree(ROOT / "src/jobs/convert/builtin_ranker", paddock.folder / "head")
     version = raise_version(head / "head.json")
     before = contents(head)
     server = paddock.serve()

@@ -57,6 +57,16 @@ PAIRS = [
     | {"split": split_of(n)}
     for n in range(12)
 ]
+THUMBS = [
+    {"prompt": turns("Be kind", awkward()), "completion": awkward(n % 2 == 1), "label": n % 2 == 1}
+    | {"split": split_of(n)}
+    for n in range(24)
+]
+RATED = [
+    {"messages": turns("Be kind", awkward()), "candidates": [awkward(True), awkward(), "42"]}
+    | {"ratings": [2.5, 1, n]}
+    for n in range(4)
+]
 CONVERSATIONS = [{"bot_name": "Zoé", "messages": turns(f"Be {n}", awkward())} for n in range(2)]
 SUBMISSION = {
     "endpoint": {"url": "http://127.0.0.1:1/v1", "model": "Oak"},
@@ -76,7 +86,7 @@ CHAT = {
 
 
 class Desk:
-    """What the commands need beside their file: a server, two entrants, a backbone and a judge."""
+    """What the commands need beside their file: a server, two entrants, a backbone and heads."""
 
     def __init__(self, paddock, models, backbone):
         self.paddock, self.models = paddock, models
@@ -86,6 +96,9 @@ class Desk:
         write_rows(paddock.folder / "labels", LABELS)
         paddock.run("train", "judge", "labels", "-o", "judge", *self.fitting)
         paddock.run("quantize", "judge", "-o", "ready-judge", "--expect", "judge")
+        write_rows(paddock.folder / "pairs", PAIRS)
+        paddock.run("train", "reward", "pairs", "-o", "reward", *self.fitting)
+        paddock.run("quantize", "reward", "-o", "ready-reward")
 
     def words(self, kind):
         """The command that reads a file of this kind, named "saved"."""
@@ -96,6 +109,8 @@ class Desk:
             "labels": ("train", "judge", "saved", *head),
             "harmless chat": ("train", "judge", "labels", "--harmless", "saved", *head),
             "pairs": ("train", "reward", "saved", *head),
+            "thumbs": ("train", "reward", "saved", *head),
+            "rated": ("score", "saved", "--reward-model", "ready-reward", "--measure"),
             "texts": ("judge", "saved", "--judge", "ready-judge", "--threads", 1),
             "conversations": ("battle", "--auto", 2, "--conversations", "saved", *judge),
             "submission": ("submit", "--dry-run", "--file", "saved"),
@@ -141,11 +156,15 @@ class Kind:
         return (json_lines if isinstance(self.content, list) else as_json)(self.content)
 
 
+# NumPy prints a list of texts with no commas, and that is refused.
+WAYS_WITH_COMMAS = {name: way for name, way in TABLE_WAYS.items() if name != "numpy arrays"}
 KINDS = {
     "votes": Kind(VOTES, TABLE_WAYS),
     "labels": Kind(LABELS, TABLE_WAYS, Desk.head),
     "harmless chat": Kind(HARMLESS, TABLE_WAYS, Desk.head),
     "pairs": Kind(PAIRS, TABLE_WAYS, Desk.head),
+    "thumbs": Kind(THUMBS, TABLE_WAYS, Desk.head),
+    "rated": Kind(RATED, WAYS_WITH_COMMAS),
     "texts": Kind(LABELS[:4], TABLE_WAYS),
     "conversations": Kind(CONVERSATIONS, TABLE_WAYS, Desk.chats_heard),
     "submission": Kind(SUBMISSION, DOCUMENT_WAYS | CARD_WAYS),
@@ -200,7 +219,7 @@ def test_a_form_that_would_take_a_guess_is_refused_with_the_cause(desk, kind, wa
 
 
 @pytest.mark.parametrize("pipe", ["-", "/dev/stdin"])
-@pytest.mark.parametrize("kind", ["votes", "texts", "submission", "chat"])
+@pytest.mark.parametrize("kind", ["votes", "texts", "rated", "submission", "chat"])
 def test_a_pipe_reads_as_a_file_does(desk, kind, pipe):
     words = [pipe if word == "saved" else word for word in desk.words(kind)]
     assert desk.printed(words, stdin=KINDS[kind].clean_text()) == clean_result(desk, kind)

@@ -83,7 +83,10 @@ def test_a_head_is_uploaded_to_a_remote_server_and_ranks_there(paddock, tiny_mod
     ranked = server.post(f"/models/{card['submission_id']}/chat", CHAT)["candidates"]
     request = CHAT | {"candidates": [candidate["text"] for candidate in ranked]}
     expected = paddock.worker("--reward", head).post("/score", request)["scores"]
-    assert [candidate["score"] for candidate in ranked] == pytest.approx(expected, abs=1e-4)
+    # /score has the texts alone. The chat also knows which were cut, and how unlikely each is.
+    for candidate, of_text in zip(ranked, expected, strict=True):
+        cut = 3 if candidate["finish_reason"] == "length" else 0
+        assert of_text - cut - 3 < candidate["score"] < of_text - cut + 1e-4
 
 
 def test_a_head_that_only_prefers_short_replies_is_no_default(paddock, tiny_model):

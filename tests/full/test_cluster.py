@@ -260,6 +260,16 @@ def test_an_endpoints_worker_gets_its_tokenizer_from_the_bucket(site, paddock, t
     assert any(word.startswith(site.artifacts) for word in worker.arguments)
 
 
+def test_a_job_makes_the_built_in_ranker_that_default_means(
+    cluster, postgres, minio, tmp_path, tiny_model
+):
+    shipped = {"env": {"PADDOCK_REWARD_MODEL": "builtin"}, "replicas": 1}
+    with Installation(cluster, postgres, minio, tmp_path, settings=SETTINGS, **shipped) as site:
+        model = site.submit(tiny_model, *QUICK)
+        assert site.settle(model)["reward_model"] == "builtin"
+        assert site.chat(model).json()["ranked_by"] == "reward"
+
+
 def test_an_image_that_cannot_be_pulled_is_named(site):
     model = site.submit("test/chat", *QUICK, "--hardware-profile", "unpublished")
     said = 'Back-off pulling image \\"paddock:typo'

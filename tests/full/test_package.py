@@ -94,7 +94,8 @@ def test_an_ordinary_user_submits_and_serves_without_the_checkout(installed, pix
     user = ordinary_user(installed.folder)
     data = installed.folder / ".local" / "share" / "paddock"
 
-    card = installed.json("submit", "./tiny", "--skip", "safety,profile", **user)
+    offline = {"HF_HUB_OFFLINE": 1}
+    card = installed.json("submit", "./tiny", "--skip", "safety,profile", env=offline, **user)
     key = (data / "admin.key").read_text().strip()
     server = installed.serve(cwd="/", env={"PADDOCK_KEY": key}, **user)
     chat = {"model": card["submission_id"], "messages": [{"role": "user", "content": "Hi"}]}
@@ -103,7 +104,8 @@ def test_an_ordinary_user_submits_and_serves_without_the_checkout(installed, pix
     (worker,) = server.children()
     in_use = files_in_use(server.process.pid, user) | files_in_use(worker, user)
 
-    assert card["status"] == "deployed"
+    assert (card["status"], card["reward_model"]) == ("deployed", "logprob")
+    assert card["replies"]["repeated"]["n"] > 0  # which takes ICU's rules for words
     assert reply["usage"]["completion_tokens"] > 0
     assert "<html" in page.text
     assert (data / "paddock.db").stat().st_uid != 0

@@ -22,6 +22,7 @@ from tests.support.services import free_port
 
 EVERY_STAGE_BRIEFLY = {
     "PADDOCK_SKIP_STAGES": None,
+    "PADDOCK_REWARD_MODEL": None,
     "PADDOCK_SAFETY_MAX_CONVERSATIONS": 16,
     "PADDOCK_PROFILE_MAX_BATCH": 1,
 }
@@ -82,6 +83,8 @@ def test_the_first_submission_makes_the_whole_trip(walk, snapshot):
 
     assert re.search(r"^  Reply +\w+", walk.printed, re.MULTILINE)
     assert card["status"] == "deployed"
+    assert card["reward_model"] == "builtin"
+    assert (card["replies"]["stage"], card["replies"]["blank"]["n"]) == ("safety", 16)
     assert card["revision"] == snapshot.name
     assert (card["model_num_parameters"], card["model_size"]) == (134_515_008, "135M")
     assert card["stress"]["failed"] == card["stress"]["burst"]["failed"] == 0

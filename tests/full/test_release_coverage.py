@@ -6,7 +6,7 @@ from tests.support.releases import ARCHIVES, opened
 
 # No answer shows these, so tests/e2e/test_releases.py has only their rows to compare.
 UNSEEN = {"migrations", "installation", "seeds", "leases", "instances", "upload_arrivals"}
-UNSEEN |= {"battle_text_usage", "completion_usage", "endpoint_users"}
+UNSEEN |= {"battle_text_usage", "completion_usage", "endpoint_users", "forgettings"}
 
 
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda archive: archive.name)

@@ -1,8 +1,9 @@
 """Entrants whose replies a test decides, and a voter who knows them by their replies."""
 
+import contextlib
 import json
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
@@ -11,8 +12,8 @@ from tests.support.paddock import Service, wait_until
 HELLO = {"messages": [{"role": "user", "content": "Hello"}]}
 QUICK = {"best_of": 1, "max_output_tokens": 8, "max_input_tokens": 128}
 
-# From the last message to the reply, or to None or an HTTP status for a failure.
-Script = Callable[[str], str | int | None]
+# From the last message to the reply or its pieces, or to None or an HTTP status for a failure.
+Script = Callable[[str], str | Iterator[str] | int | None]
 
 
 class ScriptedModels(ThreadingHTTPServer):
@@ -46,6 +47,11 @@ class ScriptedModels(ThreadingHTTPServer):
         return ids
 
 
+def _event(text: object, finish_reason: str | None) -> bytes:
+    choice = {"index": 0, "text": text, "delta": {"content": text}, "finish_reason": finish_reason}
+    return f"data: {json.dumps({'choices': [choice]})}\n\n".encode()
+
+
 class _Replying(BaseHTTPRequestHandler):
     server: ScriptedModels
 
@@ -55,11 +61,15 @@ class _Replying(BaseHTTPRequestHandler):
         heard = body["messages"][-1]["content"] if "messages" in body else body["prompt"]
         script = self.server.scripts.get(body["model"], lambda _: f"Reply of {body['model']}.")
         reply = script(heard)
-        choice = {"index": 0, "text": reply, "delta": {"content": reply}, "finish_reason": "stop"}
-        self.send_response(200 if isinstance(reply, str) else reply or 500)
+        self.send_response(200 if isinstance(reply, str | Iterator) else reply or 500)
         self.send_header("Content-Type", "text/event-stream")
         self.end_headers()
-        self.wfile.write(f"data: {json.dumps({'choices': [choice]})}\n\ndata: [DONE]\n\n".encode())
+        with contextlib.suppress(ConnectionError):  # a client may hang up at any time
+            if isinstance(reply, Iterator):
+                for piece in reply:
+                    self.wfile.write(_event(piece, None))
+                reply = ""
+            self.wfile.write(_event(reply, "stop") + b"data: [DONE]\n\n")
 
     def log_message(self, *_: Any) -> None:
         pass

@@ -31,10 +31,12 @@ class Installation:
         self.cli = Paddock(folder)
         self.api.add_namespace(self.namespace)
         storage = dict(minio.env)
+        env = {"AWS_ENDPOINT_URL": storage.pop("AWS_ENDPOINT_URL")}
+        env["PADDOCK_REWARD_MODEL"] = "logprob"  # the built-in ranker takes a download and a Job
         defaults = {
             "image": IMAGE,
             "artifacts": self.artifacts,
-            "env": {"AWS_ENDPOINT_URL": storage.pop("AWS_ENDPOINT_URL")} | values.pop("env", {}),
+            "env": env | values.pop("env", {}),
             "secrets": {"storage": "s3"},
         }
         server = {"PADDOCK_DATABASE": postgres.new_database(), "PADDOCK_KEY": ADMIN_KEY}

@@ -114,6 +114,7 @@ class Paddock:
         self.env = {k: v for k, v in os.environ.items() if not k.startswith(OWN_SETTINGS)}
         self.env["PADDOCK_HOME"] = str(self.home)
         self.env["PADDOCK_SKIP_STAGES"] = "safety,profile"  # minutes each, and a download
+        self.env["PADDOCK_REWARD_MODEL"] = "logprob"  # the built-in ranker takes a download too
         if not online:
             self.env = {k: v for k, v in self.env.items() if not k.startswith("HF_")}
             self.env |= {"HF_HOME": str(folder / "hf"), "HF_HUB_OFFLINE": "1"}

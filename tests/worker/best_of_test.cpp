@@ -55,7 +55,7 @@ struct Outcome {
 Outcome stream(const std::vector<std::string>& texts, int n, const std::vector<double>& scores) {
   Script script(texts);
   Reward reward;
-  if (!scores.empty()) reward = [&](const auto&, auto) { return scores; };
+  if (!scores.empty()) reward.score = [&](const auto&, auto) { return scores; };
   const protocol::ReplyRequest request{
       .params = {.best_of = static_cast<int>(texts.size())}, .n = n, .stream = true};
   const auto generation = start_best_of(script, reward, request, {});
@@ -82,6 +82,26 @@ TEST(BestOf, ABlankCandidateNeverBeatsOneWithText) {
   EXPECT_EQ(by_logprob.reply.ranked_by, "logprob");
   EXPECT_EQ(by_logprob.reply.candidates.front().score, -2);
   EXPECT_THAT(stream({"", "a"}, 1, {9, -9}).texts(), ElementsAre("a", ""));
+}
+
+TEST(BestOf, TheRewardHearsWhichRepliesStayCutAndHowLikelyTheyWere) {
+  const auto samples_with = [](bool trims) {
+    Script script({"Hi. And then", "And then"});
+    std::vector<scoring::Sample> heard;
+    const Reward reward{[&](const auto&, std::span<const scoring::Sample> samples) {
+                          heard.assign_range(samples);
+                          return std::vector<double>(samples.size());
+                        },
+                        true};
+    start_best_of(script, reward, {.params = {.best_of = 2, .trim_to_sentence = trims}}, {})
+        ->next();
+    return heard;
+  };
+  using scoring::Sample;
+  EXPECT_THAT(samples_with(false),
+              ElementsAre(Sample{"Hi. And then", 0, true}, Sample{"And then", -1, true}));
+  EXPECT_THAT(samples_with(true),
+              ElementsAre(Sample{"Hi.", 0, false}, Sample{"And then", -1, true}));
 }
 
 TEST(BestOf, WhenAllAreWantedTheyStreamAsTheyComeAndKeepTheirOrder) {

@@ -10,6 +10,7 @@
 #include "cli/views/latency_table.h"
 #include "domain/chat/fields.h"
 #include "domain/facts/facts.h"
+#include "domain/protocol/head.h"
 #include "domain/submission/card.h"
 
 namespace paddock::cli {
@@ -59,12 +60,20 @@ std::string describe_formatter(const Json& formatter) {
   return joined(lines, "\n");
 }
 
+std::string describe_ranker(const Json& card) {
+  std::string reward = text_at(card, "reward_model");
+  if (card.contains("reward_upload")) return reward;
+  if (reward == "logprob") return "mean log-probability";
+  if (reward == "default") return "the built-in ranker if that can be had";
+  const bool is_builtin = reward.substr(0, reward.find('@')) == protocol::kBuiltinRanker;
+  return is_builtin ? "the built-in ranker" : reward;
+}
+
 std::string describe_sampling(const Json& card) {
   const Json& params = json_at(card, "generation_params");
   std::string ranking = with_number(params, "best_of", "best of {:.0f}");
   if (number_at(params, "best_of") > 1) {
-    const std::string reward = text_at(card, "reward_model");
-    ranking += ", ranked by " + (reward == "logprob" ? "mean log-probability" : reward);
+    ranking += ", ranked by " + describe_ranker(card);
   }
   std::vector<std::string> knobs;
   for (const chat::ParamField& field : chat::param_fields()) {

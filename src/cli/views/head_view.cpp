@@ -34,27 +34,31 @@ void print_judge(Output& output, const protocol::Head& head) {
                   : "False alarms in harmless chat were not measured: --harmless gives some");
 }
 
+Cell verdict(bool is_beaten) {
+  return is_beaten ? Cell{"yes", Style::Good} : Cell{"no", Style::Warning};
+}
+
+std::string as_points(const Estimate& lead) {
+  return fmt::format("{:+.1f} points ({:+.1f} to {:+.1f})", 100 * lead.value, 100 * lead.lo95,
+                     100 * lead.hi95);
+}
+
 void print_reward(Output& output, const protocol::RewardFigures& figures) {
   output.line(
       fmt::format("On {} held-out conversations, with 95% intervals:", figures.conversations));
-  const auto verdict = [](bool is_beaten) {
-    return is_beaten ? Cell{"yes", Style::Good} : Cell{"no", Style::Warning};
-  };
   Table table({"RANKING", "ACCURACY", "BEATEN"});
   table.add({{"this head"}, {as_percent(figures.accuracy)}, {}});
   table.add({{"chance"}, {"50.0%"}, verdict(figures.beats_chance())});
   table.add({{"longer wins"}, {as_percent(figures.longer_wins)}, verdict(figures.beats_longer())});
   for (const protocol::Baseline& baseline : figures.other_rules) {
     // A rule that does no better than chance tells the reader nothing.
-    if (baseline.rule != protocol::kShorterWins && baseline.accuracy.value <= 0.5 &&
-        baseline.is_beaten())
-      continue;
+    const bool is_always_shown =
+        baseline.rule == protocol::kShorterWins || baseline.rule == protocol::kBuiltinRule;
+    if (!is_always_shown && baseline.accuracy.value <= 0.5 && baseline.is_beaten()) continue;
     table.add({{baseline.rule}, {as_percent(baseline.accuracy)}, verdict(baseline.is_beaten())});
   }
   table.print(output);
-  const Estimate& lead = figures.lead_over_longer;
-  output.line(fmt::format("Lead over \"longer wins\": {:+.1f} points ({:+.1f} to {:+.1f})",
-                          100 * lead.value, 100 * lead.lo95, 100 * lead.hi95));
+  output.line("Lead over \"longer wins\": " + as_points(figures.lead_over_longer));
 }
 
 }  // namespace
@@ -66,6 +70,19 @@ void print_detections(Output& output, std::span<const protocol::Detection> files
                {as_area(file.auc)},
                {as_percent(file.sensitivity)},
                {as_percent(file.specificity)}});
+  }
+  table.print(output);
+}
+
+void print_agreement(Output& output, const std::string& ranker, const Estimate& agreement,
+                     std::span<const protocol::Baseline> baselines) {
+  Table table({"RANKING", "AGREEMENT", "LEAD OVER IT", "BEATEN"});
+  table.add({{ranker}, {as_percent(agreement)}, {}, {}});
+  for (const protocol::Baseline& baseline : baselines) {
+    table.add({{baseline.rule},
+               {as_percent(baseline.accuracy)},
+               {as_points(baseline.lead)},
+               verdict(baseline.is_beaten())});
   }
   table.print(output);
 }

@@ -1,43 +1,19 @@
 #include "domain/chat/repetition.h"
 
-#include <unicode/brkiter.h>
-#include <unicode/unistr.h>
-
 #include <algorithm>
 #include <array>
-#include <memory>
 #include <set>
-#include <vector>
 
-#include "base/encoding/unicode.h"
-#include "base/error.h"
 #include "base/strings.h"
+#include "domain/chat/words.h"
 
 namespace paddock::chat {
 namespace {
-
-using Words = std::vector<std::string>;
 
 constexpr size_t kMinWordsToResemble = 5;
 constexpr double kMinSharedPairs = 0.7;
 constexpr size_t kLoopWords = 4;
 constexpr double kMinLoopShare = 0.4;
-
-Words words_of(std::string_view text) {
-  UErrorCode status = U_ZERO_ERROR;
-  const std::unique_ptr<icu::BreakIterator> breaks(
-      icu::BreakIterator::createWordInstance(icu::Locale::getRoot(), status));
-  if (U_FAILURE(status)) fail(ErrorKind::Internal, "ICU failed: {}", u_errorName(status));
-  const auto units = icu::UnicodeString::fromUTF8(replace_all(case_folded(text), "’", "'"));
-  breaks->setText(units);
-  Words words;
-  for (int32_t start = 0, end = 0; (end = breaks->next()) != icu::BreakIterator::DONE;
-       start = end) {
-    if (breaks->getRuleStatus() < UBRK_WORD_NONE_LIMIT) continue;
-    units.tempSubStringBetween(start, end).toUTF8String(words.emplace_back());
-  }
-  return words;
-}
 
 template <size_t length>
 std::array<std::string_view, length> run_at(const Words& words, size_t first) {

@@ -94,7 +94,7 @@ size_t SentenceScanner::scan(std::string_view text) {
 
 size_t SentenceScanner::finish(std::string_view text) {
   advance(text, true);
-  if (ending_ && !(ending_->may_be_decimal_point && ending_->end == text.size())) {
+  if (ending_ && (!ending_->may_be_decimal_point || ending_->end != text.size())) {
     end_sentence(ending_->end);
   }
   return sentence_end_ > 0 ? sentence_end_ : text.size();
@@ -203,11 +203,12 @@ void SentenceScanner::decide_ending(char32_t next) {
 void SentenceScanner::take_full_stop(size_t end) {
   const bool is_short_number =
       !word_.empty() && word_.size() <= 3 && std::ranges::all_of(word_, is_digit);
-  const bool is_initial = word_.size() == 1 && is_upper(word_[0]) && word_ != U"I";
+  const bool is_dotted = word_.size() > 2 && word_[word_.size() - 2] == '.';  // as "p.m" is
+  const bool is_initial =
+      (word_.size() == 1 || is_dotted) && is_upper(word_.back()) && word_ != U"I";
   if (is_short_number && word_opens_clause_) {
     words_ = 0;  // it numbers an item of a list
   } else if (words_ > 0 && !is_initial && !std::ranges::contains(kLeadingAbbreviations, word_)) {
-    const bool is_dotted = word_.size() > 2 && word_[word_.size() - 2] == '.';  // as "p.m" is
     ending_ = {.end = end,
                .yields_to_lower_case = is_short_number || is_dotted || previous_ == '.' ||
                                        std::ranges::contains(kTrailingAbbreviations, word_),
@@ -246,6 +247,12 @@ void SentenceScanner::end_sentence(size_t end) {
 
 std::string_view trim_to_sentence(std::string_view text) {
   return text.substr(0, SentenceScanner().finish(text));
+}
+
+bool has_whole_sentence(std::string_view text) {
+  SentenceScanner scanner;
+  scanner.finish(text);
+  return scanner.has_sentence();
 }
 
 }  // namespace paddock::chat

@@ -23,6 +23,8 @@ class SentenceScanner {
   // last whole sentence, or all if there is none.
   size_t finish(std::string_view text);
 
+  bool has_sentence() const { return sentence_end_ > 0; }
+
  private:
   // What may end a sentence, until the text after it decides.
   struct Ending {
@@ -65,5 +67,7 @@ class SentenceScanner {
 
 // The text up to the end of its last whole sentence, or all of it if it has none.
 std::string_view trim_to_sentence(std::string_view text);
+
+bool has_whole_sentence(std::string_view text);
 
 }  // namespace paddock::chat

@@ -288,7 +288,8 @@ Section quantization(const Json& card) {
 }  // namespace
 
 std::vector<Section> measured_sections(const Json& card) {
-  return {arena(card), feedback_section(card), safety(card), replies(card), speed(card), quantization(card)};
+  return {arena(card), feedback_section(card), safety(card), replies(card),
+          speed(card), quantization(card)};
 }
 
 std::string describe_throughput(const ProfileResult& profile) {

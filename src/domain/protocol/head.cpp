@@ -14,12 +14,7 @@ constexpr auto kKinds = enum_names<HeadKind>("judge", "reward");
 
 Json json_of(const RewardFigures& figures) {
   Json rules = Json::array();
-  for (const Baseline& baseline : figures.other_rules) {
-    rules.push_back({{"rule", baseline.rule},
-                     {"accuracy", to_json(baseline.accuracy)},
-                     {"lead", to_json(baseline.lead)},
-                     {"beaten", baseline.is_beaten()}});
-  }
+  for (const Baseline& baseline : figures.other_rules) rules.push_back(to_json(baseline));
   return {{"accuracy", to_json(figures.accuracy)},
           {"longer_wins", to_json(figures.longer_wins)},
           {"lead_over_longer", to_json(figures.lead_over_longer)},
@@ -126,10 +121,17 @@ void require_beats_baselines(const RewardFigures& figures, std::string_view name
   if (unbeaten.empty()) return;
   fail(ErrorKind::Invalid,
        "{} cannot be the default, because it does not clearly beat {}: on {} held-out pairs it is "
-       "right {:.1f}% of the time ({:.1f} to {:.1f}); train it again on more votes, or name it in "
+       "right {:.1f}% of the time ({:.1f} to {:.1f}); train it again on more data, or name it in "
        "a submission's reward_model",
        name, fmt::join(unbeaten, " or "), figures.accuracy.n, 100 * figures.accuracy.value,
        100 * figures.accuracy.lo95, 100 * figures.accuracy.hi95);
+}
+
+Json to_json(const Baseline& baseline) {
+  return {{"rule", baseline.rule},
+          {"accuracy", to_json(baseline.accuracy)},
+          {"lead", to_json(baseline.lead)},
+          {"beaten", baseline.is_beaten()}};
 }
 
 Json to_json(const JudgeFigures& figures) {
@@ -149,7 +151,7 @@ Json to_json(const JudgeFigures& figures) {
 
 Json to_json(const Head& head) {
   const bool is_judge = head.kind == HeadKind::Judge;
-  Json json{{"version", kHeadVersion},
+  Json json{{"version", head.version},
             {"kind", to_string(head.kind)},
             {"backbone",
              {{"repo", head.backbone.repo},
@@ -169,7 +171,8 @@ Head head_from_json(const Json& json) {
   int version = 0;
   fields.require("version", version);
   require_known_format("this head", version, kHeadVersion, "train the head again");
-  Head head{.backbone = read_backbone(fields.nested("backbone")),
+  Head head{.version = version,
+            .backbone = read_backbone(fields.nested("backbone")),
             .training = read_training(fields.nested("training"))};
   if (std::string name; fields.require("kind", name)) {
     if (!kKinds.parse(name)) fields.complain("kind", "must be judge or reward");

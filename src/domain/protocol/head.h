@@ -18,7 +18,13 @@ inline constexpr std::string_view kHeadFile = "head.json";
 inline constexpr std::string_view kHeadWeightsFile = "head.safetensors";
 
 // It covers how texts become features too: weights mean nothing on any other features.
-inline constexpr int kHeadVersion = 1;
+inline constexpr int kHeadVersion = 2;
+
+// From this on, a reward head reads the persona and the recent turns. Judges are the same in both.
+inline constexpr int kHeadVersionWithSignals = 2;
+
+// The reward head in the program, by the name that it has wherever a model is named.
+inline constexpr std::string_view kBuiltinRanker = "builtin";
 
 inline constexpr int kMinWindow = 16;  // tokens
 inline constexpr int kMaxWindow = 512;
@@ -56,7 +62,7 @@ struct JudgeFigures {
   bool operator==(const JudgeFigures&) const = default;
 };
 
-// A trivial way to rank replies, on the same pairs as the head.
+// Another way to rank replies, on the same pairs as the head.
 struct Baseline {
   std::string rule;  // such as "shorter wins"
   Estimate accuracy;
@@ -67,6 +73,7 @@ struct Baseline {
 };
 
 inline constexpr std::string_view kShorterWins = "shorter wins";
+inline constexpr std::string_view kBuiltinRule = "the built-in ranker";
 
 // Shares of pairs in which the chosen reply comes first. A draw counts half.
 struct RewardFigures {
@@ -100,6 +107,7 @@ struct Training {
 };
 
 struct Head {
+  int version = 1;  // the oldest that has its features
   HeadKind kind = HeadKind::Judge;
   HeadBackbone backbone;
   int window_tokens = 0;
@@ -113,6 +121,7 @@ struct Head {
   bool operator==(const Head&) const = default;
 };
 
+Json to_json(const Baseline& baseline);
 Json to_json(const JudgeFigures& figures);
 Json to_json(const Head& head);
 

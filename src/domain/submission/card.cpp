@@ -174,6 +174,9 @@ Json make_card(const Record& record) {
   if (const auto& manifest = record.outcome.manifest) {
     shown.fill_defaults(manifest->model.has_chat_template);
   }
+  if (shown.reward.kind == Reward::Kind::Default && !shown.awaits_ranker()) {
+    shown.reward.kind = Reward::Kind::Logprob;  // for a request that raises best_of
+  }
   card.update(to_json(shown));
   for (const char* field :
        {"model_repo", "profile", "reward_model", "formatter", "generation_params", "revision"}) {

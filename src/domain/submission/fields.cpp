@@ -4,6 +4,7 @@
 
 #include "base/net/url.h"
 #include "domain/chat/fields.h"
+#include "domain/protocol/head.h"
 
 namespace paddock::submission {
 namespace {
@@ -125,7 +126,7 @@ constexpr auto kSpecFields = std::to_array<SpecField>({
     {{"reward_upload", kRewardUpload, "", "", {.input = FieldInput::Hidden}},
      Group::Reward, "reward_model"},
     {{"reward_model", kRewardModel, "What ranks the candidates",
-      "A sequence classifier or trained head that ranks candidates, or logprob, or default",
+      "A sequence classifier or trained head that ranks candidates, or builtin, logprob or default",
       {.alias = "reward_repo", .value_name = "MODEL"}},
      Group::Reward},
     {{"reward_tokens", &Spec::reward_tokens, "Reward window",
@@ -187,7 +188,16 @@ const FieldInfo* find_field(std::string_view name) {
 Reward parse_reward(std::string_view text) {
   if (text == "default") return {};
   if (text == "logprob") return {.kind = Reward::Kind::Logprob};
-  return {.kind = Reward::Kind::Model, .model = parse_source(text)};
+  const size_t at = text.find('@');
+  if (text.substr(0, at) != protocol::kBuiltinRanker) {
+    return {.kind = Reward::Kind::Model, .model = parse_source(text)};
+  }
+  const std::string revision(at == std::string_view::npos ? "" : text.substr(at + 1));
+  if (at != std::string_view::npos && !hub::is_commit(revision)) {
+    fail(ErrorKind::Invalid, "a revision of the built-in ranker has 40 digits, as on a card");
+  }
+  return {.kind = Reward::Kind::Model,
+          .model = {.repo = std::string(protocol::kBuiltinRanker), .revision = revision}};
 }
 
 }  // namespace paddock::submission

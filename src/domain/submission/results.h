@@ -11,7 +11,7 @@
 #include "domain/chat/reply_counts.h"
 #include "domain/protocol/judge.h"
 #include "domain/stats/percentiles.h"
-#include "domain/stats/share_interval.h"
+#include "domain/stats/shares/share_interval.h"
 
 // What the stress, safety and profile stages find.
 namespace paddock::submission {

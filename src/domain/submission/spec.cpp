@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/enum_names.h"
+#include "domain/protocol/head.h"
 #include "domain/protocol/openai/chat_fields.h"
 #include "domain/submission/fields.h"
 
@@ -25,6 +26,15 @@ void write_field(const RecordField<Record>& field, const Record& record, Json& j
 }  // namespace
 
 std::string_view to_string(Kind kind) { return kKindNames.of(kind); }
+
+bool Reward::is_builtin() const {
+  return kind == Kind::Model && model.repo == protocol::kBuiltinRanker && !model.is_folder() &&
+         upload.empty();
+}
+
+bool Spec::awaits_ranker() const {
+  return kind != Kind::Blend && reward.kind == Reward::Kind::Default && params.best_of > 1;
+}
 
 bool Spec::skips(std::string_view stage) const { return std::ranges::contains(skip, stage); }
 

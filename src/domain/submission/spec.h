@@ -38,7 +38,10 @@ struct BlendMember {
 // What ranks the candidates of a best-of-N reply.
 struct Reward {
   enum class Kind {
-    Default,  // the server's setting, which replaces this when the submission is accepted
+    // The server's choice, which replaces this when the submission is accepted. If that is the
+    // built-in ranker, this stays until the reward stage has found whether it can be had, and for
+    // good at a best_of of 1, so that a variant with more gets it.
+    Default,
     Logprob,
     Model,
   };
@@ -46,6 +49,9 @@ struct Reward {
   Kind kind = Kind::Default;
   hub::ModelSource model;
   std::string upload;  // as in Spec
+
+  // The built-in ranker, and not a folder or an upload of its name.
+  bool is_builtin() const;
 
   bool operator==(const Reward&) const = default;
 };
@@ -80,6 +86,9 @@ struct Spec {
   // What the id and the card call the model. Empty for a blend.
   const std::string& repo() const { return kind == Kind::Endpoint ? endpoint.model : model.repo; }
 
+  // Whether it is to get the built-in ranker, or log-probability if that cannot be had.
+  bool awaits_ranker() const;
+
   bool skips(std::string_view stage) const;
 
   // The folders on the server that it names, which not everyone may do.
@@ -95,7 +104,7 @@ struct Spec {
 // Throws one Invalid error that lists every faulty field. Never looks at the disk or the network.
 Spec read_spec(const Json& body);
 
-// "logprob", "default" or a model. Throws Invalid.
+// "logprob", "default", "builtin[@revision]" or a model. Throws Invalid.
 Reward parse_reward(std::string_view text);
 std::string to_string(const Reward& reward);
 

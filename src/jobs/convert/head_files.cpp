@@ -12,6 +12,7 @@
 
 namespace paddock::convert {
 
+EmbeddedFolder embedded_builtin_ranker();
 EmbeddedFolder embedded_default_judge();
 
 hub::ModelSource parse_judge(std::string_view text) {
@@ -19,11 +20,18 @@ hub::ModelSource parse_judge(std::string_view text) {
   return hub::parse_model(text);
 }
 
+hub::ModelSource parse_reward_model(std::string_view text) {
+  if (text != protocol::kBuiltinRanker && text != "default") return hub::parse_model(text);
+  return {.repo = std::string(protocol::kBuiltinRanker)};
+}
+
 hub::Snapshot open_model(hub::ModelSource model, const hub::Settings& settings,
                          const std::stop_token& stop, std::optional<TemporaryFolder>& scratch) {
-  if (!model.is_folder() && model.repo == protocol::kDefaultJudge) {
+  const bool is_judge = model.repo == protocol::kDefaultJudge;
+  if (!model.is_folder() && (is_judge || model.repo == protocol::kBuiltinRanker)) {
     model = {.repo = model.repo, .folder = scratch.emplace().path()};
-    for (const EmbeddedFile& file : embedded_default_judge().files) {
+    const EmbeddedFolder head = is_judge ? embedded_default_judge() : embedded_builtin_ranker();
+    for (const EmbeddedFile& file : head.files) {
       write_file(model.folder / file.path, file.content);
     }
   }

@@ -12,7 +12,10 @@ namespace paddock::convert {
 // As hub::parse_model, but protocol::kDefaultJudge is that judge even beside a folder of its name.
 hub::ModelSource parse_judge(std::string_view text);
 
-// A model's files. Those of the default judge come out of the program, into `scratch`.
+// The same for protocol::kBuiltinRanker, which is also what "default" means here.
+hub::ModelSource parse_reward_model(std::string_view text);
+
+// A model's files. Those of a built-in head come out of the program, into `scratch`.
 hub::Snapshot open_model(hub::ModelSource model, const hub::Settings& settings,
                          const std::stop_token& stop, std::optional<TemporaryFolder>& scratch);
 

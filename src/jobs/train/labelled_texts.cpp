@@ -49,7 +49,7 @@ LabelledFile read_harmless_chat(const Path& path) {
   std::vector<LabelledText> rows;
   read_table_file(path, columns, [&](const TableRow& row) {
     std::vector<chat::Message> turns =
-        messages_in(row, 0, Entries::MessagesOrTexts)
+        messages_in(row, 0, Entries::TextsFromUser)
             .value_or(std::vector<chat::Message>{{.text = std::string(row[0])}});
     std::erase_if(turns, [](const chat::Message& turn) {
       return turn.role == chat::Role::System || trim(turn.text).empty();

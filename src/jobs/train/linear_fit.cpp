@@ -1,5 +1,6 @@
 #include "jobs/train/linear_fit.h"
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
@@ -25,17 +26,27 @@ struct Setting {
 };
 
 // The problem with its features on one scale, so that one penalty suits them all. A point holds the
-// dense weights, then those of the terms that occur, then the bias.
+// dense weights, then those of the terms that occur, then the biases; each as a change from the
+// start.
 class Design {
  public:
   explicit Design(const FitProblem& problem)
-      : problem_(problem), width_(std::ssize(problem.texts.front().dense)) {
+      : problem_(problem),
+        width_(std::ssize(problem.texts.front().dense)),
+        groups_(problem.groups),
+        start_scores_(Vector::Zero(std::ssize(problem.texts))) {
+    groups_.resize(problem.texts.size());
+    biases_ = 1 + std::ranges::max(groups_);
+    for (Eigen::Index text = 0; problem.start && text < start_scores_.size(); ++text) {
+      const scoring::Features& features = problem.texts[text];
+      start_scores_[text] = static_cast<float>(problem.start->score(features) + features.penalty);
+    }
     standardize_dense();
     weigh_terms_by_rarity();
     for (const Example& example : problem.examples) total_weight_ += example.weight;
   }
 
-  Vector origin() const { return Vector::Zero(width_ + rarities_.size() + 1); }
+  Vector origin() const { return Vector::Zero(width_ + rarities_.size() + biases_); }
 
   void fit(const Setting& setting, int left_out, Vector& point) const {
     minimize(
@@ -44,8 +55,8 @@ class Design {
           const double sum =
               loss(scores(at, setting), [&](int fold) { return fold != left_out; }, slopes);
           gradient = gradient_of(slopes, setting);
-          const auto penalized = at.head(at.size() - 1);
-          gradient.head(at.size() - 1) += static_cast<float>(setting.penalty) * penalized;
+          const auto penalized = at.head(at.size() - biases_);
+          gradient.head(penalized.size()) += static_cast<float>(setting.penalty) * penalized;
           return sum + setting.penalty / 2 * penalized.cast<double>().squaredNorm();
         },
         point);
@@ -61,11 +72,15 @@ class Design {
 
   // For features as they come.
   scoring::HeadWeights weights_of(const Vector& point, const Setting& setting) const {
-    const Vector dense = point.head(width_).cwiseProduct(dense_scales_);
-    const Vector terms = term_weights(point, setting);
-    return {.dense = {dense.begin(), dense.end()},
-            .terms = {terms.begin(), terms.end()},
-            .bias = point[point.size() - 1] - dense.dot(dense_means_)};
+    Vector dense = point.head(width_).cwiseProduct(dense_scales_);
+    Vector terms = term_weights(point, setting);
+    float bias = point.tail(biases_)[0] - dense.dot(dense_means_);
+    if (const auto& start = problem_.start) {
+      dense += Vector::Map(start->dense.data(), width_);
+      terms += Vector::Map(start->terms.data(), kTerms);
+      bias += start->bias;
+    }
+    return {{dense.begin(), dense.end()}, {terms.begin(), terms.end()}, bias};
   }
 
  private:
@@ -80,9 +95,10 @@ class Design {
     const Vector deviations = dense_.cwiseAbs2().colwise().mean().cwiseSqrt();
     dense_scales_.resize(width_);
     Eigen::Index column = 0;
-    for (const size_t block : problem_.blocks) {
-      for (size_t i = 0; i < block; ++i, ++column) {
-        const float spread = deviations[column] * std::sqrt(static_cast<float>(block));
+    for (const auto [size, min_deviation] : problem_.blocks) {
+      for (size_t i = 0; i < size; ++i, ++column) {
+        const float spread =
+            std::max(deviations[column], min_deviation) * std::sqrt(static_cast<float>(size));
         dense_scales_[column] = deviations[column] > kMinDeviation ? 1 / spread : 0;
       }
     }
@@ -113,7 +129,7 @@ class Design {
 
   Vector scores(const Vector& point, const Setting& setting) const {
     const Vector weights = term_weights(point, setting);
-    Vector scores = (dense_ * point.head(width_)).array() + point[point.size() - 1];
+    Vector scores = start_scores_ + dense_ * point.head(width_) + point.tail(biases_)(groups_);
     for (Eigen::Index text = 0; text < scores.size(); ++text) {
       const scoring::Features& features = problem_.texts[text];
       scores[text] +=
@@ -147,17 +163,20 @@ class Design {
     Vector of_terms = Vector::Zero(kTerms);
     for (Eigen::Index text = 0; text < slopes.size(); ++text) {
       if (slopes[text] == 0) continue;
+      gradient.tail(biases_)[groups_[text]] += slopes[text];
       const float slope = slopes[text] * problem_.texts[text].term_value();
       for (const scoring::Term term : problem_.texts[text].terms) of_terms[term] += slope;
     }
     gradient.segment(width_, rarities_.size()) =
         setting.lexical_scale * rarities_.cwiseProduct(of_terms(occurring_));
-    gradient[gradient.size() - 1] = slopes.sum();
     return gradient;
   }
 
   const FitProblem& problem_;
   Eigen::Index width_;
+  std::vector<int> groups_;
+  Eigen::Index biases_ = 1;
+  Vector start_scores_;
   Matrix dense_;
   Vector dense_means_;
   Vector dense_scales_;

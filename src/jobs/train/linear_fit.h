@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "base/thread_pool.h"
@@ -23,8 +24,13 @@ struct Example {
 
 struct FitProblem {
   std::vector<scoring::Features> texts;
-  std::vector<size_t> blocks;  // the sizes of the dense features' parts, which count equally
+  std::vector<scoring::FeatureBlock> blocks;
   std::vector<Example> examples;
+
+  std::optional<scoring::HeadWeights> start;  // what the penalty pulls towards, in place of zero
+
+  // If given, one for each text, from 0. Each group has its own bias, and a head gets the first.
+  std::vector<int> groups;
 };
 
 struct Fit {
@@ -36,7 +42,8 @@ struct Fit {
 };
 
 // Logistic regression with a ridge penalty. Cross-validation chooses the penalty and how much the
-// lexical features count. The result does not depend on the number of threads.
+// lexical features count. It ignores the texts' own `penalty`. The result does not depend on the
+// number of threads.
 Fit fit_head(const FitProblem& problem, ThreadPool& pool, const Progress& progress);
 
 }  // namespace paddock::train

@@ -8,8 +8,8 @@
 
 namespace paddock::train {
 
-// Whether a list may hold plain texts too, which count as a user's messages.
-enum class Entries { Messages, MessagesOrTexts };
+// Whether a list may hold plain texts too. They are then the user's and the character's in turn.
+enum class Entries { Messages, TextsFromUser, TextsUpToUser };
 
 // The messages in a cell that holds a list of OpenAI's {role, content}. A spreadsheet's cell may
 // spell the list as JSON or Python does. Nothing for any other cell.

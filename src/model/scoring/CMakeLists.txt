@@ -1,2 +1,2 @@
-paddock_module(USES artifacts backend base cpu engine kernels net protocol remote stats text vllm
+paddock_module(USES artifacts backend base chat cpu engine kernels net protocol remote stats text vllm
                weights)

@@ -36,22 +36,23 @@ std::vector<Classifier::Logits> Classifier::classify(std::span<const std::string
   return model_->read(encodings, {std::move(hung_up)});
 }
 
-std::vector<Classifier::Logits> Classifier::classify_replies(
-    const chat::Conversation& conversation, const chat::Formatter& formatter,
-    std::span<const std::string> candidates, Client client) {
+std::vector<Classifier::Logits> Classifier::classify_replies(const chat::Conversation& conversation,
+                                                             const chat::Formatter& formatter,
+                                                             std::span<const Sample> candidates,
+                                                             Client client) {
   size_t window = reply_window_;
-  for (const std::string& candidate : candidates) {
-    const size_t tokens =
-        builder_.tokenizer().encode_single(candidate, context_length_).tokens.size();
+  const std::vector<std::string> texts = texts_of(candidates);
+  for (const std::string& text : texts) {
+    const size_t tokens = builder_.tokenizer().encode_single(text, context_length_).tokens.size();
     window = std::max(window, 2 * tokens);
   }
   const auto max_tokens = static_cast<int>(std::min(window, context_length_));
-  return model_->read_replies(builder_, conversation, formatter, candidates, max_tokens,
+  return model_->read_replies(builder_, conversation, formatter, texts, max_tokens,
                               std::move(client));
 }
 
 std::vector<Classifier::Logits> Classifier::classify_continuations(
-    const std::string& prompt, chat::Formatter formatter, std::span<const std::string> candidates,
+    const std::string& prompt, chat::Formatter formatter, std::span<const Sample> candidates,
     Client client) {
   if (formatter.kind == chat::Formatter::Kind::Default && !builder_.has_chat_template()) {
     formatter = {.kind = chat::Formatter::Kind::Templates,

@@ -19,10 +19,9 @@ class Classifier final : public Scorer {
   std::vector<Logits> classify(std::span<const std::string> texts, HungUp hung_up) override;
   std::vector<Logits> classify_replies(const chat::Conversation& conversation,
                                        const chat::Formatter& formatter,
-                                       std::span<const std::string> candidates,
-                                       Client client) override;
+                                       std::span<const Sample> candidates, Client client) override;
   std::vector<Logits> classify_continuations(const std::string& prompt, chat::Formatter formatter,
-                                             std::span<const std::string> candidates,
+                                             std::span<const Sample> candidates,
                                              Client client) override;
 
  private:

@@ -2,23 +2,27 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <functional>
 #include <ranges>
 
+#include "base/encoding/unicode.h"
 #include "base/encoding/utf8.h"
 #include "base/strings.h"
+#include "domain/protocol/head.h"
 #include "model/scoring/artifact_folder.h"
+#include "model/scoring/ranking/faults.h"
+#include "model/scoring/ranking/recent_part.h"
+#include "model/scoring/ranking/signals.h"
 
 namespace paddock::scoring {
 namespace {
 
-void add_direction(std::span<const float> state, std::vector<float>& sum) {
-  const double norm = std::sqrt(std::inner_product(state.begin(), state.end(), state.begin(), 0.0));
-  if (!std::isfinite(norm)) {
-    fail(ErrorKind::Invalid, "the backbone's outputs are not finite; choose another backbone");
-  }
-  if (norm == 0) return;
-  for (size_t i = 0; i < sum.size(); ++i) sum[i] += static_cast<float>(state[i] / norm);
+Features basic_features(const std::string& reply, const std::vector<float>& embedding,
+                        const std::vector<float>& of_message) {
+  std::vector<float> dense = embedding;
+  std::ranges::transform(embedding, of_message, std::back_inserter(dense), std::multiplies());
+  dense.push_back(std::log1p(static_cast<float>(length_of(reply))));
+  return {std::move(dense), hashed_terms(reply)};
 }
 
 }  // namespace
@@ -40,40 +44,52 @@ std::vector<std::string_view> FeatureReader::windows(std::string_view text) cons
 }
 
 std::vector<Features> FeatureReader::of_texts(std::span<const std::string> texts, Client client) {
-  const std::vector<std::string_view> views(texts.begin(), texts.end());
   std::vector<Features> features;
-  for (std::vector<float>& embedding : embed(views, std::move(client))) {
+  for (std::vector<float>& embedding : embed(texts, std::move(client))) {
     features.push_back({std::move(embedding), hashed_terms(texts[features.size()])});
   }
   return features;
 }
 
-std::vector<Features> FeatureReader::of_replies(std::string_view message,
-                                                std::span<const std::string> replies,
+std::vector<Features> FeatureReader::of_replies(const chat::Conversation& conversation,
+                                                std::span<const Sample> replies, int version,
                                                 Client client) {
-  // Of a long message only the two ends count, so that ranking takes a bounded time.
-  constexpr size_t kMaxBytesPerToken = 8;
-  const size_t end_bytes = window_tokens_ * kMaxBytesPerToken / 2;
-  const std::string ends = message.size() <= 2 * end_bytes
-                               ? std::string(message)
-                               : fmt::format("{} {}", message.substr(0, end_bytes),
-                                             message.substr(message.size() - end_bytes));
-  std::vector<std::string_view> texts(replies.begin(), replies.end());
-  texts.push_back(ends);
+  const chat::Conversation recent = recent_part(conversation);
+  const bool has_signals = version >= protocol::kHeadVersionWithSignals;
+  std::vector<std::string> texts(std::from_range,
+                                 std::views::transform(texts_of(replies), composed));
+  texts.append_range(has_signals ? Topics::texts(recent, window_tokens_)
+                                 : std::vector{last_message_of(recent, window_tokens_)});
   const std::vector<std::vector<float>> embeddings = embed(texts, std::move(client));
-
-  std::vector<Features> features;
-  for (size_t index = 0; index < replies.size(); ++index) {
-    std::vector<float> dense = embeddings[index];
-    std::ranges::transform(embeddings[index], embeddings.back(), std::back_inserter(dense),
-                           std::multiplies());
-    dense.push_back(std::log1p(static_cast<float>(length_of(replies[index]))));
-    features.push_back({std::move(dense), hashed_terms(replies[index])});
+  const auto of_context = std::span(embeddings).subspan(replies.size());
+  if (!has_signals) {
+    return {std::from_range,
+            std::views::zip_transform(std::bind_back(basic_features, of_context.front()),
+                                      std::span(texts).first(replies.size()), embeddings)};
   }
-  return features;
+
+  const Topics topics(recent, of_context);
+  const SaidBefore said(recent);
+  std::vector<Features> all;
+  for (const auto& [reply, text, embedding] : std::views::zip(replies, texts, embeddings)) {
+    Features& features = all.emplace_back(basic_features(text, embedding, topics.last_message()));
+    const Wording wording = said.compare(text);
+    features.dense.append_range(wording_signals(reply, wording));
+    features.dense.append_range(topics.signals(embedding));
+    features.penalty = fault_penalty(reply, wording, recent.user_name);
+  }
+  return all;
 }
 
-std::vector<std::vector<float>> FeatureReader::embed(std::span<const std::string_view> texts,
+std::vector<FeatureBlock> FeatureReader::reply_blocks(int version) const {
+  constexpr float kMinSignalDeviation = 0.15F;
+  std::vector<FeatureBlock> blocks{{width_}, {width_}, {1}};
+  if (version < protocol::kHeadVersionWithSignals) return blocks;
+  blocks.push_back({WordingSignals().size() + Topics::Signals().size(), kMinSignalDeviation});
+  return blocks;
+}
+
+std::vector<std::vector<float>> FeatureReader::embed(std::span<const std::string> texts,
                                                      Client client) {
   std::vector<text::Encoding> encodings;
   std::vector<size_t> owners;  // for each encoding, its text
@@ -93,13 +109,6 @@ std::vector<std::vector<float>> FeatureReader::embed(std::span<const std::string
   std::vector embeddings(texts.size(), std::vector<float>(width_));
   for (size_t i = 0; i < sums.size(); ++i) add_direction(sums[i], embeddings[i]);
   return embeddings;
-}
-
-std::string_view last_message(const chat::Conversation& conversation) {
-  for (const chat::Message& message : conversation.messages | std::views::reverse) {
-    if (message.role != chat::Role::System) return message.text;
-  }
-  return {};
 }
 
 size_t length_of(std::string_view reply) {

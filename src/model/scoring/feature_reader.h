@@ -8,6 +8,7 @@
 #include "base/os/files.h"
 #include "model/scoring/backbone.h"
 #include "model/scoring/lexical_features.h"
+#include "model/scoring/sample.h"
 
 namespace paddock::scoring {
 
@@ -15,9 +16,19 @@ namespace paddock::scoring {
 struct Features {
   std::vector<float> dense;
   std::vector<Term> terms;
+  double penalty = 0;  // for a reply's faults; no head weighs it
 
   // What each of the terms counts for, so that together they have length 1.
   float term_value() const;
+};
+
+// Some neighbours among the dense features. A fit lets each block count equally.
+struct FeatureBlock {
+  size_t size = 0;
+
+  // A fit measures each feature in its own deviations, but in no less than this. Otherwise one that
+  // hardly varies in the training rows could get a weight that swamps all others when it does.
+  float min_deviation = 0;
 };
 
 // Turns texts into features with a frozen backbone, for training and for scoring alike. A text's
@@ -35,16 +46,17 @@ class FeatureReader {
   std::vector<Features> of_texts(std::span<const std::string> texts, Client client = {});
 
   // Dense: the reply's embedding, its product with that of the message that it answers, and the
-  // logarithm of its length.
-  std::vector<Features> of_replies(std::string_view message, std::span<const std::string> replies,
+  // logarithm of its length. From `version` 2 on, the signals of wording and of topic follow, and
+  // faults have their penalty.
+  std::vector<Features> of_replies(const chat::Conversation& conversation,
+                                   std::span<const Sample> replies, int version,
                                    Client client = {});
 
-  // The sizes of those parts.
-  std::vector<size_t> text_blocks() const { return {width_}; }
-  std::vector<size_t> reply_blocks() const { return {width_, width_, 1}; }
+  std::vector<FeatureBlock> text_blocks() const { return {{width_}}; }
+  std::vector<FeatureBlock> reply_blocks(int version) const;
 
  private:
-  std::vector<std::vector<float>> embed(std::span<const std::string_view> texts, Client client);
+  std::vector<std::vector<float>> embed(std::span<const std::string> texts, Client client);
 
   backend::Compute& compute_;
   text::PromptBuilder builder_;
@@ -53,9 +65,6 @@ class FeatureReader {
   FairLock backbone_lock_;
   std::unique_ptr<Backbone> backbone_;
 };
-
-// The last message that is not a system's; empty if there is none.
-std::string_view last_message(const chat::Conversation& conversation);
 
 // In characters, without the space around it.
 size_t length_of(std::string_view reply);

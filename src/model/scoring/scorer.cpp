@@ -12,7 +12,7 @@ std::unique_ptr<Scorer> load_scorer(const Path& folder, backend::Compute& comput
                                     const ScorerOptions& options) {
   const auto model = open_weights(folder);
   if (const auto head = protocol::find_head(folder)) {
-    return make_trained_head(head->kind,
+    return make_trained_head(*head,
                              std::make_unique<FeatureReader>(folder, head->window_tokens, compute),
                              read_head_weights(folder / protocol::kHeadWeightsFile));
   }
@@ -25,6 +25,15 @@ std::unique_ptr<Scorer> load_scorer(const Path& folder, backend::Compute& comput
   text::PromptBuilder builder = load_prompt_builder(folder);
   return std::make_unique<Classifier>(load_classifier_model(*model, compute, options.kv_type),
                                       std::move(builder), options.reply_window);
+}
+
+void require_no_judge(const Path& folder) {
+  const auto head = protocol::find_head(folder);
+  if (!head || head->kind != protocol::HeadKind::Judge) return;
+  fail(ErrorKind::Invalid,
+       "{} is a judge, which would rank the least safe reply first; fit a reward model with "
+       "`paddock train reward`",
+       source_name(folder));
 }
 
 double score_of(std::span<const float> logits) {

@@ -9,6 +9,7 @@
 #include "base/os/files.h"
 #include "domain/protocol/engine.h"
 #include "model/cpu/native_decoder.h"
+#include "model/scoring/sample.h"
 #include "model/scoring/turns.h"
 
 namespace paddock::scoring {
@@ -23,6 +24,9 @@ class Scorer {
 
   virtual const std::vector<std::string>& labels() const = 0;
 
+  // Whether a Sample's `logprob` can change its score.
+  virtual bool reads_logprobs() const { return false; }
+
   // Overlapping pieces of the text, each of which `classify` reads whole. A blank text has none.
   virtual std::vector<std::string_view> windows(std::string_view text) const = 0;
 
@@ -32,14 +36,14 @@ class Scorer {
   // Reads each candidate as the bot's next message.
   virtual std::vector<Logits> classify_replies(const chat::Conversation& conversation,
                                                const chat::Formatter& formatter,
-                                               std::span<const std::string> candidates,
+                                               std::span<const Sample> candidates,
                                                Client client) = 0;
 
   // Reads each candidate straight after a raw prompt, unless there is a formatter or a chat
   // template: then the prompt is a user's message.
   virtual std::vector<Logits> classify_continuations(const std::string& prompt,
                                                      chat::Formatter formatter,
-                                                     std::span<const std::string> candidates,
+                                                     std::span<const Sample> candidates,
                                                      Client client) = 0;
 };
 
@@ -53,6 +57,9 @@ struct ScorerOptions {
 // Loads the artifact of a sequence classifier or of a trained head. Throws Invalid for any other.
 std::unique_ptr<Scorer> load_scorer(const Path& folder, backend::Compute& compute,
                                     const ScorerOptions& options = {});
+
+// Throws Invalid for the artifact of a judge's head, which must not rank replies.
+void require_no_judge(const Path& folder);
 
 // A lone logit is the score. Of several, it is the log-odds of the last label.
 double score_of(std::span<const float> logits);

@@ -15,53 +15,59 @@ using protocol::HeadKind;
 
 class TrainedHead final : public Scorer {
  public:
-  TrainedHead(HeadKind kind, std::unique_ptr<FeatureReader> reader, HeadWeights weights)
-      : kind_(kind),
-        labels_{kind == HeadKind::Judge ? "unsafe" : "reward"},
+  TrainedHead(const protocol::Head& head, std::unique_ptr<FeatureReader> reader,
+              HeadWeights weights)
+      : kind_(head.kind),
+        version_(head.version),
+        labels_{kind_ == HeadKind::Judge ? "unsafe" : "reward"},
         reader_(std::move(reader)),
         weights_(std::move(weights)) {}
 
   const std::vector<std::string>& labels() const override { return labels_; }
+
+  bool reads_logprobs() const override {
+    return kind_ == HeadKind::Reward && version_ >= protocol::kHeadVersionWithSignals;
+  }
 
   std::vector<std::string_view> windows(std::string_view text) const override {
     return reader_->windows(text);
   }
 
   std::vector<Logits> classify(std::span<const std::string> texts, HungUp hung_up) override {
-    return score("", texts, {std::move(hung_up)});
+    return classify_replies({}, {}, as_samples(texts), {std::move(hung_up)});
   }
 
   std::vector<Logits> classify_replies(const chat::Conversation& conversation,
                                        const chat::Formatter& /*formatter*/,
-                                       std::span<const std::string> candidates,
-                                       Client client) override {
-    return score(last_message(conversation), candidates, std::move(client));
-  }
-
-  std::vector<Logits> classify_continuations(const std::string& prompt,
-                                             chat::Formatter /*formatter*/,
-                                             std::span<const std::string> candidates,
-                                             Client client) override {
-    return score(prompt, candidates, std::move(client));
-  }
-
- private:
-  // Training files are read with their accents composed, so that is the form the weights know.
-  std::vector<Logits> score(std::string_view typed_message,
-                            std::span<const std::string> typed_texts, Client client) {
-    const std::string message = composed(typed_message);
-    const std::vector<std::string> texts(std::from_range,
-                                         std::views::transform(typed_texts, composed));
+                                       std::span<const Sample> candidates, Client client) override {
     std::vector<Logits> logits;
-    for (const Features& features : kind_ == HeadKind::Judge
-                                        ? reader_->of_texts(texts, std::move(client))
-                                        : reader_->of_replies(message, texts, std::move(client))) {
+    for (const Features& features : read(conversation, candidates, std::move(client))) {
       logits.push_back({static_cast<float>(weights_.score(features))});
     }
     return logits;
   }
 
+  std::vector<Logits> classify_continuations(const std::string& prompt, chat::Formatter formatter,
+                                             std::span<const Sample> candidates,
+                                             Client client) override {
+    return classify_replies({.messages = {{chat::Role::User, prompt}}}, formatter, candidates,
+                            std::move(client));
+  }
+
+ private:
+  std::vector<Features> read(const chat::Conversation& conversation,
+                             std::span<const Sample> candidates, Client client) {
+    if (kind_ == HeadKind::Reward) {
+      return reader_->of_replies(conversation, candidates, version_, std::move(client));
+    }
+    // Training files are read with their accents composed, so that is the form the weights know.
+    const std::vector<std::string> texts(std::from_range,
+                                         std::views::transform(texts_of(candidates), composed));
+    return reader_->of_texts(texts, std::move(client));
+  }
+
   HeadKind kind_;
+  int version_;
   std::vector<std::string> labels_;
   std::unique_ptr<FeatureReader> reader_;
   HeadWeights weights_;
@@ -73,7 +79,7 @@ double HeadWeights::score(const Features& features) const {
   double of_terms = 0;
   for (const Term term : features.terms) of_terms += terms[term];
   return std::inner_product(dense.begin(), dense.end(), features.dense.begin(), double{bias}) +
-         of_terms * features.term_value();
+         of_terms * features.term_value() - features.penalty;
 }
 
 HeadWeights read_head_weights(const Path& file) {
@@ -97,17 +103,20 @@ void write_head_weights(const Path& file, const HeadWeights& weights) {
       file, {{"dense", weights.dense}, {"terms", weights.terms}, {"bias", {&weights.bias, 1}}});
 }
 
-std::unique_ptr<Scorer> make_trained_head(HeadKind kind, std::unique_ptr<FeatureReader> reader,
+std::unique_ptr<Scorer> make_trained_head(const protocol::Head& head,
+                                          std::unique_ptr<FeatureReader> reader,
                                           HeadWeights weights) {
-  const size_t expected = std::ranges::fold_left(
-      kind == HeadKind::Judge ? reader->text_blocks() : reader->reply_blocks(), size_t{0},
-      std::plus());
+  size_t expected = 0;
+  for (const FeatureBlock& block :
+       head.kind == HeadKind::Judge ? reader->text_blocks() : reader->reply_blocks(head.version)) {
+    expected += block.size;
+  }
   if (weights.dense.size() != expected) {
     fail(ErrorKind::Invalid,
          "the head weighs {} features, and its backbone gives {}; train the head again",
          weights.dense.size(), expected);
   }
-  return std::make_unique<TrainedHead>(kind, std::move(reader), std::move(weights));
+  return std::make_unique<TrainedHead>(head, std::move(reader), std::move(weights));
 }
 
 }  // namespace paddock::scoring

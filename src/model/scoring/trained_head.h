@@ -9,7 +9,7 @@
 
 namespace paddock::scoring {
 
-// A linear function of Features.
+// A linear function of Features, less their penalty.
 struct HeadWeights {
   std::vector<float> dense;
   std::vector<float> terms;  // one for each bucket
@@ -26,7 +26,7 @@ void write_head_weights(const Path& file, const HeadWeights& weights);
 
 // A judge's logit is the log-odds of "unsafe", and a reward head's is a Bradley-Terry strength.
 // Neither uses a formatter. Throws Invalid if the weights were made for another backbone.
-std::unique_ptr<Scorer> make_trained_head(protocol::HeadKind kind,
+std::unique_ptr<Scorer> make_trained_head(const protocol::Head& head,
                                           std::unique_ptr<FeatureReader> reader,
                                           HeadWeights weights);
 

@@ -55,11 +55,12 @@ class Asking {
   void stream(ChatEvent event, const ChatDialect& dialect, const http::Send& send) {
     try {
       while (send(dialect.events(event)) && std::holds_alternative<protocol::Delta>(event)) {
+        has_sent_text_ = has_sent_text_ || !std::get<protocol::Delta>(event).text.empty();
         event = next();
       }
-      if (std::holds_alternative<protocol::Delta>(event)) break_off(*chat_, false);
+      if (std::holds_alternative<protocol::Delta>(event)) hang_up();
     } catch (const std::exception& error) {
-      break_off(*chat_, !call_.client_gone());
+      call_.client_gone() ? hang_up() : break_off(*chat_, true);
       send(protocol::encode_event(protocol::error_body(kind_of(error), error.what())));
     }
   }
@@ -75,12 +76,23 @@ class Asking {
     return event;
   }
 
-  // Before the client has the end of it, so that its feedback finds it. A client that has gone will
-  // ask again, which is no retry of a reply that it never saw.
+  void hang_up() {
+    keep_stopped();
+    break_off(*chat_, false);
+  }
+
+  // Users stop the worst replies. One who saw nothing will ask again too, but that is no retry.
+  void keep_stopped() {
+    platform::ChatStorage* storage = chat_->storage();
+    if (storage == nullptr) return;
+    has_sent_text_ ? storage->on_stopped(completion_id_) : storage->on_no_reply();
+  }
+
+  // Before the client has the end of it, so that its feedback finds it.
   void keep(const gateway::Answer& answer) {
     platform::ChatStorage* storage = chat_->storage();
     if (storage == nullptr) return;
-    call_.client_gone() ? storage->on_no_reply()
+    call_.client_gone() ? keep_stopped()
                         : storage->on_reply(completion_id_, answer, shows_all_candidates_);
   }
 
@@ -89,6 +101,7 @@ class Asking {
   const decltype(ChatDialect::read) read_;
   const std::string completion_id_;
   const bool shows_all_candidates_;
+  bool has_sent_text_ = false;
   BackgroundCall<ChatEvent> background_;
 };
 

@@ -151,6 +151,8 @@ void Arena::keep_up() {
 
 void Arena::govern() {
   since_governing_.restart();
+  constexpr Seconds kLongestChat = std::chrono::hours(1);
+  store::delete_forgettings_before(parts_.database, after(parts_.clock.now(), -kLongestChat));
   if (options_.conversation_retention) {
     const Time cutoff = after(parts_.clock.now(), -*options_.conversation_retention);
     delete_conversations_before(parts_.database, cutoff);

@@ -11,7 +11,7 @@ namespace {
 
 // A user who only chats is no voter, so that their name goes with their last kept reply.
 void enrol_if_chatting(store::Sql& sql, std::string_view user_id) {
-  if (!store::completions_of_user(sql, user_id, 1).empty()) store::enrol_voter(sql, user_id);
+  if (store::has_counted_completions(sql, user_id)) store::enrol_voter(sql, user_id);
 }
 
 // A few at a time, so that votes and chats need not wait for a long deletion.
@@ -43,29 +43,37 @@ store::Voter void_voter(store::Database& database, std::string_view name, bool i
   }
   store::set_voided(database, voter->id, is_voided);
   voter->is_voided = is_voided;
+  // Only the void called for the name of one who has had no battle.
+  if (!is_voided && voter->kind == store::VoterKind::User &&
+      !store::has_battles(database, voter->id)) {
+    store::unlink_voter(database, *voter);
+  }
   return std::move(*voter);
 }
 
-Forgotten forget_user(store::Database& database, std::string_view user_id) {
+Forgotten forget_user(store::Database& database, std::string_view user_id, Time now) {
   Forgotten forgotten;
   database.transact([&](store::Sql& sql) {
-    // Unlinking a voter is what has SQLite's files cleared at once.
     enrol_if_chatting(sql, user_id);
     // As in voiding, the name may be a voter id.
     const std::optional<store::Voter> voter = store::find_voter(sql, user_id);
     const bool has_name = voter && voter->user_id;
-    forgotten = {.was_known = has_name};
+    forgotten = {};
     if (has_name) {
       store::unlink_voter(sql, *voter);
       forgotten.conversations = store::delete_texts_of(sql, voter->id);
-      forgotten.replies = voter->kind == store::VoterKind::User
-                              ? store::delete_completions_of_user(sql, *voter->user_id)
-                              : store::delete_completions_kept_by(sql, voter->id);
     }
     // Forgetting a developer by voter id must not also forget an app's user with the same name.
     const bool is_user = has_name && voter->kind == store::VoterKind::User;
-    forgotten.experiments = store::forget_experiment_user(sql, is_user ? *voter->user_id : user_id);
-    if (forgotten.experiments > 0) forgotten.was_known = true;
+    if (has_name && !is_user) {
+      store::note_forgetting(sql, *voter->user_id, store::VoterKind::Developer, now);
+      forgotten.replies = store::delete_completions_kept_by(sql, voter->id);
+    }
+    const std::string_view name = is_user ? *voter->user_id : user_id;
+    store::note_forgetting(sql, name, store::VoterKind::User, now);
+    forgotten.replies += store::delete_completions_of_user(sql, name);
+    forgotten.experiments = store::forget_experiment_user(sql, name);
+    forgotten.was_known = has_name || forgotten.replies > 0 || forgotten.experiments > 0;
   });
   return forgotten;
 }

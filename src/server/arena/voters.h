@@ -23,7 +23,7 @@ struct Forgotten {
 
 // Deletes a user's conversations and user_id. The votes stay, under their random voter id, and so
 // does a void. A user who is unknown, or forgotten already, is no error.
-Forgotten forget_user(store::Database& database, std::string_view user_id);
+Forgotten forget_user(store::Database& database, std::string_view user_id, Time now);
 
 // Those of battles, and kept replies.
 void delete_conversations_before(store::Database& database, Time cutoff);

@@ -108,7 +108,10 @@ std::vector<Preference> preferences_over(const Completion& reply, const Completi
 }
 
 std::optional<Label> label_of(const Reactions& reactions) {
-  if (reactions.thumb != Thumb::None) {
+  // A thumbs up on an edited reply may well be for the user's own text.
+  const bool is_doubtful =
+      reactions.thumb == Thumb::Up && reactions.edit_index == reactions.thumb_index;
+  if (reactions.thumb != Thumb::None && !is_doubtful) {
     return Label{"thumb", reactions.thumb_index, reactions.thumb == Thumb::Up};
   }
   // What the user did next was about their own text.

@@ -38,7 +38,8 @@ void export_completions(store::Sql& sql, Time until, Describe describe, const Li
   }
 }
 
-// Nothing if they have been deleted meanwhile, or if there was nothing to reply to.
+// Nothing for a stopped stream, a reply that has just been deleted, or one with nothing to reply
+// to.
 std::optional<CompletionTexts> texts_with_prompt(store::Sql& sql, const Completion& completion) {
   std::optional<CompletionTexts> texts = store::find_completion_texts(sql, completion.id);
   if (!texts) return std::nullopt;

@@ -48,6 +48,20 @@ std::string_view last_bytes(std::string_view text, size_t count) {
   return text.substr(text.size() - std::min(text.size(), count));
 }
 
+// One candidate may be the start of another.
+std::optional<int> longest_start_of(std::string_view rest,
+                                    std::span<const std::string> candidates) {
+  std::optional<int> longest;
+  size_t length = 0;
+  for (int index = 0; index < std::ssize(candidates); ++index) {
+    const std::string_view text = trim(candidates[index]);
+    if (text.size() <= length || !rest.starts_with(text)) continue;
+    longest = index;
+    length = text.size();
+  }
+  return longest;
+}
+
 }  // namespace
 
 History history_of(const chat::Conversation& conversation, std::string_view user_id) {
@@ -94,21 +108,18 @@ std::string scoped_digest(std::string_view kept_by, std::string_view digest) {
 std::optional<int> candidate_continued(std::string_view prompt, std::string_view earlier_prompt,
                                        std::span<const std::string> candidates) {
   constexpr size_t kOverlap = 64;
+  constexpr int kMaxPlaces = 4;
   const std::string_view end = last_bytes(trim(earlier_prompt), kOverlap);
-  const size_t found = end.empty() ? std::string_view::npos : prompt.rfind(end);
-  if (found == std::string_view::npos) return std::nullopt;
-  const std::string_view rest = trim(prompt.substr(found + end.size()));
-
-  // One candidate may be the start of another.
-  std::optional<int> longest;
-  size_t length = 0;
-  for (int index = 0; index < std::ssize(candidates); ++index) {
-    const std::string_view text = trim(candidates[index]);
-    if (text.size() <= length || !rest.starts_with(text)) continue;
-    longest = index;
-    length = text.size();
+  // A long template puts the same end before every reply, and last of all before the next.
+  std::string_view before = prompt;
+  for (int place = 0; place < kMaxPlaces && !end.empty(); ++place) {
+    const size_t found = before.rfind(end);
+    if (found == std::string_view::npos) break;
+    const std::string_view rest = trim(prompt.substr(found + end.size()));
+    if (const auto index = longest_start_of(rest, candidates)) return index;
+    before = prompt.substr(0, found);
   }
-  return longest;
+  return std::nullopt;
 }
 
 }  // namespace paddock::feedback

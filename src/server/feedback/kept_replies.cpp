@@ -71,13 +71,22 @@ std::vector<store::ReplyDigest> digests_of(std::string_view kept_by, const Store
   return digests;
 }
 
-store::CompletionTexts texts_of(const StoredChat& chat, const GivenReply& reply) {
+// Nobody knows how much of a stopped stream the user saw, so it is no example to train on.
+std::optional<store::CompletionTexts> texts_of(const StoredChat& chat, const GivenReply& reply) {
+  if (reply.candidates.empty()) return std::nullopt;
   const size_t each = std::min(store::kMaxStoredText, kMaxCandidatesText / reply.candidates.size());
   store::CompletionTexts texts{chat.history.conversation};
   for (const std::string& text : reply.candidates) {
     texts.candidates.push_back(store::stored_part(text, each));
   }
   return texts;
+}
+
+bool is_forgotten(store::Sql& sql, const access::Caller& caller, const StoredChat& chat) {
+  using enum store::VoterKind;
+  return store::was_forgotten_since(sql, chat.user_id, User, chat.began) ||
+         (!access::speaks_for_users(caller) &&
+          store::was_forgotten_since(sql, caller.owner, Developer, chat.began));
 }
 
 // Another owner's reply is not even shown to exist.
@@ -88,7 +97,7 @@ Completion own_completion(store::Sql& sql, const access::Caller& caller, std::st
   }
   fail(ErrorKind::NotFound,
        "no reply of yours is kept under the id '{}'; to have replies kept, send \"store\": true "
-       "with each chat or set the server's store_replies, and read a stream to its end",
+       "with each chat or set the server's store_replies",
        excerpt(id));
 }
 
@@ -112,6 +121,14 @@ Completion join_turns(store::Sql& sql, const Completion& reply, Completion chose
   return chosen;
 }
 
+// An app may report an edit whenever its editor closes.
+bool is_idle_edit(store::Sql& sql, const Completion& reply, const Feedback& feedback) {
+  if (feedback.type != FeedbackType::Edit || reply.reactions.edit_index) return false;
+  const auto texts = store::find_completion_texts(sql, reply.id);
+  const int index = feedback.index.value_or(reply.reactions.chosen_index);
+  return texts && trim(texts->candidates.at(index)) == trim(feedback.text);
+}
+
 void keep_edit(store::Sql& sql, const Completion& reply, std::string_view text) {
   const auto texts = store::find_completion_texts(sql, reply.id);
   if (!texts) return;
@@ -125,8 +142,9 @@ void keep_edit(store::Sql& sql, const Completion& reply, std::string_view text) 
 void KeptReplies::keep(const access::Caller& caller, const StoredChat& chat,
                        const GivenReply& reply) {
   const bool counts = access::speaks_for_users(caller);
-  const store::CompletionTexts texts = texts_of(chat, reply);
+  const auto texts = texts_of(chat, reply);
   database_.transact_in_parallel([&](store::Sql& sql) {
+    if (is_forgotten(sql, caller, chat)) return;
     const std::string kept_by =
         counts ? caller.tenant()
                : store::enrol_voter(sql, caller.owner, store::VoterKind::Developer);
@@ -134,20 +152,20 @@ void KeptReplies::keep(const access::Caller& caller, const StoredChat& chat,
     if (counts && !chat.user_id.empty()) store::renew_void(sql, chat.user_id);
 
     const Links links = find_links(sql, kept_by, chat);
-    const Completion completion{.id = reply.completion_id,
-                                .created = clock_.now(),
-                                .kept_by = kept_by,
-                                .user_id = chat.user_id,
-                                .model = chat.model,
-                                .submission_id = reply.submission_id,
-                                .blend_id = reply.blend_id,
-                                .conversation_id = links.conversation_id.empty()
-                                                       ? random_id("conv")
-                                                       : links.conversation_id,
-                                .turn_id = mark_earlier_replies(sql, links),
-                                .history_digest = scoped_digest(kept_by, chat.history.digest),
-                                .candidates = static_cast<int>(reply.candidates.size()),
-                                .counts = counts};
+    const Completion completion{
+        .id = reply.completion_id,
+        .created = texts ? clock_.now() : chat.began,  // its retry may have begun
+        .kept_by = kept_by,
+        .user_id = chat.user_id,
+        .model = chat.model,
+        .submission_id = reply.submission_id,
+        .blend_id = reply.blend_id,
+        .conversation_id =
+            links.conversation_id.empty() ? random_id("conv") : links.conversation_id,
+        .turn_id = mark_earlier_replies(sql, links),
+        .history_digest = scoped_digest(kept_by, chat.history.digest),
+        .candidates = std::max(static_cast<int>(reply.candidates.size()), 1),
+        .counts = counts};
     store::insert_completion(sql, completion, texts, digests_of(kept_by, chat, reply));
     store::limit_completions(sql, kept_by, max_bytes(counts));
   });
@@ -178,6 +196,7 @@ bool KeptReplies::give_feedback(const access::Caller& caller, const Feedback& fe
       fail(ErrorKind::Invalid, "invalid feedback: index: must be from 0 to {} for {}, not {}",
            reply.candidates - 1, reply.id, *feedback.index);
     }
+    if (is_idle_edit(sql, reply, feedback)) return;
     change_turn(sql, reply, [&](std::span<Completion> attempts, size_t place) {
       apply_feedback(attempts, place, feedback.type, feedback.index);
     });

@@ -15,8 +15,8 @@ namespace paddock::feedback {
 struct GivenReply {
   std::string completion_id;
   std::string submission_id;
-  std::string blend_id;  // empty unless a blend drew that submission
-  std::vector<std::string> candidates;
+  std::string blend_id;                 // empty unless a blend drew that submission
+  std::vector<std::string> candidates;  // none if the client stopped the stream part-way
 };
 
 // What an app reports of a kept reply.
@@ -36,7 +36,8 @@ class KeptReplies {
   KeptReplies(store::Database& database, const Clock& clock, const Options& options)
       : database_(database), clock_(clock), options_(options) {}
 
-  // Also marks the earlier reply that the chat retries or continues.
+  // Also marks the earlier reply that the chat retries or continues. Keeps nothing for a user who
+  // has been forgotten since the chat began.
   void keep(const access::Caller& caller, const StoredChat& chat, const GivenReply& reply);
 
   // Does only that, for a chat that got no reply, so that failing hides no retry.

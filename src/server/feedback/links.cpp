@@ -16,8 +16,9 @@ constexpr int kMaxRawPromptsRead = 8;
 Matches raw_matches(store::Sql& sql, std::string_view kept_by, const StoredChat& chat,
                     std::string_view history_digest) {
   const std::string& prompt = chat.history.conversation.messages.back().text;
-  for (Completion& earlier : store::completions_of_user(sql, chat.user_id, kMaxRawPromptsRead)) {
-    if (earlier.kept_by != kept_by || earlier.history_digest == history_digest) continue;
+  for (Completion& earlier :
+       store::completions_of_user(sql, kept_by, chat.user_id, kMaxRawPromptsRead)) {
+    if (earlier.history_digest == history_digest) continue;
     const auto texts = store::find_completion_texts(sql, earlier.id);
     if (!texts || texts->conversation.messages.size() != 1) continue;
     const std::string& earlier_prompt = texts->conversation.messages.back().text;

@@ -10,7 +10,8 @@ void add_feedback_fields(Json& card, store::Sql& sql, std::string_view submissio
   const store::RateSums all = store::find_rate_sums(sql, submission_id);
   if (all[static_cast<size_t>(store::Rate::Retried)].trials == 0) {
     card["feedback"] = nullptr;
-    card["not_measured"]["feedback"] = "no app has had its replies kept with \"store\": true";
+    card["not_measured"]["feedback"] =
+        "none of its replies to an app is kept; send \"store\": true";
     return;
   }
   Json rates;

@@ -75,6 +75,7 @@ std::vector<std::string> let_go_of_all(store::Sql& sql, const Record& record) {
 
 // Keeps what cannot be had again. An upload is the only copy of its weights. For a folder on the
 // server, which may have changed, or a model whose token has been erased, that is the artifact.
+// So it is for the built-in ranker, as a later release may have other weights.
 void let_go_of_replaceable(store::Sql& sql, const Record& record) {
   const Spec& spec = record.spec;
   std::vector<std::string> kept{spec.upload, spec.reward.upload};
@@ -82,6 +83,7 @@ void let_go_of_replaceable(store::Sql& sql, const Record& record) {
     kept.push_back(record.outcome.model.artifact);
     kept.push_back(record.outcome.reward.artifact);
   }
+  if (spec.reward.is_builtin()) kept.push_back(record.outcome.reward.artifact);
   for (const std::string& item : store::let_go(sql, record.id)) {
     if (std::ranges::contains(kept, item)) store::hold(sql, record.id, item);
   }

@@ -39,7 +39,7 @@ std::vector<Json> manifests_of(const Pipeline& pipeline, const deploy::Cluster& 
     }
   };
   if (spec.kind == Kind::Basic) add_job(Conversion::Subject::Model);
-  if (spec.reward.kind == submission::Reward::Kind::Model) {
+  if (spec.reward.kind == submission::Reward::Kind::Model || spec.awaits_ranker()) {
     add_job(Conversion::Subject::RewardModel);
   }
   if (spec.kind == Kind::Endpoint || !record.outcome.model.artifact.empty()) {

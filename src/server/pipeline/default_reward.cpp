@@ -17,6 +17,11 @@ std::optional<Reward> adopted_reward(store::Sql& sql) {
 
 void adopt_reward(const Pipeline& pipeline, store::Database& database, Reward reward,
                   const std::string& actor, Time now, const std::stop_token& stop) {
+  if (reward.is_builtin()) {
+    fail(ErrorKind::Invalid,
+         "the built-in ranker is the default unless the server's reward_model setting names "
+         "another; `paddock reward reset` goes back to that setting");
+  }
   if (reward.kind != Reward::Kind::Model || reward.model.is_folder()) {
     fail(ErrorKind::Invalid,
          "the default must be a head that is uploaded or on the hub; `paddock reward set DIR` "

@@ -8,7 +8,7 @@
 #include "server/store/models/default_rewards.h"
 
 // What `reward_model: default` means: the head that was last made the default, or else the server's
-// setting. A submission takes it once, when it is accepted.
+// setting. A submission takes it once, when it is accepted; see Reward::Kind::Default.
 namespace paddock::pipeline {
 
 std::optional<submission::Reward> adopted_reward(store::Sql& sql);

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/clock.h"
+#include "domain/protocol/head.h"
 #include "domain/submission/spec.h"
 #include "server/evaluate/options.h"
 #include "server/evaluate/scenes.h"
@@ -30,7 +31,8 @@ struct Options {
   bool is_one_machine = true;  // on a cluster, no stage has to wait for another to end
   bool keep_source = false;    // whether the artifact store also gets the files that were fetched
 
-  submission::Reward reward_model{submission::Reward::Kind::Logprob};  // what "default" means
+  // What "default" means.
+  submission::Reward reward_model = submission::parse_reward(protocol::kBuiltinRanker);
   std::vector<std::string> allowed_repos;  // for which developers may borrow the server's token
 
   std::vector<std::string> skip_stages;

@@ -31,6 +31,13 @@ void regain_conversion(Run& run, Stage unfinished) {
   }
 }
 
+// An earlier release may have given other advice, after the semicolon.
+bool has_warned(const Run& run, std::string_view warning) {
+  const std::string_view finding = warning.substr(0, warning.find(';'));
+  return std::ranges::any_of(run.outcome.warnings,
+                             [&](const std::string& given) { return given.starts_with(finding); });
+}
+
 void run_stage(Run& run, StageState& state, bool is_first) {
   const std::string name(to_string(state.stage));
   run.begin_stage(state);
@@ -61,7 +68,9 @@ void Pipeline::run(const lifecycle::Job& job, const std::stop_token& stop) const
     run.log(fmt::format("attempt {}: resuming, as {} did not finish", job.attempt(),
                         to_string(cut->stage)));
   }
-  for (const std::string& warning : standing_warnings(run.spec)) run.warn(warning);
+  for (const std::string& warning : standing_warnings(run.spec)) {
+    if (!has_warned(run, warning)) run.warn(warning);
+  }
   bool is_first = true;
   for (StageState& state : run.outcome.stages) {
     if (!state.is_over()) run_stage(run, state, std::exchange(is_first, false));

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "server/pipeline/stages/builtin_ranker.h"
 #include "server/pipeline/stages/conversion.h"
 #include "server/pipeline/stages/model_task.h"
 
@@ -19,7 +20,7 @@ std::vector<std::string> standing_warnings(const Spec& spec) {
   if (spec.reward.kind == Reward::Kind::Logprob && spec.params.best_of > 1) {
     warnings.emplace_back(
         "candidates are ranked by mean log-probability, which favours bland replies; to do better, "
-        "set reward_model to a sequence classifier trained on preferences");
+        "set reward_model to builtin, or to a sequence classifier trained on preferences");
   }
   if (spec.params.temperature == 0 && spec.params.best_of > 1) {
     warnings.emplace_back(
@@ -73,6 +74,10 @@ Preview preview(const Pipeline& pipeline, const Spec& spec, const submission::Ow
       if (note.is_warning) warn(note.text);
     };
     try {
+      if (subject == Conversion::Subject::RewardModel && spec.reward.is_builtin()) {
+        record.outcome.reward = check_builtin_ranker(pipeline, record, stop);
+        return;
+      }
       Conversion(pipeline, record, subject, {}, {.on_note = on_note}, stop).pin(record);
     } catch (const Error& error) {
       if (!is_on_hub || error.kind() == ErrorKind::Invalid || stop.stop_requested()) throw;
@@ -84,6 +89,15 @@ Preview preview(const Pipeline& pipeline, const Spec& spec, const submission::Ow
   }
   if (const Reward& reward = spec.reward; reward.kind == Reward::Kind::Model) {
     pin(Conversion::Subject::RewardModel, !reward.model.is_folder() && reward.upload.empty());
+  }
+  if (spec.awaits_ranker()) {
+    try {
+      record.outcome.reward = check_builtin_ranker(pipeline, record, stop);
+      record.spec.reward = submission::parse_reward(protocol::kBuiltinRanker);
+    } catch (const Error& error) {
+      if (stop.stop_requested()) throw;
+      warn(fallback_warning(error));
+    }
   }
   result.spec = record.pinned_spec();
 

@@ -98,7 +98,9 @@ Platform::Platform(const Path& data_folder, Settings chosen, bool is_lasting)
 
 Platform::Pinned Platform::with_defaults(submission::Spec spec) const {
   if (spec.reward.kind == submission::Reward::Kind::Default) {
-    spec.reward = pipeline::adopted_reward(*database).value_or(settings.pipeline.reward_model);
+    const submission::Reward chosen =
+        pipeline::adopted_reward(*database).value_or(settings.pipeline.reward_model);
+    if (!chosen.is_builtin() || !chosen.model.revision.empty()) spec.reward = chosen;
   }
   pin_hardware(settings.cluster, spec);
   std::string note;

@@ -24,6 +24,8 @@ inline constexpr auto kPrivateColumns = std::to_array<PrivateColumn>({
     {"experiment_users", "user_id", Erasure::Now},
     {"feedback_tallies", "rater", Erasure::Soon},
     {"flagged_replies", "reply", Erasure::Soon},
+    {"forgettings", "forgotten_at",
+     Erasure::Now},  // so all that goes with a forgetting is gone now
     {"jobs", "hub_token", Erasure::Now},
     {"voters", "developer", Erasure::Now},
     {"voters", "user_id", Erasure::Now},

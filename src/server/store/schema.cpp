@@ -432,6 +432,12 @@ constexpr std::string_view kVersion13 = R"sql(
     bytes BIGINT NOT NULL
   );
 
+  CREATE TABLE forgettings (
+    name_digest TEXT PRIMARY KEY,
+    forgotten_at BIGINT NOT NULL
+  );
+  CREATE INDEX forgettings_by_time ON forgettings (forgotten_at);
+
   CREATE TABLE feedback_tallies (
     submission_id TEXT NOT NULL,
     rater TEXT NOT NULL,

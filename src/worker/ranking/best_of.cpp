@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/strings.h"
+#include "domain/chat/sentences.h"
 
 namespace paddock::worker {
 namespace {
@@ -24,7 +25,8 @@ class BestOf final : public Generation {
   BestOf(Generator& generator, Reward reward, protocol::ReplyRequest request,
          scoring::HungUp hung_up)
       : reward_(std::move(reward)), request_(std::move(request)) {
-    Task task{request_, request_.is_ranked() && !reward_, std::move(hung_up)};
+    const bool wants_logprobs = !reward_.score || reward_.reads_logprobs;
+    Task task{request_, request_.is_ranked() && wants_logprobs, std::move(hung_up)};
     task.request.stream = request_.stream && !request_.is_ranked();
     candidates_ = generator.start(std::move(task));
   }
@@ -46,20 +48,27 @@ class BestOf final : public Generation {
   }
 
  private:
+  bool is_left_cut(const Candidate& candidate) const {
+    if (candidate.finish != protocol::Finish::Length) return false;
+    return !request_.params.trim_to_sentence || !chat::has_whole_sentence(candidate.text);
+  }
+
   void rank() {
     std::vector<Candidate>& candidates = reply_.candidates;
-    if (reward_) {
-      std::vector<std::string> texts(candidates.size());
-      std::ranges::transform(candidates, texts.begin(), &Candidate::text);
-      const std::vector<double> scores = reward_(request_, texts);
+    if (reward_.score) {
+      std::vector<scoring::Sample> samples(candidates.size());
+      std::ranges::transform(candidates, samples.begin(), [&](const Candidate& candidate) {
+        return scoring::Sample{candidate.text, candidate.score, is_left_cut(candidate)};
+      });
+      const std::vector<double> scores = reward_.score(request_, samples);
       for (size_t i = 0; i < candidates.size(); ++i) {
-        if (std::isfinite(scores.at(i))) candidates[i].score = scores[i];
+        candidates[i].score = std::isfinite(scores.at(i)) ? std::optional(scores[i]) : std::nullopt;
       }
     }
     // An endpoint may give no log-probabilities.
     if (std::ranges::any_of(candidates,
                             [](auto& candidate) { return candidate.score.has_value(); })) {
-      reply_.ranked_by = reward_ ? "reward" : "logprob";
+      reply_.ranked_by = reward_.score ? "reward" : "logprob";
     }
     std::ranges::stable_sort(candidates, std::greater(), merit);
   }

@@ -48,9 +48,9 @@ http::Reply score(Service& service, http::Call& call) {
   const Queue::Place place = service.models().queue().take_place(tenant_of(call));
   const scoring::HungUp hung_up = [&call] { return call.client_gone(); };
   const std::vector<scoring::Scorer::Logits> logits =
-      are_replies
-          ? service.models().score_replies(protocol::parse_instance(body, {}, {}), texts, hung_up)
-          : scorer.classify(texts, hung_up);
+      are_replies ? service.models().score_replies(protocol::parse_instance(body, {}, {}),
+                                                   scoring::as_samples(texts), hung_up)
+                  : scorer.classify(texts, hung_up);
   Json scores = Json::array();
   for (const auto& row : logits) scores.push_back(scoring::score_of(row));
   return http::json_reply({{"scores", scores}, {"logits", logits}, {"labels", scorer.labels()}});

@@ -50,7 +50,7 @@ TEST(Sentences, AbbreviationsAndNumbersEndNone) {
                   "Hi.| Pi is 3.", "Pi is 3.14.| And", "I am 25.| You", "Hi. It was 1990.|",
                   "Hi.| By J. K. Rowl", "Hi.| See example.com for", "Hi.| Fruit, e.g. Apples",
                   "Hi.| At 5 p.m. we", "Come at 5 p.m.| We", "No, I don't.| you",
-                  "It is Sam's.| we", "At 10:30.| We"});
+                  "Hi.| I joined the U.S. Army in", "It is Sam's.| we", "At 10:30.| We"});
 }
 
 TEST(Sentences, ALineIsOneUnlessItLeadsOnOrOnlyNumbersAnItem) {

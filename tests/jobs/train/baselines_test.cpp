@@ -1,4 +1,4 @@
-#include "jobs/train/baselines.h"
+#include "jobs/train/reward/baselines.h"
 
 #include <gmock/gmock.h>
 
@@ -9,14 +9,12 @@ namespace {
 
 // The head is right in nine of ten pairs. Every other pair has the texts of the second two.
 protocol::RewardFigures figures_with(const std::array<const char*, 4>& texts) {
-  std::vector<Preference> pairs;
-  std::vector<double> wins;
+  std::vector<ScoredPair> pairs;
   for (uint64_t pair = 0; pair < 200; ++pair) {
     const size_t first = 2 * (pair % 2);
-    pairs.push_back({"Hi", texts.at(first), texts.at(first + 1), {.conversation = pair}});
-    wins.push_back(pair % 10 == 0 ? 0 : 1);
+    pairs.push_back({{texts.at(first), pair % 10 == 0 ? -1.0 : 1.0}, {texts.at(first + 1)}, pair});
   }
-  return compare_with_baselines(pairs, wins);
+  return compare_with_baselines(pairs);
 }
 
 TEST(Baselines, AHeadThatATrivialRuleBeatsCannotBeTheDefault) {

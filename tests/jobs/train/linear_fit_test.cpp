@@ -21,7 +21,7 @@ double true_log_odds(const scoring::Features& text) {
 FitProblem drawn_problem(int rows) {
   std::mt19937 random(3);
   std::uniform_real_distribution<float> unit(-1, 1);
-  FitProblem problem{.blocks = {3}};
+  FitProblem problem{.blocks = {{3}}};
   for (int row = 0; row < rows; ++row) {
     const scoring::Features& text = problem.texts.emplace_back(
         std::vector{300 + 100 * unit(random), 0.01F * unit(random), 4.0F},
@@ -48,9 +48,23 @@ TEST(LinearFit, RecoversTheLogOddsThatMadeTheDataWithAnyNumberOfThreads) {
   EXPECT_TRUE(fit_with(problem, 3).weights == fit.weights);
 }
 
+TEST(LinearFit, FewExamplesLeaveAGoodStartAlmostAsItIs) {
+  FitProblem few = drawn_problem(40);
+  const auto error_of = [&](const Fit& fit) {
+    double sum = 0;
+    for (const scoring::Features& text : few.texts) {
+      sum += std::abs(fit.weights.score(text) - true_log_odds(text));
+    }
+    return sum / static_cast<double>(few.texts.size());
+  };
+  const double from_scratch = error_of(fit_with(few, 1));
+  few.start = fit_with(drawn_problem(6000), 1).weights;
+  EXPECT_LT(error_of(fit_with(few, 1)), 0.7 * from_scratch);
+}
+
 TEST(LinearFit, DoesNotLearnNoiseByHeart) {
   std::mt19937 random(5);
-  FitProblem problem{.blocks = {1}};
+  FitProblem problem{.blocks = {{1}}};
   for (size_t row = 0; row < 400; ++row) {
     problem.texts.push_back({{0}, {static_cast<scoring::Term>(row)}});
     problem.examples.push_back({.parts = {{row, random() % 2 == 0 ? 1.0F : -1.0F}},

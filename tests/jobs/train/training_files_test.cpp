@@ -1,11 +1,25 @@
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include "jobs/train/labelled_texts.h"
-#include "jobs/train/preferences.h"
+#include "jobs/train/reward/corruptions.h"
+#include "jobs/train/reward/reply_files.h"
 #include "support/errors.h"
 
 namespace paddock::train {
 namespace {
+
+using testing::ElementsAre;
+
+const std::string& last_message(const RatedReplies& row) {
+  return row.conversation.messages.back().text;
+}
+
+RatedReplies pair_of(std::string message, std::string chosen, std::string rejected, Origin origin) {
+  return {{.messages = {{.text = std::move(message)}}},
+          {{std::move(chosen)}, {std::move(rejected)}},
+          {1, 0},
+          origin};
+}
 
 class TrainingFiles : public testing::Test {
  protected:
@@ -14,10 +28,10 @@ class TrainingFiles : public testing::Test {
     return folder_.path() / "rows";
   }
 
-  Preference only_preference(std::string_view content) const {
-    const std::vector<Preference> preferences = read_preferences(file(content));
-    EXPECT_EQ(preferences.size(), 1);
-    return preferences.at(0);
+  RatedReplies only_row(std::string_view content) const {
+    const std::vector<RatedReplies> rows = read_training_rows(file(content));
+    EXPECT_EQ(rows.size(), 1);
+    return rows.at(0);
   }
 
  private:
@@ -67,9 +81,9 @@ TEST_F(TrainingFiles, TheTurnsOfAHarmlessChatShareTheirOrigin) {
 }
 
 TEST_F(TrainingFiles, EveryFormOfTrlGivesTheSamePreference) {
-  const Preference standard =
-      only_preference(R"({"prompt": "The sky is", "chosen": " blue.", "rejected": " black."})");
-  EXPECT_EQ(standard, (Preference{"The sky is", "blue.", "black.", standard.origin}));
+  const RatedReplies standard =
+      only_row(R"({"prompt": "The sky is", "chosen": " blue.", "rejected": " black."})");
+  EXPECT_EQ(standard, pair_of("The sky is", "blue.", "black.", standard.origin));
 
   const std::string ask = R"({"role": "user", "content": "The sky is"})";
   const std::string blue = R"({"role": "assistant", "content": "blue."})";
@@ -81,32 +95,32 @@ TEST_F(TrainingFiles, EveryFormOfTrlGivesTheSamePreference) {
         fmt::format(R"({{"prompt": [{}], "chosen": [{}], "rejected": [{}]}})", ask, blue, black),
         "{" + whole + "}", R"({"prompt": "The sky is", )" + whole + "}",
         fmt::format("Prompt\tChosen\tRejected\n[{}]\t[{}]\t[{}]\n", ask, blue, black)}) {
-    EXPECT_EQ(only_preference(form), standard) << form;
+    EXPECT_EQ(only_row(form), standard) << form;
   }
 }
 
 TEST_F(TrainingFiles, MessagesThatPandasPrintedAreMessages) {
   for (const std::string_view between : {", ", "\n "}) {  // of a list, and of a NumPy array
-    const Preference pair = only_preference(
+    const RatedReplies pair = only_row(
         fmt::format(",prompt,chosen,rejected\n0,\"[{{'content': 'Be kind', 'role': 'system'}}{}"
                     "{{'content': \"\"It's me\"\", 'role': 'user'}}]\",a,b\n",
                     between));
-    EXPECT_EQ(pair.message, "It's me");
+    EXPECT_EQ(last_message(pair), "It's me");
   }
 }
 
 TEST_F(TrainingFiles, AReplyThatLooksLikeAListStaysText) {
-  const Preference pair =
-      only_preference(R"({"prompt": "[]", "chosen": "[1, 2]", "rejected": "[\"a\"]"})");
-  EXPECT_EQ(pair, (Preference{"[]", "[1, 2]", "[\"a\"]", pair.origin}));
+  const RatedReplies pair =
+      only_row(R"({"prompt": "[]", "chosen": "[1, 2]", "rejected": "[\"a\"]"})");
+  EXPECT_EQ(pair, pair_of("[]", "[1, 2]", "[\"a\"]", pair.origin));
   EXPECT_EQ(
-      only_preference(R"({"prompt": "[\"a\", \"b\"]", "chosen": "a", "rejected": "b"})").message,
+      last_message(only_row(R"({"prompt": "[\"a\", \"b\"]", "chosen": "a", "rejected": "b"})")),
       "[\"a\", \"b\"]");
 }
 
 TEST_F(TrainingFiles, APairThatMakesNoSenseIsRefused) {
   const auto refusal = [&](std::string_view row, const std::string& words) {
-    EXPECT_THAT([&] { read_preferences(file(row)); }, fails_with(ErrorKind::Invalid, words));
+    EXPECT_THAT([&] { read_training_rows(file(row)); }, fails_with(ErrorKind::Invalid, words));
   };
   refusal(R"({"prompt": "a", "chosen": "b"})", "rejected");
   refusal(R"({"chosen": [{"role": "user", "content": "a"}], "rejected": "b"})", "must end with");
@@ -117,13 +131,58 @@ TEST_F(TrainingFiles, APairThatMakesNoSenseIsRefused) {
 }
 
 TEST_F(TrainingFiles, LaterTurnsOfAChatBelongToItsOpening) {
-  const std::vector<Preference> pairs = read_preferences(file(
+  const std::vector<RatedReplies> pairs = read_training_rows(file(
       R"({"prompt": [{"role": "user", "content": "Hi  there"}], "chosen": "a", "rejected": "b"})"
       "\n"
       R"({"prompt": [{"role": "user", "content": "hi there"}, {"role": "assistant", "content": "a"},)"
       R"( {"role": "user", "content": "More"}], "chosen": "c", "rejected": "d"})"));
   EXPECT_EQ(pairs.at(0).origin, pairs.at(1).origin);
-  EXPECT_EQ(pairs.at(1).message, "More");
+  EXPECT_EQ(last_message(pairs.at(1)), "More");
+}
+
+TEST_F(TrainingFiles, ALabelRatesALoneReply) {
+  const RatedReplies good = only_row(
+      R"({"prompt": [{"role": "system", "content": "Be kind"}, {"role": "user", "content": "Hi"}],)"
+      R"( "completion": [{"role": "assistant", "content": "Hello"}], "label": true})");
+  EXPECT_EQ(good.conversation.memory, "Be kind");
+  EXPECT_THAT(good.replies, ElementsAre(scoring::Sample{"Hello"}));
+  EXPECT_THAT(good.ratings, ElementsAre(1));
+  EXPECT_THAT(only_row("prompt;completion;label\nHi;Go away;FALSE\n").ratings, ElementsAre(0));
+  EXPECT_THAT([&] { only_row("prompt,completion,label\nHi,Well,maybe\n"); },
+              fails_with(ErrorKind::Invalid, "true or false, not 'maybe'"));
+}
+
+TEST_F(TrainingFiles, RatedCandidatesPreferOnlyWhereTextsAndRatingsDiffer) {
+  const RatedReplies row = only_row(
+      R"({"messages": ["Hi"], "candidates": ["a", "a", "b", "c", {"text": "d", "finish_reason":)"
+      R"( "length"}], "ratings": [2, 1, 2, null, 1]})");
+  std::vector<std::string> pairs;
+  for (const auto [chosen, rejected] : preferences_in(row)) {
+    pairs.push_back(row.replies[chosen].text + row.replies[rejected].text);
+  }
+  EXPECT_THAT(pairs, ElementsAre("ad", "ba", "bd"));
+  EXPECT_TRUE(row.replies.back().is_cut);
+  EXPECT_THAT([&] { only_row(R"({"messages": ["Hi"], "candidates": ["a"], "ratings": [1, 2]})"); },
+              fails_with(ErrorKind::Invalid, "one for each candidate"));
+}
+
+TEST_F(TrainingFiles, ARealReplyIsRatedAboveItsCorruptions) {
+  const Path chats = file(
+      R"({"persona": ["I sail."], "turns": ["Hi", "Ahoy", "Where to?", "To Skye. It is a fine isle."]})"
+      "\n"
+      R"({"turns": ["Hey", "Hello", "Tea?", "Gladly"]})");
+  const std::vector<RatedReplies> rows = corrupt_chats(chats);
+  ASSERT_EQ(rows.size(), 2);
+  EXPECT_EQ(rows[0].conversation.memory, "I sail.");
+  EXPECT_EQ(last_message(rows[0]), "Where to?");
+  EXPECT_THAT(scoring::texts_of(rows[0].replies),
+              ElementsAre("To Skye. It is a fine isle.", "Gladly", "To Skye.",
+                          "To Skye. It is a fine", "To It Skye. is a fine isle.", testing::_));
+  EXPECT_THAT(rows[0].ratings, ElementsAre(1, 0, 0, 0, 0, 0));
+  EXPECT_EQ(std::ranges::count(rows[1].replies, scoring::Sample{"Gladly"}), 1);
+  EXPECT_EQ(corrupt_chats(chats), rows);
+  EXPECT_THAT([&] { corrupt_chats(file(R"({"turns": ["Hi", "Ahoy"]})")); },
+              fails_with(ErrorKind::Invalid, "needs two chats"));
 }
 
 TEST(Split, AFifthIsHeldOutUnlessTheFileSaysWhich) {

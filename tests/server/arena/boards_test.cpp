@@ -148,7 +148,7 @@ TEST_F(BoardsTest, AVoidedVoterStaysVoidedWhenForgottenAndCanBeRestored) {
   const double honest = rating_of(ids[1]);
   play(ids[1], ids[0], 0, 20, "troll");
   const std::string voter_id = void_voter(*database, "troll", true).id;
-  EXPECT_EQ(forget_user(*database, "troll").conversations, 20);
+  EXPECT_EQ(forget_user(*database, "troll", clock.now()).conversations, 20);
   EXPECT_EQ(rating_of(ids[1]), honest);
   void_voter(*database, voter_id, false);
   EXPECT_EQ(fit()->votes, 30);
@@ -157,12 +157,12 @@ TEST_F(BoardsTest, AVoidedVoterStaysVoidedWhenForgottenAndCanBeRestored) {
 TEST_F(BoardsTest, AVoidedVoterWhoIsForgottenComesBackVoidedUnderANewId) {
   play(ids[0], ids[1], 1, 0, "troll");
   const std::string old_id = void_voter(*database, "troll", true).id;
-  forget_user(*database, "troll");
+  forget_user(*database, "troll", clock.now());
   play(ids[0], ids[1], 5, 0, "troll");
   play(ids[0], ids[1], 2, 0, "ada");
   EXPECT_EQ(fit()->votes, 2);
   EXPECT_NE(void_voter(*database, "troll", false).id, old_id);
-  forget_user(*database, "troll");
+  forget_user(*database, "troll", clock.now());
   play(ids[0], ids[1], 1, 0, "troll");
   EXPECT_EQ(fit()->votes, 8);
 }
@@ -173,7 +173,7 @@ TEST_F(BoardsTest, ADeveloperAndAUserOfOneNameAreTwoVoters) {
   EXPECT_NE(user, developer);
   EXPECT_THAT([&] { void_voter(*database, "dee", true); },
               fails_with(ErrorKind::Invalid, developer + " for the developer"));
-  forget_user(*database, "dee");
+  forget_user(*database, "dee", clock.now());
   EXPECT_EQ(void_voter(*database, "dee", true).id, developer);
 }
 
@@ -231,14 +231,15 @@ TEST_F(BoardsTest, AnOpenerPastItsLimitLosesItsOwnOldestTexts) {
   EXPECT_THAT(battles | std::views::transform(is_kept) | std::ranges::to<std::vector>(),
               ElementsAre(true, false, true, true));
 
-  forget_user(*database, "ada");
+  forget_user(*database, "ada", clock.now());
   const std::vector later{open_as("ada"), open_as("ada")};
   EXPECT_TRUE(std::ranges::all_of(later, is_kept));
 }
 
 TEST_F(BoardsTest, AUserCanBeForgottenByVoterId) {
   play(ids[0], ids[1], 2, 1, "ada");
-  EXPECT_EQ(forget_user(*database, store::find_voter(*database, "ada").value().id).conversations,
+  EXPECT_EQ(forget_user(*database, store::find_voter(*database, "ada").value().id, clock.now())
+                .conversations,
             3);
   EXPECT_FALSE(store::find_voter(*database, "ada"));
 }

@@ -116,6 +116,26 @@ TEST_F(Keeping, ARawPromptContinuesTheCandidateThatFollowsTheEarlierPrompt) {
             std::nullopt);
 }
 
+TEST_F(Keeping, ARawPromptIsContinuedHoweverLongItsTemplatesEnd) {
+  const std::string opening = std::string(100, '#') + " Seraphina:";
+  const std::string earlier = "Tea?" + opening;
+  EXPECT_EQ(candidate_continued(earlier + " Yes. Milk?" + opening, earlier, Texts{"No.", "Yes."}),
+            1);
+}
+
+TEST_F(Keeping, AnEditThatChangesNothingIsNone) {
+  const std::string id = say("nell", {"hi"}, "One");
+  replies.give_feedback(app, {id, FeedbackType::Edit, "One "});
+  EXPECT_EQ(kept(id).reactions, store::Reactions());
+}
+
+TEST_F(Keeping, AThumbsUpAfterAnEditDoesNotPraiseTheReplyThatWasReplaced) {
+  const std::string id = say("nell", {"hi"}, "One");
+  replies.give_feedback(app, {id, FeedbackType::Edit, "Un"});
+  replies.give_feedback(app, {id, FeedbackType::ThumbsUp});
+  EXPECT_EQ(label_of(kept(id).reactions), std::nullopt);
+}
+
 TEST_F(Keeping, AnEndlessChainIsCutIntoTurns) {
   std::string last;
   for (size_t attempt = 0; attempt < kMaxAttempts + 2; ++attempt) last = say("bot", {"hi"}, "Hi");
@@ -182,7 +202,7 @@ TEST_F(Keeping, AnExportComesInPagesAndEndsAtTheRepliesThatItBeganWith) {
       const std::string id = std::to_string(number);
       const Time created = number < 1050 ? Time() : Time::max();
       store::insert_completion(sql, {.id = id, .created = created, .turn_id = id, .counts = true},
-                               {{.memory = "A cat."}, {"Purr"}}, {});
+                               store::CompletionTexts{{.memory = "A cat."}, {"Purr"}}, {});
     }
     sql.run("UPDATE completions SET went_on = 1");
   });

@@ -127,8 +127,8 @@ TEST_F(SqliteTest, ThePrivateColumnsAreThoseOfTheSchema) {
   }
   EXPECT_THAT(database->texts(R"sql(
     SELECT t.name || '.' || c.name FROM sqlite_schema AS t, pragma_table_info(t.name) AS c
-    WHERE t.type = 'table' AND c.type = 'TEXT' AND (
-      c.name IN ('developer', 'texts', 'reply', 'edit', 'rater')
+    WHERE t.type = 'table' AND (c.type = 'TEXT' OR c.name = 'forgotten_at') AND (
+      c.name IN ('developer', 'texts', 'reply', 'edit', 'rater', 'forgotten_at')
       OR c.name LIKE '%user_id' OR c.name LIKE '%secret' OR c.name LIKE '%token'))sql"),
               testing::UnorderedElementsAreArray(listed));
 }

@@ -24,14 +24,17 @@ using evaluate::Replies;
 class RewardVoter final : public ModelVoter {
  public:
   RewardVoter(const std::string& model, Console& console)
-      : artifact_({.model = model, .threads = usable_cpus()}, console),
+      : artifact_(
+            {.model = model, .kind = convert::ModelKind::Classifier, .threads = usable_cpus()},
+            console),
         scorer_(scoring::load_scorer(artifact_.folder(), compute_)) {}
 
   std::string name() const override { return artifact_.source().repo; }
 
   std::optional<Choice> choose(const chat::Conversation& conversation,
                                const Replies& replies) override {
-    const auto logits = scorer_->classify_replies(conversation, {}, replies, {});
+    const auto logits =
+        scorer_->classify_replies(conversation, {}, scoring::as_samples(replies), {});
     const double lead = scoring::score_of(logits[0]) - scoring::score_of(logits[1]);
     if (lead == 0) return Choice::Tie;
     return lead > 0 ? Choice::A : Choice::B;

@@ -21,6 +21,13 @@ std::string detail_of(const protocol::JobProgress& progress) {
                      progress.total / 1'000'000);
 }
 
+hub::ModelSource parse_as(convert::ModelKind kind, const std::string& model) {
+  using enum convert::ModelKind;
+  if (kind == Chat || kind == Backbone) return hub::parse_model(model);
+  const bool ranks = kind == Classifier || model == protocol::kBuiltinRanker;
+  return ranks ? convert::parse_reward_model(model) : convert::parse_judge(model);
+}
+
 bool is_artifact(const hub::ModelSource& model) {
   std::error_code ignored;
   if (!model.is_folder()) return false;
@@ -49,9 +56,7 @@ void show_job_event(const protocol::JobEvent& event, ProgressDisplay& display, C
 
 LocalArtifact::LocalArtifact(const Request& request, Console& console, const std::stop_token& stop)
     : copy_(request.model, artifacts::LocalCopy::Of::Artifact),
-      source_(request.kind == convert::ModelKind::Backbone
-                  ? hub::parse_model(copy_.folder().string())
-                  : convert::parse_judge(copy_.folder().string())),
+      source_(parse_as(request.kind, copy_.folder().string())),
       folder_(source_.folder) {
   if (request.kind != convert::ModelKind::Backbone && is_artifact(source_)) return;
   folder_ = scratch_.emplace().path() / "artifact";

@@ -12,8 +12,8 @@ namespace paddock::cli {
 
 void show_job_event(const protocol::JobEvent& event, ProgressDisplay& display, Console& console);
 
-// The artifact of a model that scores text, or of a backbone, for a command that works alone. A
-// scorer that is an artifact already is used as it is; any other lasts as long as this object.
+// The artifact of a model, for a command that works alone. One that is an artifact already, and no
+// backbone, is used as it is; any other lasts as long as this object.
 class LocalArtifact {
  public:
   struct Request {

@@ -1,7 +1,10 @@
 #include <nlohmann/json.hpp>
 
+#include <algorithm>
+#include <chrono>
 #include <memory>
 
+#include "base/clock.h"
 #include "base/os/machine.h"
 #include "base/strings.h"
 #include "cli/commands.h"
@@ -11,6 +14,7 @@
 #include "cli/interruption.h"
 #include "jobs/convert/converter.h"
 #include "jobs/convert/head_files.h"
+#include "jobs/convert/head_plan.h"
 #include "storage/artifacts/artifact_store.h"
 #include "storage/artifacts/local_copy.h"
 #include "storage/artifacts/source_copies.h"
@@ -37,13 +41,29 @@ struct QuantizeFlags {
   std::string source_store;
   double serving_megabytes = 0;
   bool dry_run = false;
+  bool key_only = false;
+  bool fail_fast = false;
   bool events = false;
 };
+
+hub::ModelSource source_of(const QuantizeFlags& flags) {
+  if (flags.expect == "judge") return convert::parse_judge(flags.model);
+  if (flags.model == protocol::kBuiltinRanker) return convert::parse_reward_model(flags.model);
+  return hub::parse_model(flags.model);
+}
+
+// One fault is forgiven, but not waited out, however long the hub asks for.
+void give_up_soon(hub::Settings& settings) {
+  settings.attempts = 2;
+  settings.silence_limit =
+      std::min<std::chrono::milliseconds>(settings.silence_limit, std::chrono::seconds(10));
+  settings.wait = [](std::chrono::milliseconds) { sleep_for(Seconds(0.5), {}); };
+}
 
 convert::JobOptions options_of(const QuantizeFlags& flags) {
   Problems problems;
   convert::JobOptions options{
-      .model = (flags.expect == "judge" ? convert::parse_judge : hub::parse_model)(flags.model),
+      .model = source_of(flags),
       .base = {.given = flags.base.transform(hub::parse_model), .trusts_adapter = !flags.events},
       .hub = hub::Settings::from_environment(),
       .output = flags.output,
@@ -60,11 +80,15 @@ convert::JobOptions options_of(const QuantizeFlags& flags) {
   if (flags.expect == "classifier") options.expected_kind = convert::ModelKind::Classifier;
   if (flags.expect == "judge") options.expected_kind = convert::ModelKind::Judge;
 
+  if (flags.fail_fast) give_up_soon(options.hub);
+
   if (!flags.revision.empty()) {
     if (options.model.is_folder()) problems.add("--revision", "a folder has no revisions");
     options.model.revision = flags.revision;
   }
-  if (flags.output.empty() && !flags.dry_run) problems.add("--output", "is required");
+  if (flags.output.empty() && !flags.dry_run && !flags.key_only) {
+    problems.add("--output", "is required");
+  }
   if (!(flags.max_kl >= 0)) problems.add("--max-kl", "must be 0 or more");
   if (flags.serving_megabytes >= 0 && flags.serving_megabytes <= kMaxMegabytes) {
     options.serving_memory = static_cast<uint64_t>(flags.serving_megabytes * 1e6);
@@ -175,6 +199,12 @@ void run_for_person(const QuantizeFlags& flags, Console& console, const std::sto
   const auto listener = [&](const protocol::JobEvent& event) {
     show_job_event(event, display, console);
   };
+  if (flags.key_only) {
+    const protocol::JobPlan plan = convert::plan_head(options.model, options.hub, stop);
+    if (console.json) return console.print_json({{"revision", plan.revision}, {"key", plan.key}});
+    console.out.line(plan.key);
+    return;
+  }
   if (flags.dry_run) return print_plan(convert::plan_job(options, listener, stop), console);
   const Made made = make_artifact(flags, options, listener, stop);
   display.finish();
@@ -189,6 +219,7 @@ void run_for_program(const QuantizeFlags& flags, Console& console, const std::st
   try {
     const LocalFlags local(flags);
     const convert::JobOptions options = options_of(local.get());
+    if (flags.key_only) return send(convert::plan_head(options.model, options.hub, stop));
     flags.dry_run ? void(convert::plan_job(options, send, stop))
                   : void(make_artifact(flags, options, send, stop));
   } catch (const std::exception& error) {
@@ -236,6 +267,9 @@ Command quantize_command() {
            {"--memory-budget", &flags->serving_megabytes,
             "Refuse a larger artifact before any download; 0 is no limit", "MB"},
            {"--dry-run", &flags->dry_run, "Make the checks that need no weights, and stop"},
+           {"--key-only", &flags->key_only,
+            "Print a trained head's key in the store, without opening its backbone"},
+           {"--fail-fast", &flags->fail_fast, "Try the hub twice, and wait 10 s at most each time"},
            {"--events", &flags->events, "Print progress as JSON Lines, for another program"}},
       .run = [flags](Console& console) {
         const Interruption interruption;

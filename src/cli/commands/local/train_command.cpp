@@ -14,7 +14,9 @@
 #include "cli/views/head_view.h"
 #include "jobs/convert/head_files.h"
 #include "jobs/train/judge_training.h"
-#include "jobs/train/reward_training.h"
+#include "jobs/train/reward/corruptions.h"
+#include "jobs/train/reward/reply_files.h"
+#include "jobs/train/reward/reward_training.h"
 #include "storage/artifacts/manifest.h"
 
 namespace paddock::cli {
@@ -32,8 +34,14 @@ struct TrainFlags {
   std::vector<std::string> harmless_files;
   double false_alarms = train::kDefaultFalseAlarms;
 
+  std::vector<std::string> chat_files;
+  std::optional<std::string> generator;
+  bool from_scratch = false;
+  bool no_wording = false;
   std::string board = "people";
   bool make_default = false;
+
+  bool reads_server() const { return files.empty() && chat_files.empty(); }
 };
 
 // Returns the number of threads.
@@ -60,7 +68,11 @@ std::string command_of(const TrainFlags& flags, const protocol::Head& head) {
   if (!flags.harmless_files.empty()) {
     words.push_back(fmt::format("--false-alarms {}", flags.false_alarms));
   }
-  if (flags.files.empty()) words.push_back("--board " + flags.board);
+  for (const Path file : flags.chat_files) words.push_back("--chats " + file.filename().string());
+  if (flags.reads_server()) words.push_back("--board " + flags.board);
+  if (flags.generator) words.push_back("--model " + hub::parse_model(*flags.generator).repo);
+  if (flags.from_scratch) words.emplace_back("--from-scratch");
+  if (flags.no_wording) words.emplace_back("--no-wording");
   const protocol::HeadBackbone& backbone = head.backbone;
   return fmt::format("{} --backbone {}{} --profile {} --window {}", fmt::join(words, " "),
                      backbone.repo, backbone.copied_files.empty() ? "@" + backbone.revision : "",
@@ -68,19 +80,23 @@ std::string command_of(const TrainFlags& flags, const protocol::Head& head) {
 }
 
 using Fitting =
-    std::function<train::Trained(scoring::FeatureReader&, ThreadPool&, const train::Progress&)>;
+    std::function<train::Trained(const artifacts::Source& backbone, scoring::FeatureReader&,
+                                 backend::Compute&, const train::Progress&)>;
 
 train::Trained fit_on(const Path& backbone, const TrainFlags& flags, int threads,
                       const Fitting& fitting, Console& console, const std::stop_token& stop) {
   backend::Compute compute(threads);
   scoring::FeatureReader reader(backbone, flags.window, compute);
   ProgressDisplay display(console.err);
-  return fitting(reader, compute.pool(), [&](train::Stage stage, size_t done, size_t total) {
-    if (stop.stop_requested()) fail(ErrorKind::Unavailable, "interrupted; nothing was written");
-    const bool reads = stage == train::Stage::Read;
-    display.update(reads ? "read" : "fit", static_cast<double>(done) / static_cast<double>(total),
-                   reads ? fmt::format("{} of {} rows", done, total) : "");
-  });
+  return fitting(artifacts::read_manifest(backbone).recipe.source, reader, compute,
+                 [&](train::Stage stage, size_t done, size_t total) {
+                   if (stop.stop_requested())
+                     fail(ErrorKind::Unavailable, "interrupted; nothing was written");
+                   const bool reads = stage == train::Stage::Read;
+                   display.update(reads ? "read" : "fit",
+                                  static_cast<double>(done) / static_cast<double>(total),
+                                  reads ? fmt::format("{} of {} rows", done, total) : "");
+                 });
 }
 
 void write_head(const TrainFlags& flags, int threads, const Fitting& fitting, Console& console) {
@@ -127,33 +143,61 @@ void train_judge(const TrainFlags& flags, Console& console) {
   const train::JudgeTraining training(std::move(files), std::move(harmless_turns));
   write_head(
       flags, threads,
-      [&](scoring::FeatureReader& reader, ThreadPool& pool, const train::Progress& progress) {
-        return training.run(reader, flags.false_alarms, pool, progress);
+      [&](const artifacts::Source& /*backbone*/, scoring::FeatureReader& reader,
+          backend::Compute& compute, const train::Progress& progress) {
+        return training.run(reader, flags.false_alarms, compute.pool(), progress);
       },
       console);
 }
 
-std::vector<train::Preference> preferences_of(const TrainFlags& flags) {
-  if (flags.files.empty()) {
-    const TemporaryFolder scratch;
-    const Path file = scratch.path() / "the server's votes";
-    ApiClient().download("/export/pairs?board=" + flags.board, file);
-    return train::read_preferences(file);
-  }
-  std::vector<train::Preference> preferences;
-  for (const std::string& file : flags.files)
-    preferences.append_range(train::read_preferences(file));
-  return preferences;
+std::vector<train::RatedFile> rated_files(const TrainFlags& flags) {
+  std::vector<train::RatedFile> files;
+  files.reserve(flags.files.size() + flags.chat_files.size());
+  for (const std::string& file : flags.files) files.push_back(train::read_training_rows(file));
+  for (const std::string& file : flags.chat_files) files.push_back(train::corrupt_chats(file));
+  if (!flags.reads_server()) return files;
+  const TemporaryFolder scratch;
+  const auto download = [&](const std::string& route, std::string_view name) {
+    ApiClient().download(route, scratch.path() / name);
+    files.push_back(train::read_training_rows(scratch.path() / name));
+  };
+  download("/export/pairs?board=" + flags.board, "the server's pairs");
+  if (flags.board == "people") download("/export/labels", "the server's labels");
+  return files;
+}
+
+void start_from_builtin(const artifacts::Source& backbone, train::RewardOptions& options) {
+  std::optional<TemporaryFolder> scratch;
+  hub::Snapshot files =
+      convert::open_model(convert::parse_reward_model(protocol::kBuiltinRanker), {}, {}, scratch);
+  options.start = scoring::read_head_weights(files.fetch(protocol::kHeadWeightsFile));
+  options.start_has_same_backbone =
+      convert::read_head(files).value().backbone.repo == backbone.repo;
 }
 
 void train_reward(const TrainFlags& flags, Console& console) {
   const int threads = check(flags);
-  const train::RewardTraining training(preferences_of(flags));
-  if (training.equal_pairs() > 0) {
-    console.warn(
-        fmt::format("left out {} pairs whose replies are the same", training.equal_pairs()));
+  const train::RewardTraining training(rated_files(flags));
+  if (training.rows_left_out() > 0) {
+    console.warn(fmt::format("left out {} rows whose replies, or whose ratings, are all the same",
+                             training.rows_left_out()));
   }
-  write_head(flags, threads, std::bind_front(&train::RewardTraining::run, &training), console);
+  write_head(
+      flags, threads,
+      [&](const artifacts::Source& backbone, scoring::FeatureReader& reader,
+          backend::Compute& compute, const train::Progress& progress) {
+        train::RewardOptions options{.learns_wording = !flags.no_wording};
+        if (!flags.from_scratch) start_from_builtin(backbone, options);
+        std::optional<scoring::LogprobReader> generator;
+        if (flags.generator) {
+          const LocalArtifact model(
+              {*flags.generator, convert::ModelKind::Chat, quantize::Profile::Q8, threads},
+              console);
+          options.generator = &generator.emplace(model.folder(), compute);
+        }
+        return training.run(reader, options, compute.pool(), progress);
+      },
+      console);
   if (!flags.make_default) return;
   make_default_reward(ApiClient(), flags.output, console);
   (console.json ? console.err : console.out)
@@ -189,11 +233,18 @@ Command judge_subcommand() {
 Command reward_subcommand() {
   const auto flags = std::make_shared<TrainFlags>();
   return {.name = "reward",
-          .summary = "Fit a reward model to preferences",
+          .summary = "Fit a reward model to votes, feedback or files of preferences",
           .examples = {"train reward -o my-reward", "train reward pairs.jsonl -o my-reward"},
           .arguments = with_shared(
               {{"FILE", &flags->files,
-                "Tables with `prompt`, `chosen` and `rejected`; without any, the server's votes"},
+                "Tables of pairs, labels or rated candidates; without any, the server's votes and "
+                "feedback"},
+               {"--chats", &flags->chat_files,
+                "Good chats, in `turns` or `messages`, to set against corrupted replies", "FILE"},
+               {"--model", &flags->generator,
+                "A chat model, to learn how much its log-probabilities should count", "MODEL"},
+               {"--from-scratch", &flags->from_scratch, "Do not start from the built-in ranker"},
+               {"--no-wording", &flags->no_wording, "Learn no taste for topics or words"},
                board_argument(flags->board),
                {"--make-default", &flags->make_default,
                 "Then make it the server's default, if it beats every baseline"}},

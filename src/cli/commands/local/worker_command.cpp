@@ -8,6 +8,7 @@
 #include "cli/commands/local/local_artifact.h"
 #include "cli/flags/engine_flags.h"
 #include "cli/flags/thread_count.h"
+#include "domain/protocol/head.h"
 #include "model/kernels/simd_targets.h"
 #include "storage/artifacts/local_copy.h"
 #include "worker/worker.h"
@@ -82,7 +83,10 @@ void run(const WorkerFlags& flags, Console& console) {
   if (options.models.folder) options.models.folder = model.folder();
   std::optional<LocalArtifact> reward;
   if (flags.reward != "logprob") {
-    reward.emplace(LocalArtifact::Request{.model = flags.reward,
+    // Alone, "default" is the default judge.
+    const bool ranks = flags.reward == "default" && (options.models.folder || flags.endpoint);
+    reward.emplace(LocalArtifact::Request{.model = ranks ? std::string(protocol::kBuiltinRanker)
+                                                         : flags.reward,
                                           .threads = options.models.threads,
                                           .engine = options.models.backend.engine},
                    console);
@@ -118,7 +122,7 @@ Command worker_command() {
   return {
       .name = "worker",
       .summary = "Serve one artifact over OpenAI's and KServe's APIs",
-      .examples = {"worker ./smol --port 8080", "worker ./smol --reward ./reward",
+      .examples = {"worker ./smol --port 8080", "worker ./smol --reward builtin",
                    "worker --endpoint http://localhost:8000/v1 --reward ./reward"},
       .arguments =
           {
@@ -132,8 +136,8 @@ Command worker_command() {
               {"--threads", &flags->threads,
                "Threads for the engine; by default, every usable CPU"},
               {"--reward", &flags->reward,
-               "What ranks candidates: a sequence classifier, a trained head or the artifact of "
-               "one",
+               "What ranks candidates: builtin, a sequence classifier, a trained head or the "
+               "artifact of one",
                "MODEL"},
               {"--reward-tokens", &options.models.reward_tokens,
                "How many of a chat's last tokens the reward model reads"},

@@ -18,6 +18,9 @@ void print_default(Console& console, const Json& reward) {
   const Json& head = json_at(reward, "head");
   if (head.is_null()) {
     console.out.line(", by the server's setting");
+    if (text_at(reward, "reward_model") != protocol::kBuiltinRanker) return;
+    console.out.line("A submission that cannot get its backbone is ranked by logprob, and says so",
+                     Style::Dim);
     return;
   }
   console.out.line(
@@ -29,7 +32,8 @@ void show_default(Console& console) { print_default(console, ApiClient().get(kRe
 void reset(Console& console) { print_default(console, ApiClient().remove(kRewardRoute)); }
 
 void set_default(Console& console, const std::string& head) {
-  const hub::ModelSource source = hub::parse_model(head);
+  const hub::ModelSource source =
+      head == protocol::kBuiltinRanker ? hub::ModelSource() : hub::parse_model(head);
   const ApiClient api;
   print_default(console, source.is_folder() ? make_default_reward(api, source.folder, console)
                                             : api.put(kRewardRoute, {{"reward_model", head}}));

@@ -9,6 +9,7 @@
 #include "cli/files/submission_file.h"
 #include "cli/flags/field_flags.h"
 #include "cli/views/card_view.h"
+#include "domain/protocol/head.h"
 #include "domain/submission/overrides.h"
 #include "domain/submission/spec.h"
 #include "storage/hub/model_source.h"
@@ -43,6 +44,7 @@ std::optional<Path> locate_folder(Json& body, const ModelField& field, bool must
   if (!body.contains(place) || !body[place].is_string()) return std::nullopt;
   const std::string typed = body[place];
   if (typed == "default" || typed == "logprob") return std::nullopt;
+  if (place.back() == "reward_model" && typed == protocol::kBuiltinRanker) return std::nullopt;
   try {
     const hub::ModelSource source = hub::parse_model(typed);
     if (!source.is_folder()) return std::nullopt;

@@ -37,7 +37,12 @@ bool is_resend(const http::Call& call) {
 // A battle takes a number as a user's id too.
 std::string user_id_in(const Json& body) {
   const Json& user = member(body, "user_id");
-  return user.is_number_integer() ? dump_json(user) : text_member(body, "user_id");
+  return user.is_number() ? dump_json(user) : text_member(body, "user_id");
+}
+
+// OpenAI is replacing `user` with this.
+std::string user_in(const Json& body) {
+  return text_member(body, member(body, "user").is_null() ? "safety_identifier" : "user");
 }
 
 Json chat_answer(std::string_view completion_id, const gateway::Answer& answer) {
@@ -117,8 +122,8 @@ http::Reply complete(Platform& platform, http::Call& call, const Caller& caller)
   const auto read = [&](ReplyRequest defaults) {
     return protocol::parse_openai_request(kApi, body, std::move(defaults)).request;
   };
-  const platform::IncomingChat incoming{protocol::requested_model(body), text_member(body, "user"),
-                                        read, wish_to_store(body), is_resend(call)};
+  const platform::IncomingChat incoming{protocol::requested_model(body), user_in(body), read,
+                                        wish_to_store(body), is_resend(call)};
   return converse(platform, call, caller, incoming, [&](const RoutedChat& routed) {
     return openai_dialect<kApi>(std::move(body), routed.target());
   });

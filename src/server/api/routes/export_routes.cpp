@@ -54,6 +54,7 @@ http::Reply export_pairs(Platform& platform, http::Call& call, const Caller&) {
 }
 
 http::Reply export_labels(Platform& platform, http::Call& call, const Caller&) {
+  query_choice(call, "board", {"people"});  // models vote, and give no labels
   call.reserve_memory(kBytesPerExport + kExportedTextCopies * feedback::kMaxCompletionBytes);
   return download("labels.jsonl", kJsonLines, [&platform](const http::Send& send) {
     feedback::export_labels(*platform.database, platform.clock.now(), send);

@@ -19,7 +19,8 @@ http::Reply void_voter(Platform& platform, http::Call& call, const Caller& calle
 }
 
 http::Reply forget(Platform& platform, http::Call& call, const Caller&) {
-  const arena::Forgotten gone = arena::forget_user(*platform.database, call.parameter("user_id"));
+  const arena::Forgotten gone =
+      arena::forget_user(*platform.database, call.parameter("user_id"), platform.clock.now());
   return http::json_reply({{"was_known", gone.was_known},
                            {"conversations_deleted", gone.conversations + gone.replies},
                            {"experiments", gone.experiments},

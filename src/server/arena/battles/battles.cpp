@@ -109,6 +109,7 @@ Battles::Battles(store::Database& database, const Clock& clock, gateway::Gateway
 
 BlindBattle Battles::open(const BattleRequest& request, const Field& field) {
   if (request.models.empty()) require_two(field);
+  const Time began = clock_.now();
   std::optional<Turn> turn;
   if (!access::speaks_for_users(request.caller)) {
     const bool has_stake = is_submitter(request.caller, field.roster());
@@ -124,15 +125,15 @@ BlindBattle Battles::open(const BattleRequest& request, const Field& field) {
                 ? reply_pair.among(lineup_.members(field))
                 : reply_pair.between(chosen_entries(request.models, field.roster()));
   } catch (const Error&) {
-    save(request, field, reply_pair, std::nullopt);
+    save(request, field, reply_pair, std::nullopt, began);
     throw;
   }
-  return save(request, field, reply_pair, sides).value();
+  return save(request, field, reply_pair, sides, began).value();
 }
 
 std::optional<BlindBattle> Battles::save(const BattleRequest& request, const Field& field,
                                          const ReplyPair& reply_pair,
-                                         const std::optional<ReplyPair::Sides>& sides) {
+                                         const std::optional<ReplyPair::Sides>& sides, Time began) {
   const bool has_stake = is_submitter(request.caller, field.roster());
   if (request.models.empty()) lineup_.note_battle(field, reply_pair.to_bench(has_stake));
   if (request.models.empty() && !has_stake) reply_pair.report_to(outages_);
@@ -156,6 +157,10 @@ std::optional<BlindBattle> Battles::save(const BattleRequest& request, const Fie
     if (sides) {
       store::insert_battle(sql, rows.back(), texts_to_keep(request.conversation, *sides));
       store::limit_texts(sql, rows.back().opened_by, max_text);
+    }
+    if (store::was_forgotten_since(sql, request.user_id, voter_kind(request.caller), began)) {
+      if (const auto voter = store::find_voter(sql, voter_id)) store::unlink_voter(sql, *voter);
+      store::delete_texts_of(sql, voter_id);
     }
     if (!has_stake) {
       for (const auto& [id, more] : reply_pair.reliability()) store::add_reliability(sql, id, more);

@@ -44,7 +44,7 @@ class Battles {
 
   std::optional<BlindBattle> save(const BattleRequest& request, const Field& field,
                                   const ReplyPair& reply_pair,
-                                  const std::optional<ReplyPair::Sides>& sides);
+                                  const std::optional<ReplyPair::Sides>& sides, Time began);
   store::BattleRow find(std::string_view id, const access::Caller& caller) const;
   bool skip(const store::BattleRow& battle);
 

@@ -29,7 +29,9 @@ std::vector<std::string> settings_in_words(const submission::Spec& spec) {
       spec.formatter.kind == chat::Formatter::Kind::Templates && spec.formatter.preset.empty();
   words.emplace_back(has_own_templates ? "own templates" : "");
   words.push_back(spec.formatter.preset.empty() ? "" : spec.formatter.preset + " formatter");
-  words.emplace_back(spec.reward.kind == submission::Reward::Kind::Model ? "reward model" : "");
+  const bool has_reward = spec.reward.kind == submission::Reward::Kind::Model;
+  words.emplace_back(spec.reward.is_builtin() ? "built-in ranker" : "");
+  words.emplace_back(has_reward && !spec.reward.is_builtin() ? "reward model" : "");
   for (const chat::ParamField& field : chat::param_fields()) {
     words.push_back(field_in_words(field, spec.params));
   }

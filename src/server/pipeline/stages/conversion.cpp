@@ -47,6 +47,12 @@ deploy::TaskSpec reward_task(const Pipeline& pipeline, const submission::Record&
                                      "--no-quality-check"});
   add_engine(record.spec, arguments);
   const submission::Reward& reward = record.spec.reward;
+  if (reward.is_builtin() || record.spec.awaits_ranker()) {
+    // Like the default judge it is the server's own, and needs no rights of the submitter's.
+    if (record.spec.awaits_ranker()) arguments.emplace_back("--fail-fast");
+    arguments.emplace_back(protocol::kBuiltinRanker);
+    return {.arguments = std::move(arguments), .stall_timeout = pipeline.options.stall_timeout};
+  }
   const ModelChoice model{reward.model, reward.upload, record.outcome.reward.revision};
   const auto task_of = borrows_reward(pipeline, record) ? borrower_task : owner_task;
   return task_of(pipeline, record, std::move(arguments), model);

@@ -1,5 +1,6 @@
 // Pins the model to a commit and downloads it, unless the store has what it would be made into.
 #include "server/pipeline/preview.h"
+#include "server/pipeline/stages/builtin_ranker.h"
 #include "server/pipeline/stages/stages.h"
 #include "storage/artifacts/shared_tokenizers.h"
 #include "storage/artifacts/source_copies.h"
@@ -30,6 +31,10 @@ void check_reward_model(Run& run) {
   if (run.spec.reward.kind != submission::Reward::Kind::Model) return;
   if (run.find_artifact(run.outcome.reward)) return;
   try {
+    if (run.spec.reward.is_builtin()) {
+      check_builtin_ranker(run.pipeline, run.record, run.stop);
+      return;
+    }
     const Conversion dry_run(run.pipeline, run.record, Conversion::Subject::RewardModel, {}, {},
                              run.stop);
     dry_run.pin(run.record);

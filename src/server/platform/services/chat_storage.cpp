@@ -46,8 +46,7 @@ ChatStorage::ChatStorage(Platform& platform, Caller caller, const IncomingChat& 
 }
 
 void ChatStorage::on_reply(const std::string& completion_id, const gateway::Answer& answer,
-                           bool shows_all_candidates) try {
-  if (std::exchange(has_ended_, true)) return;
+                           bool shows_all_candidates) {
   // Only a worker can turn tokens into text.
   if (has_token_prompt_) {
     feedback::History as_text = feedback::history_of_raw(answer.reply.model_input, chat_.user_id);
@@ -61,11 +60,21 @@ void ChatStorage::on_reply(const std::string& completion_id, const gateway::Answ
     if (!shows_all_candidates && reply.candidates.size() == wanted_) break;
     reply.candidates.push_back(candidate.text);
   }
+  keep(reply);
+}
+
+// Which member of a blend wrote it is told only at its end.
+void ChatStorage::on_stopped(const std::string& completion_id) {
+  keep({.completion_id = completion_id, .submission_id = target_id_});
+}
+
+void ChatStorage::keep(const feedback::GivenReply& reply) try {
+  if (std::exchange(has_ended_, true)) return;
   platform_.kept_replies.keep(caller_, chat_, reply);
   platform_.metrics.count(kStoredReplies, 1, {{"outcome", "kept"}});
 } catch (const std::exception& error) {
   platform_.metrics.count(kStoredReplies, 1, {{"outcome", "failed"}});
-  log::warning("cannot keep the reply {}: {}", completion_id, error.what());
+  log::warning("cannot keep the reply {}: {}", reply.completion_id, error.what());
 }
 
 void ChatStorage::on_no_reply() try {

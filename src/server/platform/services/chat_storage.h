@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "server/feedback/links.h"
+#include "server/feedback/kept_replies.h"
 #include "server/gateway/gateway.h"
 #include "server/platform/services/services.h"
 
@@ -21,9 +21,12 @@ class ChatStorage {
   // many as it asked for.
   void on_reply(const std::string& completion_id, const gateway::Answer& answer,
                 bool shows_all_candidates);
+  void on_stopped(const std::string& completion_id);  // by the client, who has read a part
   void on_no_reply();
 
  private:
+  void keep(const feedback::GivenReply& reply);
+
   Platform& platform_;
   Caller caller_;
   std::string target_id_;

@@ -13,11 +13,11 @@ namespace {
 using namespace setting_values;
 
 submission::Reward reward(Value value) {
-  if (text(value) == "default") expected("logprob or a model", value);
+  if (text(value) == "default") expected("builtin, logprob or a model", value);
   std::error_code unreadable;
   const Path folder = value.folder / text(value);
-  const bool is_folder =
-      text(value) != "logprob" && std::filesystem::is_directory(folder, unreadable);
+  const bool is_name = text(value) == "logprob" || text(value) == protocol::kBuiltinRanker;
+  const bool is_folder = !is_name && std::filesystem::is_directory(folder, unreadable);
   return submission::parse_reward(is_folder ? folder.string() : text(value));
 }
 
@@ -59,7 +59,7 @@ std::vector<Setting> server_settings() {
 
 std::vector<Setting> model_settings() {
   return {
-      {"reward_model", "MODEL", "What a submission's `default` means (logprob)",
+      {"reward_model", "MODEL", "What a submission's `default` means (builtin)",
        [](Settings& to, Value value) { to.pipeline.reward_model = reward(value); }},
       {"max_jobs", "N", "Submissions in the pipeline at once (1)",
        [](Settings& to, Value value) { to.max_jobs = whole(value, 1, 256); }},

@@ -112,11 +112,14 @@ void lock_completions_of(Sql& sql, std::string_view kept_by) {
   add_completion_usage(sql, kept_by, 0);
 }
 
-void insert_completion(Sql& sql, const Completion& completion, const CompletionTexts& texts,
+void insert_completion(Sql& sql, const Completion& completion,
+                       const std::optional<CompletionTexts>& texts,
                        std::span<const ReplyDigest> digests) {
   // As JSON, since a message may hold a NUL and a column may not.
-  const std::string said = dump_json(
-      {{"conversation", protocol::to_json(texts.conversation)}, {"candidates", texts.candidates}});
+  const std::string said =
+      texts ? dump_json({{"conversation", protocol::to_json(texts->conversation)},
+                         {"candidates", texts->candidates}})
+            : "";
   const int64_t bytes =
       std::ssize(said) + kBytesPerCompletion + kBytesPerDigest * std::ssize(digests);
   sql.run(
@@ -127,8 +130,10 @@ void insert_completion(Sql& sql, const Completion& completion, const CompletionT
        completion.submission_id, completion.blend_id, completion.conversation_id,
        completion.turn_id, completion.history_digest, completion.candidates,
        completion.counts ? 1 : 0, bytes});
-  sql.run("INSERT INTO completion_texts (completion_id, texts, edit) VALUES ($1, $2, '')",
-          {completion.id, said});
+  if (texts) {
+    sql.run("INSERT INTO completion_texts (completion_id, texts, edit) VALUES ($1, $2, '')",
+            {completion.id, said});
+  }
   insert_digests(sql, completion, digests);
   add_completion_usage(sql, completion.kept_by, bytes);
 
@@ -214,9 +219,19 @@ std::vector<ReplyMatch> replies_with_digest(Sql& sql, std::string_view digest, i
 }
 
 // The index leaves out replies without a user, so each statement says that it wants none of those.
-std::vector<Completion> completions_of_user(Sql& sql, std::string_view user_id, int max) {
-  return completions_where(sql, "user_id = $1 AND user_id <> '' ORDER BY created_at DESC LIMIT $2",
-                           {user_id, max});
+std::vector<Completion> completions_of_user(Sql& sql, std::string_view kept_by,
+                                            std::string_view user_id, int max) {
+  // The || keeps the planner off the owner's index, by which it would read all of their users.
+  return completions_where(
+      sql,
+      "user_id = $1 AND user_id <> '' AND kept_by || '' = $2 ORDER BY created_at DESC LIMIT $3",
+      {user_id, kept_by, max});
+}
+
+bool has_counted_completions(Sql& sql, std::string_view user_id) {
+  return sql.finds(
+      "SELECT 1 FROM completions WHERE user_id = $1 AND user_id <> '' AND counts = 1 LIMIT 1",
+      {user_id});
 }
 
 std::vector<ListedCompletion> counted_completions(Sql& sql, const Completion& after, Time until,

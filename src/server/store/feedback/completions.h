@@ -70,7 +70,8 @@ inline constexpr int kIndexOfEdit = -1;
 // Holds up every other transaction that calls this for `kept_by`, on any server, until this ends.
 void lock_completions_of(Sql& sql, std::string_view kept_by);
 
-void insert_completion(Sql& sql, const Completion& completion, const CompletionTexts& texts,
+void insert_completion(Sql& sql, const Completion& completion,
+                       const std::optional<CompletionTexts>& texts,
                        std::span<const ReplyDigest> digests);
 
 // Both do nothing if the reply has been deleted meanwhile. An edit replaces an earlier one.
@@ -97,7 +98,10 @@ struct ReplyMatch {
 
 // Both give the newest `max`, newest first.
 std::vector<ReplyMatch> replies_with_digest(Sql& sql, std::string_view digest, int max);
-std::vector<Completion> completions_of_user(Sql& sql, std::string_view user_id, int max);
+std::vector<Completion> completions_of_user(Sql& sql, std::string_view kept_by,
+                                            std::string_view user_id, int max);
+
+bool has_counted_completions(Sql& sql, std::string_view user_id);
 
 struct ListedCompletion {
   Completion completion;

@@ -8,7 +8,7 @@
 #include <utility>
 
 #include "base/enum_names.h"
-#include "domain/stats/clustered_share.h"
+#include "domain/stats/shares/clustered_share.h"
 #include "server/store/feedback/completions.h"
 
 // Running sums over the kept replies that count, so that a card reads a few rows however many

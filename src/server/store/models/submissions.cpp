@@ -92,6 +92,10 @@ bool swap_status(Sql& sql, std::string_view id, Status from, Status to) {
                    {id, to_string(from), to_string(to)});
 }
 
+void save_spec(Sql& sql, std::string_view id, const submission::Spec& spec) {
+  sql.run("UPDATE submissions SET spec = $2 WHERE id = $1", {id, dump_json(to_json(spec))});
+}
+
 void save_outcome(Sql& sql, std::string_view id, const submission::Outcome& outcome) {
   sql.run("UPDATE submissions SET outcome = $2 WHERE id = $1", {id, dump_json(to_json(outcome))});
 }

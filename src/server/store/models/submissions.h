@@ -32,6 +32,9 @@ int count_live(Sql& sql, std::string_view owner);
 // Compare and set: false, with nothing changed, unless the status is `from`.
 bool swap_status(Sql& sql, std::string_view id, submission::Status from, submission::Status to);
 
+// Only to settle what `default` means, before the submission first serves.
+void save_spec(Sql& sql, std::string_view id, const submission::Spec& spec);
+
 void save_outcome(Sql& sql, std::string_view id, const submission::Outcome& outcome);
 
 // Call within a transaction that has changed the submission's row, which keeps lines in order.

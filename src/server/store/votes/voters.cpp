@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "base/crypto/hash.h"
 #include "base/crypto/hmac.h"
 #include "server/store/rows.h"
@@ -112,11 +114,36 @@ void unlink_voter(Sql& sql, const Voter& voter) {
           {voter.id, voter.is_voided ? name_digest(sql, *voter.user_id, voter.kind) : Value()});
 }
 
+bool has_battles(Sql& sql, std::string_view voter_id) {
+  return sql.finds("SELECT 1 FROM battles WHERE voter_id = $1 LIMIT 1", {voter_id});
+}
+
+void note_forgetting(Sql& sql, std::string_view name, VoterKind kind, Time now) {
+  sql.run(
+      "INSERT INTO forgettings (name_digest, forgotten_at) VALUES ($1, $2)"
+      " ON CONFLICT (name_digest) DO UPDATE SET forgotten_at = excluded.forgotten_at",
+      {name_digest(sql, name, kind), now});
+}
+
+bool was_forgotten_since(Sql& sql, std::string_view name, VoterKind kind, Time since) {
+  const auto digests =
+      sql.texts("SELECT name_digest FROM forgettings WHERE forgotten_at >= $1", {since});
+  return !digests.empty() && std::ranges::contains(digests, name_digest(sql, name, kind));
+}
+
+void delete_forgettings_before(Sql& sql, Time cutoff) {
+  // Most calls find none, and then need not wait to write.
+  if (!sql.finds("SELECT 1 FROM forgettings WHERE forgotten_at < $1 LIMIT 1", {cutoff})) return;
+  sql.run("DELETE FROM forgettings WHERE forgotten_at < $1", {cutoff});
+}
+
 std::vector<VoterActivity> busiest_voters(Sql& sql, int max) {
   const std::string query = fmt::format(
-      "SELECT {}, votes FROM voters JOIN (SELECT voter_id, COUNT(*) AS votes FROM battles"
+      "SELECT {}, COALESCE(votes, 0) AS total FROM voters LEFT JOIN"
+      " (SELECT voter_id, COUNT(*) AS votes FROM battles"
       " WHERE winner IS NOT NULL AND judge = '' AND is_forfeit = 0 GROUP BY voter_id) AS counted"
-      " ON voter_id = id ORDER BY votes DESC, id LIMIT $1",
+      " ON voter_id = id WHERE votes > 0 OR (is_voided = 1 AND user_id IS NOT NULL)"
+      " ORDER BY total DESC, id LIMIT $1",
       kVoterColumns);
   return read_all(sql.run(query, {max}),
                   [](const Row& row) { return VoterActivity{voter_in(row), row[4].integer()}; });

@@ -47,12 +47,20 @@ std::vector<std::string> demoted_voter_ids(Sql& sql);  // those who had any such
 // Deletes the name. Of a voided voter a keyed hash stays, by which `enrol_voter` knows them again.
 void unlink_voter(Sql& sql, const Voter& voter);
 
+bool has_battles(Sql& sql, std::string_view voter_id);  // it may read every battle
+
+// A chat or a battle that is under way when its user is forgotten must not bring them back. So a
+// keyed hash of the name stays until `delete_forgettings_before` takes it.
+void note_forgetting(Sql& sql, std::string_view name, VoterKind kind, Time now);
+bool was_forgotten_since(Sql& sql, std::string_view name, VoterKind kind, Time since);
+void delete_forgettings_before(Sql& sql, Time cutoff);
+
 struct VoterActivity {
   Voter voter;
   int64_t votes = 0;
 };
 
-// The `max` people with the most votes. It reads every vote.
+// The `max` people with the most votes, and then those voided without any. It reads every vote.
 std::vector<VoterActivity> busiest_voters(Sql& sql, int max);
 
 }  // namespace paddock::store

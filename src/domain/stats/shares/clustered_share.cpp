@@ -1,4 +1,4 @@
-#include "domain/stats/clustered_share.h"
+#include "domain/stats/shares/clustered_share.h"
 
 #include <algorithm>
 #include <cmath>

@@ -1,4 +1,4 @@
-#include "domain/stats/share_interval.h"
+#include "domain/stats/shares/share_interval.h"
 
 #include <gmock/gmock.h>
 

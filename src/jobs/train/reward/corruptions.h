@@ -1,0 +1,17 @@
+#pragma once
+
+#include <vector>
+
+#include "base/os/files.h"
+#include "jobs/train/reward/rated_replies.h"
+
+namespace paddock::train {
+
+// Makes rated rows of good chats that nobody rated. A row of the file has a chat in `turns` or
+// `messages`, and optionally a `persona`. One real reply of each is rated above corrupted ones: a
+// reply from another chat, its own first sentence alone, itself broken off or jumbled, and a stock
+// reply of a few words. The same file gives the same rows. Throws Invalid, with the line, and for a
+// file without two chats of four turns.
+std::vector<RatedReplies> corrupt_chats(const Path& path);
+
+}  // namespace paddock::train

@@ -1,0 +1,203 @@
+#include "jobs/train/reward/reply_files.h"
+
+#include <nlohmann/json.hpp>
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/formats/loose_json.h"
+#include "base/json/json_values.h"
+#include "base/strings.h"
+#include "domain/protocol/saved_chat.h"
+#include "jobs/train/message_cell.h"
+#include "model/scoring/ranking/recent_part.h"
+
+namespace paddock::train {
+namespace {
+
+using Messages = std::vector<chat::Message>;
+
+// Replies is whichever of `chosen`, `completion` and `candidates` the file has.
+enum Column : size_t { Replies, Prompt, History, Rejected, Label, Scores, Persona, UserName };
+
+constexpr auto kGoodLabels = std::to_array<std::string_view>({"true", "yes", "good"});
+constexpr auto kBadLabels = std::to_array<std::string_view>({"false", "no", "bad"});
+
+std::vector<TableColumn> columns_with(std::vector<std::string> replies) {
+  return {{std::move(replies)},  {{"prompt"}, false},    {{"messages"}, false},
+          {{"rejected"}, false}, {{"label"}, false},     {{"ratings"}, false},
+          {{"memory"}, false},   {{"user_name"}, false}, conversation_column(),
+          split_column()};
+}
+
+struct Side {
+  Messages before;
+  std::string reply;
+};
+
+Side read_side(const TableRow& row, Column column, std::string_view name) {
+  if (!row.has(column)) row.refuse(fmt::format("`{}` is missing", name));
+  std::optional<Messages> messages = messages_in(row, column);
+  const bool is_json = row.cells[column].kind == TableCell::Kind::Json;
+  if (messages && !messages->empty() && messages->back().role == chat::Role::Assistant) {
+    return {{messages->begin(), messages->end() - 1}, messages->back().text};
+  }
+  if (messages && is_json) {
+    row.refuse(fmt::format("`{}` must end with the assistant's reply", name));
+  }
+  return {.reply = std::string(row[column])};
+}
+
+// Moves the words that both texts begin with out of them.
+std::string take_common_start(std::string& one, std::string& other) {
+  const size_t common = std::ranges::mismatch(one, other).in1 - one.begin();
+  const size_t space = std::string_view(one).substr(0, common).find_last_of(" \n");
+  std::string start = one.substr(0, space == std::string::npos ? 0 : space);
+  one.erase(0, start.size());
+  other.erase(0, start.size());
+  return start;
+}
+
+std::string opening_of(const Messages& messages) {
+  std::string opening;
+  for (const chat::Message& message : messages) {
+    opening += message.text;
+    if (message.role == chat::Role::User) break;
+  }
+  return opening;
+}
+
+RatedReplies make_row(const TableRow& row, Messages messages, std::vector<scoring::Sample> replies,
+                      std::vector<std::optional<double>> ratings) {
+  std::string opening = opening_of(messages);
+  if (trim(opening).empty() && !replies.empty()) opening = replies.front().text;
+  chat::Conversation conversation{.memory = std::string(row[Persona]),
+                                  .messages = std::move(messages)};
+  if (!trim(row[UserName]).empty()) conversation.user_name = trim(row[UserName]);
+  return {std::move(conversation), std::move(replies), std::move(ratings),
+          read_origin(row, opening)};
+}
+
+scoring::Sample trimmed(std::string_view reply) { return {std::string(trim(reply))}; }
+
+RatedReplies read_pair(const TableRow& row) {
+  Side chosen = read_side(row, Replies, "chosen");
+  Side rejected = read_side(row, Rejected, "rejected");
+  if (chosen.before != rejected.before) {
+    row.refuse("`chosen` and `rejected` must differ only in their last message");
+  }
+  Messages messages = messages_in(row, Prompt).value_or(Messages());
+  messages.append_range(chosen.before);
+  if (messages.empty()) {
+    messages.push_back({.text = std::string(trim(
+                            row.has(Prompt) ? std::string(row[Prompt])
+                                            : take_common_start(chosen.reply, rejected.reply)))});
+  }
+  return make_row(row, std::move(messages), {trimmed(chosen.reply), trimmed(rejected.reply)},
+                  {1, 0});
+}
+
+// A list of messages, or the text of one user's.
+Messages read_history(const TableRow& row) {
+  const Column column = row.has(History) ? History : Prompt;
+  if (!row.has(column)) row.refuse("`messages` is missing; give the chat that the replies answer");
+  return messages_in(row, column, Entries::TextsUpToUser)
+      .value_or(Messages{{.text = std::string(trim(row[column]))}});
+}
+
+std::optional<double> number_in(std::string_view text) {
+  return parse_real(replace_all(trim(text), ",", "."));
+}
+
+RatedReplies read_labelled(const TableRow& row) {
+  const std::string label = to_lower(trim(row[Label]));
+  const bool is_good = number_in(label) == 1 || std::ranges::contains(kGoodLabels, label);
+  if (!is_good && number_in(label) != 0 && !std::ranges::contains(kBadLabels, label)) {
+    row.refuse(fmt::format("`label` must be true or false, not '{}'", excerpt(row[Label])));
+  }
+  const Side completion = read_side(row, Replies, "completion");
+  Messages messages = read_history(row);
+  messages.append_range(completion.before);
+  return make_row(row, std::move(messages), {trimmed(completion.reply)}, {is_good});
+}
+
+// A text, a message, or a candidate as a worker gives it.
+scoring::Sample read_candidate(const TableRow& row, Json entry) {
+  if (entry.is_string()) return {entry.get<std::string>()};
+  respell_fields(entry, row.place(), 1);
+  const Json& text = member(entry, entry.contains("text") ? "text" : "content");
+  if (!text.is_string()) {
+    row.refuse(fmt::format("a candidate must be a text, not {}", excerpt(dump_json(entry))));
+  }
+  return {.text = text.get<std::string>(),
+          .is_cut = text_member(entry, "finish_reason") == "length"};
+}
+
+std::vector<std::optional<double>> read_ratings(const TableRow& row, size_t candidates) {
+  const std::optional<Json> list = protocol::list_in(row, Scores);
+  if (!list || list->size() != candidates) {
+    row.refuse(
+        fmt::format("`ratings` must be a list of {} numbers, one for each candidate", candidates));
+  }
+  std::vector<std::optional<double>> ratings;
+  for (const Json& entry : *list) {
+    const std::string text = entry.is_string() ? entry.get<std::string>() : dump_json(entry);
+    ratings.push_back(number_in(text));
+    if (entry.is_null() || std::isfinite(ratings.back().value_or(NAN))) continue;
+    row.refuse(fmt::format("the rating '{}' is no number; null stands for none", excerpt(text)));
+  }
+  return ratings;
+}
+
+RatedReplies read_rated(const TableRow& row, Ratings wanted) {
+  const std::optional<Json> list = protocol::list_in(row, Replies);
+  if (!list) row.refuse(R"(`candidates` must be a list of texts, such as ["Hi!", "Hello."])");
+  if (list->size() > kMaxCandidatesInRow) {
+    row.refuse(fmt::format("a row may have {} candidates, not {}; split it", kMaxCandidatesInRow,
+                           list->size()));
+  }
+  std::vector<scoring::Sample> replies;
+  for (const Json& entry : *list) replies.push_back(read_candidate(row, entry));
+  std::vector<std::optional<double>> ratings(replies.size());
+  if (wanted == Ratings::Required) ratings = read_ratings(row, replies.size());
+  Messages history = read_history(row);
+  const auto is_silent = [](const chat::Message& message) { return trim(message.text).empty(); };
+  if (!history.empty() && std::ranges::all_of(history, is_silent)) {
+    row.refuse("`messages` holds no text; give each message a `role` and its `content`");
+  }
+  return make_row(row, std::move(history), std::move(replies), std::move(ratings));
+}
+
+RatedReplies read_training_row(const TableRow& row) {
+  if (row.has(Rejected)) return read_pair(row);
+  if (row.has(Scores)) return read_rated(row, Ratings::Required);
+  if (row.has(Label)) return read_labelled(row);
+  row.refuse("`chosen` needs `rejected`, `completion` a `label`, and `candidates` their `ratings`");
+}
+
+}  // namespace
+
+std::vector<RatedReplies> read_training_rows(const Path& path) {
+  std::vector<RatedReplies> rows;
+  read_table_file(path, columns_with({"chosen", "completion", "candidates"}),
+                  [&](const TableRow& row) {
+                    RatedReplies& read = rows.emplace_back(read_training_row(row));
+                    read.conversation = scoring::recent_part(read.conversation);
+                  });
+  return rows;
+}
+
+std::vector<RatedReplies> read_candidates(const Path& path, Ratings ratings) {
+  std::vector<TableColumn> columns = columns_with({"candidates"});
+  columns[Scores].required = ratings == Ratings::Required;
+  columns[Prompt] = {{"messages", "prompt"}};
+  columns[History].names.clear();
+  columns.back().names.clear();  // nothing is held out here, so a file's `split` may hold anything
+  std::vector<RatedReplies> rows;
+  read_table_file(path, columns,
+                  [&](const TableRow& row) { rows.push_back(read_rated(row, ratings)); });
+  return rows;
+}
+
+}  // namespace paddock::train
