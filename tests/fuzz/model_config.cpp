@@ -8,9 +8,9 @@
 #include "fuzz/checks.h"
 #include "fuzz/runnable.h"
 #include "fuzz/targets.h"
+#include "model/weights/adapters/adapter_config.h"
 #include "model/weights/gguf/gguf.h"
 #include "model/weights/gguf/gguf_metadata.h"
-#include "model/weights/lora.h"
 
 namespace paddock::fuzz {
 namespace {
@@ -45,9 +45,9 @@ void model_config(std::string_view bytes) {
     expect_to_survive_gguf(config);
   }
 
-  weights::LoraConfig adapter;
+  weights::AdapterConfig adapter;
   if (!passes([&] { adapter = weights::read_lora_config(json); })) return;
-  expect(std::isfinite(adapter.scale("model.layers.0.self_attn.q_proj", 8)));
+  passes([&] { expect(std::isfinite(adapter.scale("model.layers.0.self_attn.q_proj", 8))); });
 }
 
 }  // namespace paddock::fuzz

@@ -82,7 +82,7 @@ class ModelFiles {
   std::optional<hub::Snapshot> head_files_;
   std::optional<hub::Snapshot> adapter_;
   std::optional<hub::Snapshot> checkpoint_;  // always set
-  weights::LoraConfig lora_;
+  weights::AdapterConfig lora_;
   weights::ModelConfig config_;
   std::optional<std::string> why_passed_through_;
   std::vector<std::string> weight_files_;

@@ -49,15 +49,15 @@ bool is_well_formed(const Json& entry) {
          entry["data_offsets"].size() == 2 && entry["data_offsets"][0] <= entry["data_offsets"][1];
 }
 
-// Tensors of other types are never read, so their sizes do not matter.
-bool shape_fills(const StoredTensor& tensor, uint64_t bytes) {
+// Whoever reads a tensor of another type checks its size.
+bool shape_fills(const StoredTensor& tensor) {
   const auto type = weight_type(tensor.dtype);
   if (!type) return true;
   uint64_t needed = kernels::row_bytes(*type, 1);
   for (const size_t size : tensor.shape) {
     if (__builtin_mul_overflow(needed, size, &needed)) return false;
   }
-  return needed == bytes;
+  return needed == tensor.bytes;
 }
 
 std::string read_header(const File& file) {
@@ -94,8 +94,8 @@ TensorInfo StoredTensor::info() const {
   const auto type = weight_type(dtype);
   if (!type) {
     fail(ErrorKind::Invalid,
-         "tensor {} has type {}; Paddock quantizes from BF16, F16 or F32, so use the model's "
-         "original weights",
+         "tensor {} has type {}, and no quantization_config says how to read it; add that to "
+         "config.json, or use the model's original weights",
          excerpt(name), excerpt(dtype));
   }
   if (shape.empty() || shape.size() > 2 || std::ranges::contains(shape, size_t{0})) {
@@ -127,11 +127,15 @@ std::vector<StoredTensor> read_safetensors(const Path& path) {
       refuse(path, fmt::format("the entry of tensor {} is malformed", excerpt(name)));
     }
     Extent extent{entry["data_offsets"][0], entry["data_offsets"][1], name};
-    StoredTensor tensor{name, entry["dtype"], entry["shape"], file, data_start + extent.begin};
-    if (!shape_fills(tensor, extent.end - extent.begin)) {
-      refuse(path,
-             fmt::format("tensor {} has {} bytes, which does not fit its shape {}", excerpt(name),
-                         extent.end - extent.begin, excerpt(fmt::to_string(tensor.shape))));
+    StoredTensor tensor{name,
+                        entry["dtype"],
+                        entry["shape"],
+                        file,
+                        data_start + extent.begin,
+                        extent.end - extent.begin};
+    if (!shape_fills(tensor)) {
+      refuse(path, fmt::format("tensor {} has {} bytes, which does not fit its shape {}",
+                               excerpt(name), tensor.bytes, excerpt(fmt::to_string(tensor.shape))));
     }
     tensors.push_back(std::move(tensor));
     extents.push_back(std::move(extent));

@@ -19,6 +19,7 @@ struct StoredTensor {
   std::vector<size_t> shape;
   std::shared_ptr<const File> file;
   uint64_t offset = 0;
+  uint64_t bytes = 0;
 
   // Both throw Invalid unless it is a vector or a matrix of bf16, f16 or f32.
   TensorInfo info() const;

@@ -1,7 +1,6 @@
 #include <nlohmann/json.hpp>
 
 #include "model/weights/config/model_config.h"
-#include "model/weights/lora.h"
 #include "support/errors.h"
 
 namespace paddock::weights {
@@ -99,34 +98,6 @@ TEST(ModelConfig, NumbersThatWouldOverflowAreRefusedBeforeAnyWork) {
 
 TEST(ModelConfig, AllFaultsAreReportedTogether) {
   expect_refused(R"("num_hidden_layers": 0, "hidden_size": "big", "rope_theta": -1)", "3 problems");
-}
-
-TEST(Lora, TheScaleFollowsAlphaRankAndTheModule) {
-  LoraConfig config = read_lora_config(
-      Json::parse(R"({"peft_type": "LORA", "lora_alpha": 32, "alpha_pattern": {"v_proj": 8}})"));
-  EXPECT_EQ(config.scale("layers.0.q_proj", 16), 2);
-  EXPECT_EQ(config.scale("layers.0.v_proj", 16), 0.5);
-  EXPECT_EQ(config.scale("layers.0.qkv_proj", 16), 2);
-  config.is_rank_stabilized = true;
-  EXPECT_EQ(config.scale("layers.0.q_proj", 16), 8);
-}
-
-TEST(Lora, WhatCannotBeMergedIsRefusedWithTheWayOut) {
-  for (const char* json :
-       {R"({"peft_type": "IA3"})", R"({"peft_type": "LORA", "layer_replication": [[0, 2]]})",
-        R"({"peft_type": "LORA", "init_lora_weights": "pissa_niter_4"})",
-        R"({"peft_type": "LORA", "alpha_pattern": {".*_proj": 2}})"}) {
-    EXPECT_THAT([&] { read_lora_config(Json::parse(json)); },
-                fails_with(ErrorKind::Invalid, "merge_and_unload"));
-  }
-}
-
-TEST(Lora, MergingAddsTheProductAndDoraSetsEachRowsLength) {
-  const Tensor matrix = tensor_of({1, 0, 0, -4}, 2);
-  LoraUpdate update{tensor_of({1, 0}, 2), tensor_of({1, 2}, 1), 2};
-  EXPECT_THAT(values_of(merge(matrix, update, 2)), ElementsAre(3, 4, 0, -4));
-  update.row_lengths = tensor_of({10, 1}, 1);
-  EXPECT_THAT(values_of(merge(matrix, update, 2)), ElementsAre(6, 8, 0, -1));
 }
 
 }  // namespace
