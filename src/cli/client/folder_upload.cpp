@@ -22,7 +22,7 @@ bool is_wanted(const Path& file) {
     return !repeats_shards;
   }
   return name.ends_with(".json") || name.ends_with(".jinja") || name == "merges.txt" ||
-         name == "vocab.txt" || name == "tokenizer.model";
+         name == "vocab.txt" || name.starts_with("tokenizer.model");
 }
 
 std::vector<Path> wanted_files(const Path& folder) {

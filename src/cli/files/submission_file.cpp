@@ -24,7 +24,7 @@ constexpr std::string_view kEndOfCard = "Resubmit model";
 constexpr auto kPresetFields =
     std::to_array<std::string_view>({"formatter", "reward_formatter", "preset"});
 constexpr auto kOneWordFields = std::to_array<std::string_view>(
-    {"base", "endpoint", "formatter", "profile", "revision", "skip"});
+    {"base", "endpoint", "formatter", "profile", "revision", "skip", "tokenizer"});
 
 bool is_text(std::string_view key) {
   return key == "model_name" || key == "model" || key == "revision" || key == "hf_auth_token" ||

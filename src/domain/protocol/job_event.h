@@ -14,8 +14,8 @@
 //
 //   paddock quantize -o DIR --events [--profile q4|q8|f16] [--revision R] [--base MODEL]
 //       [--expect chat|classifier|judge] [--max-kl X] [--no-calibration] [--no-quality-check]
-//       [--fix-mistral-regex] [--threads N] [--keep-source PLACE] [--memory-budget MB]
-//       [--dry-run] -- MODEL
+//       [--tokenizer MODEL] [--fix-mistral-regex] [--threads N] [--keep-source PLACE]
+//       [--memory-budget MB] [--dry-run] -- MODEL
 //
 // With --events, stdout holds one event a line and nothing else. A hub token comes in HF_TOKEN,
 // and a hub::FetchPolicy in its own variable.
@@ -39,7 +39,7 @@ struct JobPlan {
   std::string key;                               // artifacts::reuse_key of what the job will make
   std::string architecture;                      // such as "LlamaForCausalLM"
   std::optional<Head> head;                      // if the model is a trained head
-  std::map<std::string, std::string> base_pins;  // its base's or backbone's name -> revision
+  std::map<std::string, std::string> base_pins;  // of its base, backbone or tokenizer, by name
   bool passes_through = false;                   // the weights go to vLLM as they are
 
   bool operator==(const JobPlan&) const = default;

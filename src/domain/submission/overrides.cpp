@@ -10,7 +10,7 @@ namespace paddock::submission {
 
 void unpin_overridden(Json& body, const Json& overrides) {
   if (!member(body, "pins").is_object()) return;
-  for (const char* field : {"base", "reward_model"}) {
+  for (const char* field : {"base", "tokenizer", "reward_model"}) {
     if (!overrides.contains(field)) continue;
     body["pins"].erase(text_member(body, field));
     body["pins"].erase(text_member(overrides, field));

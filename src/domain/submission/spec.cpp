@@ -41,7 +41,7 @@ bool Spec::skips(std::string_view stage) const { return std::ranges::contains(sk
 std::vector<Path> Spec::folders() const {
   std::vector<Path> found;
   for (const auto& source :
-       {std::optional(model), base, std::optional(reward.model), endpoint.tokenizer}) {
+       {std::optional(model), base, tokenizer, std::optional(reward.model), endpoint.tokenizer}) {
     if (source && source->is_folder()) found.push_back(source->folder);
   }
   return found;

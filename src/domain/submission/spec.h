@@ -68,6 +68,7 @@ struct Spec {
   std::string profile = "q4";
   protocol::Engine engine = protocol::Engine::Auto;  // becomes Vllm, if ever, when it is accepted
   std::optional<hub::ModelSource> base;  // to merge a LoRA adapter into, if not the one it names
+  std::optional<hub::ModelSource> tokenizer;  // in place of the model's own
   bool fix_mistral_regex = false;
   Reward reward;
   int reward_tokens = protocol::kDefaultRewardTokens;

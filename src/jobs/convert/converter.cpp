@@ -55,20 +55,13 @@ Container choose_container(const JobOptions& options, const ModelFiles& files) {
   return Container::Gguf;
 }
 
-text::Tokenizer install_tokenizer(ModelFiles& files, const Path& folder,
-                                  const JobOptions& options) try {
+ModelTokenizer install_tokenizer(ModelFiles& files, const Path& folder, const JobOptions& options,
+                                 SourceKeeper& keeper, const std::stop_token& stop) {
   files.copy_tokenizer(folder);
-  text::Tokenizer tokenizer(folder, options.tokenizer);
-  text::find_chat_template(folder);  // refuses a broken one before any download
-  // The artifact carries the fix, so that whoever reads it needs no option.
-  if (options.tokenizer.fix_mistral_regex) {
-    write_file(folder / "tokenizer.json", tokenizer.to_json());
-  }
+  ModelTokenizer tokenizer(folder, options.model, options.tokenizer,
+                           keeper.with_fallback(options.hub, SourceKeeper::Part::Tokenizer), stop);
+  if (!files.base()) tokenizer.require_fit_to_config();
   return tokenizer;
-} catch (const Error& error) {
-  if (error.kind() != ErrorKind::Invalid) throw;
-  // The copies will be gone by the time that anyone reads this.
-  throw Error(error.kind(), replace_all(error.what(), folder.string(), to_string(options.model)));
 }
 
 // Fills a folder with an artifact. Constructing it does all that needs no weights.
@@ -85,7 +78,8 @@ class Converter {
                options.expected_kind == ModelKind::Backbone ? weights::Use::AsBackbone
                                                             : weights::Use::AsSaved,
                is_for_vllm(options) ? Unconvertible::PassThrough : Unconvertible::Refuse),
-        tokenizer_(install_tokenizer(files_, folder_, options)),
+        model_tokenizer_(install_tokenizer(files_, folder_, options, keeper_, stop_)),
+        tokenizer_(model_tokenizer_.get()),
         pool_(options.threads),
         backend_(
             options.backend.engine == backend::Engine::Vllm ? backend::Choice() : options.backend,
@@ -95,26 +89,30 @@ class Converter {
     if (files_.head()) options_.profile = quantize::parse_profile(files_.head()->backbone.profile);
     manifest_.recipe = {.source = files_.source(),
                         .base = files_.base(),
+                        .tokenizer = model_tokenizer_.source(),
                         .profile = std::string(passes_through() ? artifacts::kOriginalProfile
                                                                 : to_string(options_.profile)),
                         .quantizer_version = quantize::kQuantizerVersion,
                         .calibration_sha256 = calibrates() ? calibration_sha256() : "",
-                        .fix_mistral_regex = options.tokenizer.fix_mistral_regex,
+                        .fix_mistral_regex = options.tokenizer.options.fix_mistral_regex,
                         .container = choose_container(options_, files_)};
     const std::vector<std::string> vllm_warnings =
         is_gguf() ? std::vector<std::string>() : prepare_settings_for_vllm();
     listener_(plan());
     for (const std::string& warning : vllm_warnings) warn(warning);
     for (const std::string& warning : files_.warnings()) warn(warning);
+    for (const std::string& warning : model_tokenizer_.warnings()) warn(warning);
     for (const std::string& warning : tokenizer_.warnings()) warn(warning);
   }
 
   protocol::JobPlan plan() const {
+    hub::Pins pins = files_.base_pins();
+    pins.merge(model_tokenizer_.pins());
     return {manifest_.recipe.source.revision,
             artifacts::reuse_key(manifest_.recipe),
             files_.config().class_name,
             files_.head(),
-            files_.base_pins(),
+            pins,
             passes_through()};
   }
 
@@ -132,6 +130,7 @@ class Converter {
     manifest_.bits_per_weight = 8 * static_cast<double>(manifest_.weight_bytes) /
                                 static_cast<double>(manifest_.model.parameters);
     files_.require_unchanged();
+    if (const auto& named = model_tokenizer_.snapshot()) named->require_unchanged();
     manifest_.files = artifacts::describe_files(folder_);
     artifacts::write_manifest(folder_, manifest_);
     return manifest_;
@@ -241,10 +240,14 @@ class Converter {
 
   void keep_source() {
     for (const hub::Snapshot* each : files_.snapshots()) keeper_.keep(*each, fetch_progress());
+    if (const auto& named = model_tokenizer_.snapshot()) {
+      keeper_.keep(*named, fetch_progress(), SourceKeeper::Part::Tokenizer);
+    }
   }
 
   void describe(const weights::Checkpoint& checkpoint) {
     const weights::Architecture& architecture = checkpoint.architecture();
+    model_tokenizer_.require_fit(architecture.vocabulary_size);
     // The native engine pads each head, and vLLM does not.
     const uint64_t kv_values =
         is_gguf()
@@ -290,6 +293,7 @@ class Converter {
         {.rows = static_cast<size_t>(checkpoint.architecture().vocabulary_size),
          .bos = tokenizer_.bos(),
          .eos = tokenizer_.eos(),
+         .turn_end = tokenizer_.turn_end(),
          .unknown = tokenizer_.unknown(),
          .pad = tokenizer_.pad(),
          .adds_bos = tokenizer_.adds_bos(),
@@ -362,7 +366,8 @@ class Converter {
   std::stop_token stop_;
   SourceKeeper keeper_;
   ModelFiles files_;
-  text::Tokenizer tokenizer_;
+  ModelTokenizer model_tokenizer_;
+  const text::Tokenizer& tokenizer_;
   ThreadPool pool_;
   backend::Backend backend_;
   artifacts::Manifest manifest_;

@@ -7,9 +7,9 @@
 #include "domain/protocol/job_event.h"
 #include "jobs/convert/model_files.h"
 #include "jobs/convert/model_kind.h"
+#include "jobs/convert/tokenizer/model_tokenizer.h"
 #include "jobs/quantize/profile.h"
 #include "model/backend/backend.h"
-#include "model/text/tokenizer/tokenizer.h"
 #include "storage/artifacts/manifest.h"
 #include "storage/hub/model_source.h"
 #include "storage/hub/settings.h"
@@ -24,7 +24,7 @@ struct JobOptions {
 
   quantize::Profile profile = quantize::Profile::Q4;  // a trained head has its own
   std::optional<ModelKind> expected_kind;
-  text::TokenizerOptions tokenizer;
+  ModelTokenizer::Choice tokenizer;
   bool calibrate = true;
   bool check_quality = true;
   double max_kl = artifacts::kDefaultMaxKl;

@@ -7,8 +7,8 @@
 #include "base/embedded.h"
 #include "base/error.h"
 #include "domain/protocol/judge.h"
+#include "jobs/convert/tokenizer/tokenizer_copies.h"
 #include "jobs/convert/weight_files.h"
-#include "model/text/tokenizer/tokenizer.h"
 
 namespace paddock::convert {
 
@@ -74,7 +74,7 @@ std::vector<std::string> copy_backbone(const hub::ModelSource& backbone, const P
   std::vector<std::string> names = find_weight_files(snapshot);
   for (const hub::ModelFile& file : snapshot.files()) {
     if (file.name.ends_with(".safetensors.index.json") ||
-        std::ranges::contains(text::tokenizer_file_names(), file.name)) {
+        std::ranges::contains(tokenizer_files_of(snapshot), file.name)) {
       names.push_back(file.name);
     }
   }

@@ -9,9 +9,10 @@
 #include "base/encoding/text_file.h"
 #include "base/error.h"
 #include "jobs/convert/head_files.h"
+#include "jobs/convert/tokenizer/tokenizer_copies.h"
 #include "jobs/convert/vllm/pass_through.h"
 #include "jobs/convert/weight_files.h"
-#include "model/text/tokenizer/tokenizer.h"
+#include "model/text/tokenizer/tokenizer_files.h"
 #include "model/weights/safetensors.h"
 
 namespace paddock::convert {
@@ -22,14 +23,6 @@ constexpr std::string_view kConfig = "config.json";
 // How a bitsandbytes copy's name ends, after that of the model that it was made from.
 constexpr auto kFourBitEndings =
     std::to_array<std::string_view>({"-unsloth-bnb-4bit", "-bnb-4bit"});
-
-constexpr auto kVocabularyFiles =
-    std::to_array<std::string_view>({"tokenizer.json", "vocab.json", "vocab.txt"});
-
-bool has_vocabulary(const hub::Snapshot& snapshot) {
-  return std::ranges::any_of(kVocabularyFiles,
-                             [&](std::string_view name) { return snapshot.find(name) != nullptr; });
-}
 
 artifacts::Source source_of(const hub::Snapshot& snapshot) {
   return {snapshot.source().repo, snapshot.revision()};
@@ -169,18 +162,14 @@ void ModelFiles::require_unchanged() const {
 
 void ModelFiles::copy_tokenizer(const Path& folder) {
   const bool adapter_has_own = adapter_ && has_vocabulary(*adapter_);
-  if (!adapter_has_own && !has_vocabulary(*checkpoint_)) {
-    fail(ErrorKind::Invalid,
-         "{} has no tokenizer.json, vocab.json or vocab.txt; add the tokenizer with transformers' "
-         "save_pretrained()",
-         to_string(checkpoint_->source()));
-  }
-  for (const std::string_view name : text::tokenizer_file_names()) {
+  const auto home_of = [&](std::string_view name) -> hub::Snapshot& {
     // Two tokenizers' files must not mix, but the model's own settings go with either.
-    const bool is_of_model = name == kConfig || name == "generation_config.json";
-    hub::Snapshot* home = adapter_has_own && !is_of_model ? &*adapter_ : &*checkpoint_;
-    if (adapter_ && name != kConfig && adapter_->find(name) != nullptr) home = &*adapter_;
-    copy_text_file(*home, name, folder);
+    if (adapter_has_own && !is_setting_of_model(name)) return *adapter_;
+    return adapter_ && name != kConfig && adapter_->find(name) ? *adapter_ : *checkpoint_;
+  };
+  const auto has = [&](std::string_view name) { return home_of(name).find(name) != nullptr; };
+  for (const std::string_view name : text::tokenizer_files(has)) {
+    copy_small_file(home_of(name), name, folder);
   }
 }
 

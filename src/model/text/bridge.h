@@ -37,6 +37,10 @@ bool paddock_tokenizer_has(const Tokenizer* tokenizer, Text piece);
 Outcome paddock_tokenizer_encode(const Tokenizer* tokenizer, Text text, uint32_t guard);
 Outcome paddock_tokenizer_to_json(const Tokenizer* tokenizer);
 
+// JSON of a SentencePiece model: `pieces` as [text, score, type], and the fields of its trainer and
+// its normalizer that sentencepiece.rs declares, under their own names.
+Outcome paddock_sentencepiece_read(Text file, size_t max_pieces);
+
 Outcome paddock_template_new(Text source, FormatNow format_now, Template** made);
 void paddock_template_free(Template* chat_template);
 

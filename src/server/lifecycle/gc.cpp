@@ -80,6 +80,10 @@ bool needs_source(store::Sql& sql, std::string_view commit) {
     if (record.status == submission::Status::TornDown) return false;
     const auto& manifest = record.outcome.manifest;
     if (!manifest && record.status == submission::Status::Pending) return true;
+    if (manifest && manifest->recipe.tokenizer &&
+        artifacts::tokenizer_copy_name(manifest->recipe.tokenizer->revision) == commit) {
+      return true;
+    }
     return record.outcome.model.revision == commit ||
            (manifest && manifest->recipe.base && manifest->recipe.base->revision == commit);
   });

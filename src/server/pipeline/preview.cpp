@@ -42,9 +42,11 @@ PromptCheck check_prompt(const Pipeline& pipeline, const submission::Record& rec
   const Path file = folder.path() / "submission.json";
   Json fields = to_json(spec);
   fields.erase("pins");  // a submission file's names are respelt, and these are not fields
+  fields.erase("tokenizer");
   write_file(file, dump_json(fields));
   std::vector<std::string> arguments{"preview", "--json", "--file=" + file.string()};
   if (spec.base) arguments.push_back("--base=" + hub::to_string(*spec.base));
+  if (spec.tokenizer && tokenizer) arguments.push_back(tokenizer_argument(*spec.tokenizer));
   const auto task = pipeline.deployer.run(
       tokenizer ? owner_task(pipeline, record, arguments, {*tokenizer, upload})
                 : deploy::TaskSpec{.arguments = arguments});

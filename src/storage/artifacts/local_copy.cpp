@@ -90,7 +90,8 @@ LocalCopy::LocalCopy(std::string_view location, Of what) : folder_(location) {
 
 bool is_tokenizer_file(const Path& name) {
   const Path ending = name.extension();
-  return ending == ".json" || ending == ".jinja" || ending == ".txt" || ending == ".model";
+  return ending == ".json" || ending == ".jinja" || ending == ".txt" || ending == ".model" ||
+         name.stem() == "tokenizer.model";
 }
 
 }  // namespace paddock::artifacts

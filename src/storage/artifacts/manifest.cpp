@@ -64,6 +64,9 @@ Source read_source(FieldReader fields) {
 Recipe read_recipe(FieldReader fields) {
   Recipe recipe{.source = read_source(fields.nested("source"))};
   if (fields.find("base") != nullptr) recipe.base = read_source(fields.nested("base"));
+  if (fields.find("tokenizer") != nullptr) {
+    recipe.tokenizer = read_source(fields.nested("tokenizer"));
+  }
   fields.require("profile", recipe.profile);
   fields.require("quantizer_version", recipe.quantizer_version);
   fields.require("calibration_sha256", recipe.calibration_sha256);
@@ -135,6 +138,7 @@ std::string reuse_key(const Recipe& recipe) {
       Json::array({recipe.source.revision, recipe.base ? recipe.base->revision : "", recipe.profile,
                    recipe.quantizer_version, recipe.calibration_sha256, recipe.fix_mistral_regex});
   if (recipe.container != Container::Gguf) parts.push_back(kContainerNames.of(recipe.container));
+  if (recipe.tokenizer) parts.push_back({{"tokenizer", recipe.tokenizer->revision}});
   return sha256(dump_json(parts));
 }
 
@@ -153,6 +157,7 @@ Json to_json(const Manifest& manifest) {
                {"why_no_loss", manifest.loss ? Json() : Json(manifest.why_no_loss)},
                {"warnings", manifest.warnings},
                {"files", files}};
+  if (const auto& named = manifest.recipe.tokenizer) json["recipe"]["tokenizer"] = json_of(*named);
   if (manifest.recipe.container != Container::Gguf) {
     json["version"] = kManifestVersion;
     json["recipe"]["container"] = kContainerNames.of(manifest.recipe.container);

@@ -39,8 +39,9 @@ enum class Container {
 // All that decides an artifact's bytes.
 struct Recipe {
   Source source;
-  std::optional<Source> base;  // what a LoRA adapter was merged into; a head's backbone
-  std::string profile;         // "q4", "q8", "f16", "fp8" or kOriginalProfile
+  std::optional<Source> base;       // what a LoRA adapter was merged into; a head's backbone
+  std::optional<Source> tokenizer;  // if it is not the source's own
+  std::string profile;              // "q4", "q8", "f16", "fp8" or kOriginalProfile
   int quantizer_version = 0;
   std::string calibration_sha256;  // of the calibration text; empty if none was used
   bool fix_mistral_regex = false;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "base/crypto/hash.h"
+
 namespace paddock::artifacts {
 namespace {
 
@@ -33,6 +35,10 @@ void keep_source_copy(FileStore& files, std::string_view commit,
   files.copy_in(scratch.path() / "seal", fmt::format("{}/{}", folder_of(commit), kSeal));
 }
 
+std::string tokenizer_copy_name(std::string_view commit) {
+  return sha256(fmt::format("tokenizer {}", commit)).substr(0, commit.size());
+}
+
 std::optional<std::string> find_source_copy(const FileStore& files, std::string_view commit) {
   const bool is_sealed =
       std::ranges::contains(files.list(folder_of(commit)), kSeal, &StoredFile::name);
@@ -44,6 +50,10 @@ bool lacks_source_copy(const FileStore& files, const Recipe& recipe) {
     const bool is_from_hub = source.repo.contains('/');  // no folder's name has one
     return is_from_hub && !find_source_copy(files, source.revision);
   };
+  if (const auto& named = recipe.tokenizer;
+      named && lacks({named->repo, tokenizer_copy_name(named->revision)})) {
+    return true;
+  }
   return lacks(recipe.source) || (recipe.base && lacks(*recipe.base));
 }
 

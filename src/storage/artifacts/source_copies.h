@@ -19,6 +19,10 @@ void keep_source_copy(FileStore& files, std::string_view commit,
                       const std::map<std::string, Path>& originals,
                       const std::function<void(uint64_t bytes)>& on_file);
 
+// What stands for the commit in a copy of its tokenizer alone, which must not pass for a copy of
+// its model. It has forty digits too.
+std::string tokenizer_copy_name(std::string_view commit);
+
 // Its location, if there is a complete one.
 std::optional<std::string> find_source_copy(const FileStore& files, std::string_view commit);
 

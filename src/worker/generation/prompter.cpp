@@ -3,18 +3,9 @@
 #include <algorithm>
 #include <utility>
 
+#include "domain/chat/window.h"
+
 namespace paddock::worker {
-namespace {
-
-// A reply may claim up to half the context. One with no stated limit is left an eighth.
-size_t window(const chat::GenerationParams& params, size_t context_length) {
-  const size_t for_reply = params.max_output_tokens == chat::kMaxTokens
-                               ? (context_length + 7) / 8
-                               : std::min<size_t>(params.max_output_tokens, context_length / 2);
-  return std::min<size_t>(params.max_input_tokens, context_length - for_reply);
-}
-
-}  // namespace
 
 Prompter::Prompter(text::PromptBuilder builder, size_t context_length, size_t vocabulary_size)
     : builder_(std::move(builder)),
@@ -37,7 +28,7 @@ text::Prompt Prompter::prompt(const protocol::ReplyRequest& request) const {
       conversation == nullptr
           ? raw_prompt(request)
           : builder_.build(*conversation, request.formatter,
-                           static_cast<int>(window(request.params, context_length_)));
+                           static_cast<int>(chat::prompt_window(request.params, context_length_)));
   for (const Token token : prompt.tokens) check_token(token, "the prompt");
   return prompt;
 }

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/text/tokenizer/turn_end.h"
+
 namespace paddock::worker {
 
 Transcriber::Transcriber(Task task, std::shared_ptr<Channel> channel, const Prompter& prompter,
@@ -13,7 +15,9 @@ Transcriber::Transcriber(Task task, std::shared_ptr<Channel> channel, const Prom
       stopping_words_(worker::stopping_words(task_.request, prompter.formatter(task_.request))),
       finishes_(task_.request.params.best_of, protocol::Finish::Length),
       reply_{.model_input = prompt.text, .usage = {.prompt_tokens = std::ssize(prompt.tokens)}} {
-  if (!task_.request.ignore_eos) end_tokens_ = tokenizer_.end_tokens();
+  if (!task_.request.ignore_eos) {
+    end_tokens_ = text::end_tokens_for(tokenizer_, prompter.formatter(task_.request));
+  }
   for (const std::string& word : stopping_words_) {
     if (const auto control = tokenizer_.find_control(word)) end_tokens_.push_back(*control);
   }

@@ -35,7 +35,8 @@ struct QuantizeFlags {
   double max_kl = artifacts::kDefaultMaxKl;
   bool no_calibration = false;
   bool no_quality_check = false;
-  text::TokenizerOptions tokenizer;
+  std::optional<std::string> tokenizer;
+  text::TokenizerOptions tokenizer_options;
   EngineFlags engine;
   std::optional<int> threads;
   std::string source_store;
@@ -68,7 +69,7 @@ convert::JobOptions options_of(const QuantizeFlags& flags) {
       .hub = hub::Settings::from_environment(),
       .output = flags.output,
       .profile = quantize::parse_profile(flags.profile),
-      .tokenizer = flags.tokenizer,
+      .tokenizer = {flags.tokenizer.transform(hub::parse_model), flags.tokenizer_options},
       .calibrate = !flags.no_calibration,
       .check_quality = !flags.no_quality_check,
       .max_kl = flags.max_kl,
@@ -247,6 +248,7 @@ Command quantize_command() {
            {"--profile", &flags->profile, "How weights are stored", "", false, profiles},
            {"--revision", &flags->revision, "A branch, tag or commit", "REVISION"},
            {"--base", &flags->base, "The model to merge a LoRA adapter into", "MODEL"},
+           {"--tokenizer", &flags->tokenizer, "The model whose tokenizer to use instead", "MODEL"},
            {"--expect",
             &flags->expect,
             "Refuse another kind of model",
@@ -256,7 +258,7 @@ Command quantize_command() {
            {"--max-kl", &flags->max_kl, "Fail if the mean KL from the source is higher", "NATS"},
            {"--no-calibration", &flags->no_calibration, "Round without sample text: faster, worse"},
            {"--no-quality-check", &flags->no_quality_check, "Do not measure the loss"},
-           {"--fix-mistral-regex", &flags->tokenizer.fix_mistral_regex,
+           {"--fix-mistral-regex", &flags->tokenizer_options.fix_mistral_regex,
             "Split text with Tekken's pattern"},
            flags->engine.engine_argument(),
            flags->engine.device_argument(),

@@ -7,9 +7,13 @@
 #include "base/json/json_values.h"
 #include "cli/commands.h"
 #include "cli/files/submission_file.h"
+#include "domain/chat/window.h"
 #include "domain/protocol/openai/chat_fields.h"
 #include "domain/protocol/saved_chat.h"
 #include "jobs/convert/model_files.h"
+#include "jobs/convert/tokenizer/context_length.h"
+#include "jobs/convert/tokenizer/model_tokenizer.h"
+#include "jobs/convert/tokenizer/tokenizer_copies.h"
 #include "model/text/prompt/remote_prompt.h"
 #include "model/text/prompt/template_lint.h"
 #include "storage/artifacts/local_copy.h"
@@ -22,6 +26,7 @@ struct PreviewFlags {
   std::string model;
   std::string revision;
   std::optional<std::string> base;
+  std::optional<std::string> tokenizer;
   std::optional<Path> file;
   std::optional<Path> chat;
   std::optional<std::string> formatter;
@@ -31,7 +36,8 @@ struct PreviewFlags {
 struct Trial {
   chat::Formatter formatter;
   chat::GenerationParams params;
-  text::TokenizerOptions tokenizer;
+  convert::ModelTokenizer::Choice tokenizer;
+  bool is_endpoint = false;  // whose context is not that of the model that lends its tokenizer
   chat::Conversation conversation = text::sample_conversation();
 };
 
@@ -54,8 +60,12 @@ Trial read_trial(const PreviewFlags& options) {
   FieldReader fields(submission, problems);
   protocol::read_formatter(fields, "formatter", trial.formatter);
   protocol::read_generation_params(fields, trial.params);
-  fields.read("fix_mistral_regex", trial.tokenizer.fix_mistral_regex);
+  fields.read("fix_mistral_regex", trial.tokenizer.options.fix_mistral_regex);
+  std::optional<std::string> tokenizer = options.tokenizer;
+  if (std::string named; !tokenizer && fields.read("tokenizer", named)) tokenizer = named;
   problems.raise("submission");
+  trial.tokenizer.source = tokenizer.transform(hub::parse_model);
+  trial.is_endpoint = fields.find("endpoint") != nullptr;
   if (options.chat) {
     const Json body = read_chat_file(*options.chat);
     FieldReader chat_fields(body, problems);
@@ -68,28 +78,39 @@ Trial read_trial(const PreviewFlags& options) {
 struct FetchedTokenizer {
   Path folder;
   hub::Pins pins;  // for one from the hub
+  std::vector<std::string> warnings;
 };
 
-// An adapter's tokenizer is put together in `scratch`, from its own files and its base's.
-FetchedTokenizer fetch_tokenizer(const PreviewFlags& options, const Path& scratch) {
+// An adapter's tokenizer, or one that is named in place of the model's, is put together in
+// `scratch`.
+FetchedTokenizer fetch_tokenizer(const PreviewFlags& options, const Trial& trial,
+                                 const Path& scratch) {
   hub::ModelSource source = hub::parse_model(options.model);
   if (!source.is_folder() && !options.revision.empty()) source.revision = options.revision;
   const hub::Settings settings = hub::Settings::from_environment();
   hub::Snapshot snapshot(source, settings);
-  if (snapshot.find("adapter_config.json") && (options.base || !snapshot.find("config.json"))) {
+  const bool is_adapter =
+      snapshot.find("adapter_config.json") && (options.base || !snapshot.find("config.json"));
+  if (is_adapter) {
     convert::ModelFiles(source, {.given = options.base.transform(hub::parse_model)}, settings, {})
         .copy_tokenizer(scratch);
-    return {scratch};
+  } else if (trial.tokenizer.source) {
+    for (const std::string_view name : convert::tokenizer_files_of(snapshot)) {
+      convert::copy_small_file(snapshot, name, scratch);
+    }
+  } else {
+    for (const std::string_view name : convert::tokenizer_files_of(snapshot)) snapshot.fetch(name);
+    if (source.is_folder()) return {snapshot.folder()};
+    return {snapshot.folder(), {{snapshot.name(), snapshot.revision()}}};
   }
-  for (const std::string_view name : text::tokenizer_file_names()) {
-    if (snapshot.find(name) != nullptr) snapshot.fetch(name);
-  }
-  if (source.is_folder()) return {snapshot.folder()};
-  return {snapshot.folder(), {{snapshot.name(), snapshot.revision()}}};
+  const convert::ModelTokenizer tokenizer(scratch, source, trial.tokenizer, settings, {});
+  if (!is_adapter) tokenizer.require_fit_to_config();
+  return {scratch, tokenizer.pins(), tokenizer.warnings()};
 }
 
 struct Preview {
   chat::Formatter formatter;
+  int window = 0;
   std::vector<std::string> stopping_words;
   std::vector<std::string> warnings;
   std::optional<std::string> text;
@@ -97,19 +118,25 @@ struct Preview {
 };
 
 // Without a model, five templates can still be filled in and checked, but nothing is counted.
-Preview make_preview(const Trial& trial, const text::PromptBuilder* model) {
-  Preview made{.formatter = trial.formatter};
+Preview make_preview(const Trial& trial, const text::PromptBuilder* model,
+                     std::optional<size_t> context_length) {
+  Preview made{.formatter = trial.formatter, .window = trial.params.max_input_tokens};
   if (model == nullptr && made.formatter.kind != chat::Formatter::Kind::Templates) return made;
   made.formatter = chat::resolve(trial.formatter, model != nullptr && model->has_chat_template());
   made.stopping_words =
       trial.params.stopping_words.value_or(chat::default_stopping_words(made.formatter));
   made.warnings = text::lint_formatter(made.formatter, made.stopping_words, model);
-  const int window = trial.params.max_input_tokens;
+  if (context_length) {
+    made.window = static_cast<int>(chat::prompt_window(trial.params, *context_length));
+    if (auto warning = chat::window_warning(trial.params, *context_length)) {
+      made.warnings.push_back(*std::move(warning));
+    }
+  }
   if (model == nullptr) {
-    made.text = text::approximate_prompt(trial.conversation, made.formatter, window);
+    made.text = text::approximate_prompt(trial.conversation, made.formatter, made.window);
     return made;
   }
-  made.counted = model->build(trial.conversation, made.formatter, window);
+  made.counted = model->build(trial.conversation, made.formatter, made.window);
   made.text = made.counted->text;
   made.warnings.append_range(model->tokenizer().warnings());
   return made;
@@ -131,16 +158,20 @@ void preview(PreviewFlags options, Console& console) {
   const artifacts::LocalCopy copy(options.model, artifacts::LocalCopy::Of::Tokenizer);
   options.model = copy.folder();
   const TemporaryFolder scratch;
-  const auto [folder, pins] =
-      options.model.empty() ? FetchedTokenizer() : fetch_tokenizer(options, scratch.path());
+  const auto [folder, pins, warnings] =
+      options.model.empty() ? FetchedTokenizer() : fetch_tokenizer(options, trial, scratch.path());
   std::optional<text::PromptBuilder> model;
-  if (!folder.empty()) model.emplace(folder, trial.tokenizer);
-  const Preview made = make_preview(trial, model ? &*model : nullptr);
+  if (!folder.empty()) model.emplace(folder, trial.tokenizer.options);
+  const auto context =
+      model && !trial.is_endpoint ? convert::find_context_length(folder) : std::nullopt;
+  Preview made = make_preview(trial, model ? &*model : nullptr, context);
+  made.warnings.append_range(warnings);
 
   if (console.json) {
     Json result = describe(made);
     result["has_chat_template"] = model ? Json(model->has_chat_template()) : Json();
     result["tokenizer_folder"] = folder == scratch.path() ? "" : folder.string();
+    result["context_length"] = or_null(context);
     result["pins"] = pins;
     return console.print_json(result);
   }
@@ -151,7 +182,7 @@ void preview(PreviewFlags options, Console& console) {
   if (made.counted) {
     console.err.line(
         fmt::format("{} of at most {} tokens; {} messages dropped", made.counted->tokens.size(),
-                    trial.params.max_input_tokens, made.counted->dropped_messages),
+                    made.window, made.counted->dropped_messages),
         Style::Dim);
   }
   for (const std::string& warning : made.warnings) console.warn(warning);
@@ -174,6 +205,8 @@ Command preview_command() {
               {"--chat", &options->chat, "A chat request's body, in place of the sample", "F"},
               {"--revision", &options->revision, "A branch, tag or commit", "R"},
               {"--base", &options->base, "A LoRA adapter's base, if not the one it names", "MODEL"},
+              {"--tokenizer", &options->tokenizer, "The model whose tokenizer to use instead",
+               "MODEL"},
           },
       .run = [options](Console& console) { preview(*options, console); },
   };

@@ -34,6 +34,7 @@ constexpr std::array kModelFields{
     ModelField{"/model_repo", "upload"},
     ModelField{"/reward_model", "reward_upload"},
     ModelField{"/base", nullptr},
+    ModelField{"/tokenizer", nullptr},
     ModelField{"/endpoint/tokenizer", nullptr},
 };
 

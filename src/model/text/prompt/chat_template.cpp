@@ -7,6 +7,7 @@
 #include "base/encoding/text_file.h"
 #include "base/error.h"
 #include "model/text/bridge.h"
+#include "model/text/tokenizer/formats/mistral_template.h"
 #include "model/text/tokenizer/tokenizer_settings.h"
 
 namespace paddock::text {
@@ -49,9 +50,11 @@ size_t format_now(const char* format, char* buffer, size_t size) noexcept {
 std::optional<std::string> find_chat_template(const Path& folder) {
   const Path file = folder / "chat_template.jinja";
   if (std::filesystem::exists(file)) return read_stored_text(file, kMaxSource);
-  return template_in(folder / "tokenizer_config.json").or_else([&] {
-    return template_in(folder / "chat_template.json");
-  });
+  for (const char* name :
+       {"tokenizer_config.json", "chat_template.json", "processor_config.json"}) {
+    if (auto source = template_in(folder / name)) return source;
+  }
+  return mistral_chat_template(folder);
 }
 
 struct ChatTemplate::State {

@@ -11,7 +11,8 @@
 namespace paddock::text {
 
 // The source of a folder's chat template: chat_template.jinja, else the one in
-// tokenizer_config.json (`default` from a named list), else the one in chat_template.json.
+// tokenizer_config.json (`default` from a named list), chat_template.json or
+// processor_config.json, else the one that a tokenizer of Mistral's stands for.
 std::optional<std::string> find_chat_template(const Path& folder);
 
 // A model's Jinja chat template, rendered as transformers renders it, within limits of time and

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/strings.h"
+#include "model/text/tokenizer/turn_end.h"
 
 namespace paddock::text {
 namespace {
@@ -104,7 +105,8 @@ void check_stopping(const PromptBuilder& model, const chat::Formatter& formatter
   const Tokenizer& tokenizer = model.tokenizer();
   const std::vector<Token> tokens = tokenizer.encode(between, Controls::Allowed);
   const auto is_between = [&](const std::string& word) { return between.contains(word); };
-  if (std::ranges::find_first_of(tokens, tokenizer.end_tokens()) != tokens.end()) return;
+  const std::vector<Token> ends = end_tokens_for(tokenizer, formatter);
+  if (std::ranges::find_first_of(tokens, ends) != tokens.end()) return;
   if (std::ranges::any_of(stopping_words, is_between)) return;
   warnings.push_back(fmt::format(
       "the bot's turn ends with {:?}, which has no stopping word or end token in it, so replies "

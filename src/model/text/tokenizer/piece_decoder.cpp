@@ -12,14 +12,20 @@ namespace paddock::text {
 namespace {
 
 // GPT-2's alphabet: a printable byte stands for itself, and the others take letters from U+0100 on.
-std::unordered_map<std::string, char> bytes_by_letter() {
-  std::unordered_map<std::string, char> bytes;
+std::vector<std::string> letters_by_byte() {
+  std::vector<std::string> letters;
   char32_t spare = 0x100;
   for (char32_t byte = 0; byte < 0x100; ++byte) {
     const bool printable = (byte > ' ' && byte < 0x7F) || (byte > 0xA0 && byte != 0xAD);
-    std::string letter;
-    append_utf8(letter, printable ? byte : spare++);
-    bytes[letter] = static_cast<char>(byte);
+    append_utf8(letters.emplace_back(), printable ? byte : spare++);
+  }
+  return letters;
+}
+
+std::unordered_map<std::string, char> bytes_by_letter() {
+  std::unordered_map<std::string, char> bytes;
+  for (const std::string& letter : letters_by_byte()) {
+    bytes.emplace(letter, static_cast<char>(bytes.size()));
   }
   return bytes;
 }
@@ -69,6 +75,13 @@ std::string decode_piece(const Json& decoder, std::string piece) {
     for (const Json& step : decoder.at("decoders")) piece = decode_piece(step, std::move(piece));
   }
   // The remaining steps, Fuse and Strip, touch only the ends of a whole text.
+  return piece;
+}
+
+std::string to_byte_level(std::string_view bytes) {
+  static const std::vector<std::string> letters = letters_by_byte();
+  std::string piece;
+  for (const unsigned char byte : bytes) piece += letters[byte];
   return piece;
 }
 

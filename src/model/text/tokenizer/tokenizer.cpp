@@ -7,6 +7,7 @@
 #include "base/encoding/utf8.h"
 #include "model/text/tokenizer/piece_decoder.h"
 #include "model/text/tokenizer/tokenizer_source.h"
+#include "model/text/tokenizer/turn_end.h"
 
 namespace paddock::text {
 namespace {
@@ -34,28 +35,21 @@ size_t room_in(const Frame& frame, size_t max_tokens) {
 
 }  // namespace
 
-std::span<const std::string_view> tokenizer_file_names() {
-  static constexpr auto kNames = std::to_array<std::string_view>(
-      {"added_tokens.json", "chat_template.jinja", "chat_template.json", "config.json",
-       "generation_config.json", "merges.txt", "special_tokens_map.json", "tokenizer.json",
-       "tokenizer_config.json", "vocab.json", "vocab.txt"});
-  return kNames;
-}
-
 struct Tokenizer::State {
   std::shared_ptr<const bridge::Tokenizer> handle;
   std::vector<std::string> warnings;
   std::vector<std::string> spellings;
-  std::vector<bool> is_control;
+  std::vector<bool> is_added, is_control;
   std::map<std::string, Token, std::less<>> controls;
   ControlGuard guard;
   Frame single, pair;
   std::string bos, eos, pad, unknown;
   std::vector<Token> end_ids;
-  std::optional<Token> model_pad;
+  std::optional<Token> model_pad, turn_end;
 
   void read_vocabulary(const Json& description) {
     spellings.resize(description["highest_id"].get<size_t>() + 1);
+    is_added.resize(spellings.size());
     is_control.resize(spellings.size());
     for (uint32_t id = 0; id < spellings.size(); ++id) {
       spellings[id] = decode_piece(description["decoder"],
@@ -65,6 +59,7 @@ struct Tokenizer::State {
     for (const Json& entry : description["added_tokens"]) {
       const Token id = entry[0];
       const std::string spelling = entry[1]["content"];
+      is_added[id] = true;
       is_control[id] = entry[1]["special"].get<bool>();
       // An added token that the vocabulary also has, such as "▁▁", is written in its alphabet.
       if (is_control[id] || spellings[id].empty()) spellings[id] = spelling;
@@ -98,7 +93,9 @@ Tokenizer::Tokenizer(const Path& folder, const TokenizerOptions& options) {
                                              .end_ids = settings.end_ids,
                                              .model_pad = settings.model_pad});
   state->read_vocabulary(loaded.description);
+  std::optional<Token>& turn_end = state->turn_end;
   state_ = std::move(state);
+  turn_end = find_turn_end(*this, folder);
 }
 
 Tokenizer::Tokenizer(Tokenizer&&) noexcept = default;
@@ -165,6 +162,10 @@ std::string Tokenizer::decode(std::span<const Token> tokens) const {
   return to_valid_utf8(joined);
 }
 
+bool Tokenizer::is_added(Token token) const {
+  return static_cast<size_t>(token) < vocabulary_size() && state_->is_added[token];
+}
+
 bool Tokenizer::is_control(Token token) const {
   return static_cast<size_t>(token) < vocabulary_size() && state_->is_control[token];
 }
@@ -192,9 +193,12 @@ bool Tokenizer::adds_bos() const {
   return !state_->single.empty() && state_->single.front().first == bos();
 }
 
+std::optional<Token> Tokenizer::turn_end() const { return state_->turn_end; }
+
 std::vector<Token> Tokenizer::end_tokens() const {
   std::vector<Token> tokens = state_->end_ids;
   if (eos()) tokens.push_back(*eos());
+  if (turn_end()) tokens.push_back(*turn_end());
   std::ranges::sort(tokens);
   tokens.erase(std::ranges::unique(tokens).begin(), tokens.end());
   return tokens;

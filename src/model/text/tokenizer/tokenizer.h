@@ -13,9 +13,6 @@
 
 namespace paddock::text {
 
-// Every file of a model folder that Tokenizer or ChatTemplate reads, config.json included.
-std::span<const std::string_view> tokenizer_file_names();
-
 struct TokenizerOptions {
   // Splits text with Tekken's pattern, if this is a Mistral tokenizer saved with the generic one.
   bool fix_mistral_regex = false;
@@ -34,8 +31,8 @@ struct Encoding {
 // Bytes that are not UTF-8 read as U+FFFD.
 class Tokenizer {
  public:
-  // Reads tokenizer.json, or vocab.json with merges.txt, or BERT's vocab.txt, and the settings
-  // beside them. Throws Invalid, naming the file, if there is no tokenizer or a broken one.
+  // Reads the files that `tokenizer_files` names.
+  // Throws Invalid, naming the file, if there is no tokenizer or a broken one.
   explicit Tokenizer(const Path& folder, const TokenizerOptions& options = {});
   Tokenizer(Tokenizer&&) noexcept;
   Tokenizer& operator=(Tokenizer&&) noexcept;
@@ -71,6 +68,7 @@ class Tokenizer {
   // The spellings, joined, as valid UTF-8.
   std::string decode(std::span<const Token> tokens) const;
 
+  bool is_added(Token token) const;  // found whole in a text, as every control token is
   bool is_control(Token token) const;
   std::optional<Token> find_control(std::string_view spelling) const;
 
@@ -83,8 +81,11 @@ class Tokenizer {
   std::optional<Token> unknown() const;
   bool adds_bos() const;
 
+  // What the model's chat template ends the bot's turn with, which may be the EOS.
+  std::optional<Token> turn_end() const;
+
   // The tokens that end a reply, in order of id: every EOS of the tokenizer's, the model's and the
-  // generation settings.
+  // generation settings, and `turn_end`.
   std::vector<Token> end_tokens() const;
 
   // Ends a text at the token that a decoder's classifier judges. In transformers, and so in

@@ -1,13 +1,12 @@
 #include "model/text/tokenizer/tokenizer_settings.h"
 
 #include <algorithm>
-#include <map>
-#include <ranges>
 
 #include "base/encoding/text_file.h"
 #include "base/error.h"
 #include "base/json/json_values.h"
 #include "base/strings.h"
+#include "model/text/tokenizer/formats/tekken.h"
 
 namespace paddock::text {
 namespace {
@@ -41,7 +40,7 @@ Family find_family(const TokenizerSettings& settings) {
   return Family::Other;
 }
 
-std::vector<Json> read_added_tokens(const Path& folder, const Json& config) {
+std::map<int64_t, Json> read_added_tokens(const Path& folder, const Json& config) {
   std::map<int64_t, Json> by_id;
   if (const Json& listed = member(config, "added_tokens_decoder"); listed.is_object()) {
     for (const auto& [id, token] : listed.items()) {
@@ -53,8 +52,7 @@ std::vector<Json> read_added_tokens(const Path& folder, const Json& config) {
       if (id.is_number_integer()) by_id[id.get<int64_t>()] = added_token(spelling, false);
     }
   }
-  const auto tokens = std::views::values(by_id);
-  return {tokens.begin(), tokens.end()};
+  return by_id;
 }
 
 std::vector<Json> named_special_tokens(const Json& config) {
@@ -80,6 +78,7 @@ void add_end_ids(const Json& config, std::vector<Token>& ids) {
 
 std::string TokenizerSettings::token(std::string_view name) const {
   if (config.contains(name)) return spelling_of(member(config, name));
+  if (vocabulary.needs_conversion()) return text_member(vocabulary_roles, name);
   const auto facts = std::ranges::find(kFamilies, family, &FamilyFacts::family);
   if (facts == kFamilies.end()) return "";
   const auto index = std::ranges::find(kNamedTokens, name) - kNamedTokens.begin();
@@ -104,6 +103,10 @@ TokenizerSettings read_tokenizer_settings(const Path& folder) {
     if (map_wins || !settings.config.contains(name)) settings.config[name] = token;
   }
   settings.family = find_family(settings);
+  settings.vocabulary = find_vocabulary(folder);
+  if (settings.vocabulary.format == VocabularyFormat::Tekken) {
+    settings.vocabulary_roles = tekken_roles();
+  }
   settings.added_tokens = read_added_tokens(folder, settings.config);
   settings.special_tokens = named_special_tokens(settings.config);
   add_end_ids(model, settings.end_ids);
@@ -131,6 +134,32 @@ Json added_token(const Json& given, bool special) {
     if (member(given, name).is_boolean()) token[name] = member(given, name);
   }
   return token;
+}
+
+Json template_frame(const Json& before, const Json& after) {
+  Json frame = {{"type", "TemplateProcessing"}, {"special_tokens", Json::object()}};
+  const auto add = [&](std::string_view kind, const Json& id) {
+    frame["pair"].push_back({{kind, {{"id", id}, {"type_id", 0}}}});
+  };
+  const auto add_token = [&](const Json& token) {
+    if (token.is_null()) return;
+    add("SpecialToken", token[0]);
+    frame["special_tokens"][token[0].get<std::string>()] = {
+        {"id", token[0]}, {"ids", Json::array({token[1]})}, {"tokens", Json::array({token[0]})}};
+  };
+  for (const char* text : {"A", "B"}) {
+    add_token(before);
+    add("Sequence", text);
+    add_token(after);
+    frame.emplace("single", frame["pair"]);
+  }
+  return frame;
+}
+
+void refuse_lfs_pointer(const Path& file, std::string_view content) {
+  if (!content.starts_with("version https://git-lfs")) return;
+  fail(ErrorKind::Invalid, "{} is a Git LFS pointer; run `git lfs pull` in its repository",
+       file.string());
 }
 
 }  // namespace paddock::text

@@ -4,7 +4,8 @@
 
 #include "base/encoding/text_file.h"
 #include "base/error.h"
-#include "model/text/tokenizer/legacy_tokenizer.h"
+#include "model/text/tokenizer/formats/legacy_tokenizer.h"
+#include "model/text/tokenizer/formats/tekken.h"
 
 namespace paddock::text {
 namespace {
@@ -17,19 +18,26 @@ constexpr std::string_view kTekkenPattern =
     R"(\p{N}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
 
 std::string read_tokenizer_json(const Path& folder, const TokenizerSettings& settings) {
-  const auto has = [&](std::string_view name) { return std::filesystem::exists(folder / name); };
-  if (has("tokenizer.json")) {
-    std::string text = read_stored_text(folder / "tokenizer.json");
-    if (!text.starts_with("version https://git-lfs")) return text;
-    fail(ErrorKind::Invalid, "{} is a Git LFS pointer; run `git lfs pull` in its repository",
-         (folder / "tokenizer.json").string());
+  const Path file = folder / settings.vocabulary.name;
+  switch (settings.vocabulary.format) {
+    case VocabularyFormat::TokenizerJson: {
+      std::string text = read_stored_text(file);
+      refuse_lfs_pointer(file, text);
+      return text;
+    }
+    case VocabularyFormat::BytePairs:
+      return dump_json(byte_pair_json(folder, settings));
+    case VocabularyFormat::WordPiece:
+      return dump_json(word_piece_json(folder, settings));
+    case VocabularyFormat::Tekken:
+      return dump_json(tekken_json(file, settings));
+    case VocabularyFormat::SentencePiece:
+    case VocabularyFormat::None:
+      break;
   }
-  if (has("vocab.json") && has("merges.txt")) return dump_json(byte_pair_json(folder, settings));
-  if (has("vocab.txt")) return dump_json(word_piece_json(folder, settings));
   fail(ErrorKind::Invalid,
-       "the model has no tokenizer.json (nor vocab.json with merges.txt, nor vocab.txt); copy it "
-       "from the base model, or have transformers write it: "
-       "AutoTokenizer.from_pretrained(model).save_pretrained(model)");
+       "the model has no {}; copy it from the base model, or name that with --tokenizer",
+       kVocabularyNames);
 }
 
 // Fine-tunes often add their turn markers without calling them special.
@@ -47,7 +55,7 @@ Json tokens_to_add(const LoadedTokenizer& loaded, const TokenizerSettings& setti
     return tokens[place->second];
   };
   for (const Json& entry : loaded.description["added_tokens"]) place_of(entry[1]);
-  for (const Json& token : settings.added_tokens) place_of(token) = token;
+  for (const auto& [id, token] : settings.added_tokens) place_of(token) = token;
   for (const Json& token : settings.special_tokens) place_of(token)["special"] = true;
   for (const std::string_view name : kNamedTokens) {
     const std::string usual = settings.token(name);

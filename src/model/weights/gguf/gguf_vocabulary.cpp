@@ -157,6 +157,7 @@ Json describe_tokens(const Json& tokenizer, const VocabularySettings& settings) 
   };
   add_role("bos_token_id", settings.bos);
   add_role("eos_token_id", settings.eos);
+  if (settings.turn_end != settings.eos) add_role("eot_token_id", settings.turn_end);
   add_role("unknown_token_id", settings.unknown);
   add_role("padding_token_id", settings.pad);
   return section;

@@ -13,6 +13,7 @@ struct VocabularySettings {
   size_t rows = 0;  // of the embedding; the vocabulary is padded or cut to this
   std::optional<Token> bos;
   std::optional<Token> eos;
+  std::optional<Token> turn_end;  // by its chat template
   std::optional<Token> unknown;
   std::optional<Token> pad;
   bool adds_bos = false;

@@ -33,6 +33,7 @@ deploy::TaskSpec model_task(const Pipeline& pipeline, const submission::Record& 
   }
   add_engine(spec, arguments);
   if (spec.base) arguments.push_back("--base=" + hub::to_string(*spec.base));
+  if (spec.tokenizer) arguments.push_back(tokenizer_argument(*spec.tokenizer));
   if (spec.fix_mistral_regex) arguments.emplace_back("--fix-mistral-regex");
   if (spec.skips("quality")) arguments.emplace_back("--no-quality-check");
   if (!pipeline.options.calibrate) arguments.emplace_back("--no-calibration");
@@ -81,7 +82,8 @@ bool lies_on_server(const Pipeline& pipeline, const submission::Spec& spec, Subj
   const auto& judge = pipeline.options.judge.model;
   if (subject == Subject::Judge) return judge && judge->is_folder();
   if (subject == Subject::RewardModel) return spec.reward.model.is_folder();
-  return spec.model.is_folder() || (spec.base && spec.base->is_folder());
+  return spec.model.is_folder() || (spec.base && spec.base->is_folder()) ||
+         (spec.tokenizer && spec.tokenizer->is_folder());
 }
 
 bool is_upload(const submission::Spec& spec, Subject subject) {

@@ -35,7 +35,9 @@ StageResult deploy_stage(Run& run) {
   if (run.spec.kind == submission::Kind::Basic) {
     const hub::ModelSource artifact{
         .folder = run.pipeline.artifacts.location(run.outcome.model.artifact)};
-    const PromptCheck check = check_prompt(run.pipeline, run.record, artifact, "", run.stop);
+    submission::Record record = run.record;
+    record.spec.tokenizer.reset();  // the artifact has its files
+    const PromptCheck check = check_prompt(run.pipeline, record, artifact, "", run.stop);
     for (const std::string& warning : check.warnings) run.warn(warning);
   }
 

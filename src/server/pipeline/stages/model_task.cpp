@@ -4,6 +4,7 @@
 #include <ranges>
 #include <set>
 
+#include "base/net/url.h"
 #include "server/store/models/default_rewards.h"
 #include "server/store/models/submissions.h"
 #include "storage/hub/fetch_policy.h"
@@ -37,6 +38,12 @@ void bind_to(const hub::FetchPolicy& policy, deploy::TaskSpec& task) {
 }
 
 }  // namespace
+
+std::string tokenizer_argument(const hub::ModelSource& tokenizer) {
+  const std::string page =
+      tokenizer.revision.empty() ? "" : "/tree/" + escape_url_part(tokenizer.revision);
+  return "--tokenizer=" + unambiguous(tokenizer) + page;
+}
 
 deploy::TaskSpec operator_task(const Pipeline& pipeline, std::vector<std::string> arguments,
                                const ModelChoice& model) {

@@ -14,6 +14,9 @@ struct ModelChoice {
   std::string commit;  // if it has been pinned, in place of the source's own revision
 };
 
+// The flag for a submission's `tokenizer`.
+std::string tokenizer_argument(const hub::ModelSource& tokenizer);
+
 // `arguments`, then the model. The child reads only what the record's owner may, and holds each
 // source to the record's pins.
 deploy::TaskSpec owner_task(const Pipeline& pipeline, const submission::Record& record,

@@ -1,4 +1,4 @@
-#include "model/text/tokenizer/legacy_tokenizer.h"
+#include "model/text/tokenizer/formats/legacy_tokenizer.h"
 
 #include "base/encoding/text_file.h"
 #include "base/error.h"
@@ -33,18 +33,6 @@ Json encoder_frame(std::string_view type, const Json& vocabulary,
           {"sep", spelling_and_id(vocabulary, settings.token("sep_token"))}};
 }
 
-Json bos_frame(const Json& vocabulary, const std::string& bos) {
-  const auto part = [](std::string_view kind, std::string_view id) {
-    return Json{{kind, {{"id", id}, {"type_id", 0}}}};
-  };
-  const Json opening = part("SpecialToken", bos);
-  const Json ids = Json::array({spelling_and_id(vocabulary, bos)[1]});
-  return {{"type", "TemplateProcessing"},
-          {"single", {opening, part("Sequence", "A")}},
-          {"pair", {opening, part("Sequence", "A"), opening, part("Sequence", "B")}},
-          {"special_tokens", {{bos, {{"id", bos}, {"ids", ids}, {"tokens", Json::array({bos})}}}}}};
-}
-
 }  // namespace
 
 Json byte_pair_json(const Path& folder, const TokenizerSettings& settings) {
@@ -70,7 +58,8 @@ Json byte_pair_json(const Path& folder, const TokenizerSettings& settings) {
     json["post_processor"] = encoder_frame("RobertaProcessing", vocabulary, settings);
     json["post_processor"].update(Json{{"trim_offsets", true}, {"add_prefix_space", false}});
   } else if (settings.flag("add_bos_token", false)) {
-    json["post_processor"] = bos_frame(vocabulary, settings.token("bos_token"));
+    json["post_processor"] =
+        template_frame(spelling_and_id(vocabulary, settings.token("bos_token")), nullptr);
   }
   return json;
 }
