@@ -117,9 +117,9 @@ TEST(TemplateLint, ChecksTheModelsOwnTemplateToo) {
     const PromptBuilder builder(model.write());
     return lint_formatter(*chat::find_preset("model"), {}, &builder);
   };
-  EXPECT_THAT(lint(), ElementsAre(HasSubstr("ends with \"<|im_end|>\\n")));
-  model.settings["eos_token"] = "<|im_end|>";
   EXPECT_THAT(lint(), IsEmpty());
+  model.settings["chat_template"] = "{% for m in messages %}{{ m.content }} END {% endfor %}";
+  EXPECT_THAT(lint(), ElementsAre(HasSubstr("ends with \" END ")));
   model.settings["chat_template"] = "{{ messages[-1].content }}";
   EXPECT_THAT(lint(), ElementsAre(HasSubstr("leaves messages out")));
 }
