@@ -93,7 +93,10 @@ TEST(FieldTables, EveryFieldReadsBackAndASecretIsNeverWritten) {
 TEST(FieldTables, NoTwoRowsShareANameOrAMember) {
   const std::vector<TableRow> rows = table_rows();
   for (const TableRow& row : rows) {
-    EXPECT_EQ(submission::find_field(row.field->name), row.field) << row.path();
+    // A model and an endpoint both have a tokenizer, which a file spells in one way.
+    const FieldInfo* found = submission::find_field(row.field->name);
+    EXPECT_TRUE(found == row.field || (row.path() == "tokenizer" && found->type == row.field->type))
+        << row.path();
     if (row.field->input == FieldInput::Hidden) continue;  // an upload changes its model's name too
     Json plain = row.without();
     if (row.holder == "formatter") plain["formatter"] = Json::object();
