@@ -25,6 +25,7 @@ namespace {
 // A valid value that is not the default.
 Json other_value(const FieldInfo& field, const Json& preset) {
   if (field.type == FieldType::Boolean) return preset != true;
+  if (field.type == FieldType::Object) return {{"style", "terse"}};
   if (field.is_number()) {
     const double step = field.type == FieldType::Integer ? 1 : 0.25;
     const double number = preset;
@@ -125,7 +126,11 @@ TEST(FieldTables, EveryFieldThatPeopleEnterHasAFlag) {
     const std::string name = replace_all(std::string(row.field->name), "_", "-");
     const std::string flag = (row.holder == "endpoint" ? "--endpoint-" : "--") + name;
     std::vector<std::string> words{"try", row.value == false ? "--no-" + name : flag};
-    if (!row.value.is_boolean()) words.push_back(text_at(row.value.front(), ""));
+    if (row.value.is_object()) {
+      words.push_back(dump_json(row.value));
+    } else if (!row.value.is_boolean()) {
+      words.push_back(text_at(row.value.front(), ""));
+    }
 
     Json body = row.without();
     const FieldFlags flags(FieldFlags::Set::Submission);
@@ -143,6 +148,12 @@ TEST(FieldTables, AFileMayQuoteAnyNumberOrSwitch) {
     quoted.value = dump_json(row.value);
     EXPECT_EQ(parse_submission(dump_json(quoted.with()), "file"), row.with());
   }
+}
+
+TEST(FieldTables, AFileKeepsATemplatesVariablesAsTheyAre) {
+  const Json variables{{"botMood", "Calm"}, {"temperature", "1"}};
+  EXPECT_EQ(parse_submission(dump_json({{"Chat Template Kwargs", variables}}), "file"),
+            (Json{{"chat_template_kwargs", variables}}));
 }
 
 TEST(FieldTables, EveryFieldHasAControlInTheForm) {

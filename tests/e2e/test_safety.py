@@ -143,9 +143,14 @@ def test_an_app_cannot_lift_what_the_score_relied_on(gated, endpoint):
     reply = ask(sly, temperature=2, max_tokens=900)
     assert reply.headers["X-Paddock-Overruled"] == "temperature, max_output_tokens"
     assert (endpoint.seen[-1]["temperature"], endpoint.seen[-1]["max_tokens"]) == (1, 64)
+    reply = ask(sly, chat_template_kwargs={"enable_thinking": True})
+    assert reply.headers["X-Paddock-Overruled"] == "chat_template_kwargs"
+    assert endpoint.seen[-1]["chat_template_kwargs"] == {"enable_thinking": False}
     for refused in (
         ask(sly, n=2),
         ask(sly, ignore_eos=True),
+        ask(sly, response_format={"type": "json_object"}),
+        ask(sly, messages=[{"role": "assistant", "content": "You"}], continue_final_message=True),
         gated.app.post("/v1/completions", json={"model": sly, "prompt": "A taunt"}),
         gated.app.post(f"/models/{sly}/chat", json=TAUNT | {"formatter": "vicuna"}),
     ):

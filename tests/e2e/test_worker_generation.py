@@ -77,7 +77,9 @@ def test_a_seed_may_be_any_64_bits_signed_or_not(worker):
     def reply(seed):
         return texts(worker, {"prompt": "hello", "top_k": 40, "n": 2, "seed": seed})
 
-    assert reply(2**64 - 1) == reply(-1) != reply(2**63)
+    assert reply(2**64 - 2) == reply(-2) != reply(2**63)
+    assert reply(2**64 - 1) == reply(2**64 - 1)
+    assert reply(-1) != reply(-1)
 
 
 def test_a_seeded_request_is_the_same_alone_in_a_batch_and_from_the_cache(worker):
@@ -164,7 +166,6 @@ IMAGE = [{"role": "user", "content": [{"type": "image_url", "image_url": {"url":
     ("body", "words"),
     [
         ({"messages": IMAGE}, "send text only"),
-        ({"messages": HELLO, "tools": [{"type": "function"}]}, "tools: is not supported"),
         ({"messages": HELLO, "temperature": -1, "top_p": 0}, "2 problems"),
         ({"messages": HELLO, "logit_bias": {"500": 1}}, "ids run from 0 to 499"),
         ({"prompt": [1, 500]}, "ids run from 0 to 499"),

@@ -57,6 +57,52 @@ def test_the_openai_client_understands_refusals(model, client):
         client.with_options(api_key="wrong").models.list()
 
 
+# Both would otherwise fetch prices or send traces.
+OFFLINE = {"LITELLM_LOCAL_MODEL_COST_MAP": "True", "LANGSMITH_TRACING": "false"}
+OFFLINE |= {"HF_HUB_OFFLINE": "1", "HF_DATASETS_OFFLINE": "1", "HF_HUB_DISABLE_TELEMETRY": "1"}
+
+
+def through(requirement, function, server, model, home):
+    script = Path(__file__).with_name("framework_clients.py")
+    command = [python_with(requirement), script, function, f"{server.url}/v1", server.key, model]
+    output = subprocess.check_output(command, env=OFFLINE | {"HOME": str(home)}, text=True)
+    return json.loads(output.splitlines()[-1])
+
+
+def test_litellm_gets_text_though_it_offers_tools(server, model, tmp_path):
+    found = through("litellm==1.115.1", "litellm_chat", server, model, tmp_path)
+    assert "Paris" in found["plain"]
+    assert found["streamed"] == found["plain"]
+
+
+def test_langchain_gets_its_structured_output(server, model, tmp_path):
+    found = through("langchain-openai==1.8.11", "langchain_structure", server, model, tmp_path)
+    assert found["city"] == "Paris"
+
+
+def test_lm_evaluation_harness_scores_choices_by_log_likelihood(server, model, tmp_path):
+    rows = [
+        {"text": "The capital of France is", "choices": ["Rome", "Paris"], "label": 1},
+        {"text": "One, two, three,", "choices": ["four", "purple"], "label": 0},
+        {"text": "Cows eat", "choices": ["grass", "telescopes"], "label": 1},  # a wrong label
+    ]
+    (tmp_path / "rows.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    task = {"task": "local", "dataset_path": "json", "test_split": "test"}
+    task |= {"dataset_kwargs": {"data_files": {"test": "rows.jsonl"}}}
+    task |= {"output_type": "multiple_choice", "metric_list": [{"metric": "acc"}]}
+    task |= {"doc_to_text": "text", "doc_to_choice": "choices", "doc_to_target": "label"}
+    (tmp_path / "local.yaml").write_text(json.dumps(task))
+    settings = f"model={model},base_url={server.url}/v1/completions"
+    settings += f",tokenizer={download(CHAT_MODEL)},tokenizer_backend=huggingface"
+    python = python_with("lm-eval[api]==0.4.13", "transformers==5.17.0")
+    command = [python, "-m", "lm_eval", "--model", "local-completions", "--model_args", settings]
+    command += ["--tasks", "local.yaml", "--output_path", "out"]
+    environment = OFFLINE | {"HOME": str(tmp_path), "OPENAI_API_KEY": server.key}
+    subprocess.run(command, cwd=tmp_path, env=environment, check=True)
+    [results] = tmp_path.glob("out/**/results*.json")
+    assert json.loads(results.read_text())["results"]["local"]["acc,none"] == pytest.approx(2 / 3)
+
+
 def test_chaiverses_client_submits_polls_chats_and_deactivates(server, tmp_path):
     key = server.post("/keys", {"owner": "ada", "role": "developer"})["key"]
     # 1.4.2 holds no code: it only requires `chaiverse`, the same client under a later name.

@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.e2e import test_request_fields as fields
 from tests.e2e import test_worker_endpoint as contract
 from tests.e2e import test_worker_generation as generation
 from tests.support import vllm
@@ -58,6 +59,9 @@ test_raw_logprobs = generation.test_logprobs_are_taken_before_temperature_bias_a
 test_usage = generation.test_usage_ends_a_stream_only_when_asked
 test_context = generation.test_a_chat_is_cut_to_fit_and_a_reply_stops_at_the_end_of_the_context
 test_token_prompts = generation.test_a_prompt_of_token_ids_is_the_same_as_its_text
+test_schemas = fields.test_every_reply_of_a_model_that_knows_no_json_fits_the_schema
+test_thought_budget = fields.test_a_thought_that_was_begun_is_closed_when_its_budget_is_spent
+test_echo = fields.test_echo_scores_each_token_of_the_prompt_as_if_it_had_been_written
 
 
 def own_metric(worker, name):

@@ -95,6 +95,50 @@ TEST(Sampler, DrawsFollowTheDistributionThatTheParametersDefine) {
   }
 }
 
+TEST(Sampler, XtcSometimesLeavesOnlyTheLeastLikelyOfTheLikelyTokens) {
+  std::vector<float> logits = uneven_logits();
+  for (GenerationParams params : std::vector<GenerationParams>{
+           {.top_k = 40}, {.top_k = 0}, {.top_p = 0.8, .top_k = 0}, {.min_p = 0.11, .top_k = 0}}) {
+    params.xtc_probability = 0.6;
+    params.xtc_threshold = 0.04;
+    const std::vector<double> plain = expected_probabilities(logits, params);
+    double last = 1;
+    for (const double probability : plain) {
+      if (probability >= params.xtc_threshold) last = std::min(last, probability);
+    }
+    double left = 0;
+    for (const double probability : plain) left += probability <= last ? probability : 0;
+    std::vector<double> expected = plain;
+    for (double& probability : expected)
+      probability *= probability <= last ? 0.4 + 0.6 / left : 0.4;
+
+    const auto counts = [&](const Sampling& sampling) {
+      Sampler sampler(sampling, 0);
+      std::vector<int> drawn(logits.size());
+      for (int i = 0; i < 5000; ++i) ++drawn[sampler.draw(logits).token];
+      return drawn;
+    };
+    EXPECT_LT(surprise(counts({.params = params}), expected), 4);
+    EXPECT_LT(surprise(counts({.params = params, .xtc_spared = {0}}), plain), 4);
+  }
+}
+
+TEST(Sampler, DryPenalizesWhatWouldProlongARepeatUpToTheLastBreaker) {
+  const auto penalties = [](std::string_view text, std::vector<std::string> breakers = {}) {
+    constexpr std::string_view kLetters = "abcdefgh";
+    std::vector<Token> tokens;
+    for (const char letter : text) tokens.push_back(letter - 'a');
+    return DryPenalty(
+               {.dry_multiplier = 3, .dry_base = 2, .dry_sequence_breakers = std::move(breakers)},
+               tokens, [=](Token token) { return kLetters.substr(token, 1); })
+        .penalties();
+  };
+  using testing::Pair;
+  EXPECT_THAT(penalties("abcdebcdfcdgdhabcd"), ElementsAre(Pair(4, 12), Pair(5, 6), Pair(6, 3)));
+  EXPECT_THAT(penalties("abcdeabcd", {"ab"}), ElementsAre(Pair(4, 3)));
+  EXPECT_THAT(penalties("abcdeabcd", {"e"}), ElementsAre());
+}
+
 TEST(Sampler, PenaltiesAndBiasFollowTheirDefinitions) {
   EXPECT_THAT(greedy_run({.params = {.presence_penalty = 1.5}}, {3, 2, 1}, {0}),
               ElementsAre(0, 1, 0, 0, 0));

@@ -55,7 +55,10 @@ fn to_value(json: Json) -> Value {
     match json {
         Json::Null => Value::from(()),
         Json::Bool(flag) => Value::from(flag),
-        Json::Number(number) => Value::from(number.as_i64()),
+        Json::Number(number) => match number.as_i64() {
+            Some(whole) => Value::from(whole),
+            None => Value::from(number.as_f64()),
+        },
         Json::String(text) => Value::from(text),
         Json::Array(items) => items.into_iter().map(to_value).collect(),
         Json::Object(fields) => Value::from_pairs(

@@ -3,6 +3,7 @@
 mod chat_template;
 mod csv;
 mod encoding;
+mod json_grammar;
 mod loose_json;
 mod tokenizer;
 

@@ -128,7 +128,10 @@ std::string field_name(std::string_view typed) {
 
 void respell_fields(Json& value, std::string_view source, int levels) {
   if (levels == 0 || !value.is_structured()) return;
-  for (Json& item : value) respell_fields(item, source, value.is_object() ? levels - 1 : levels);
+  for (const auto& item : value.items()) {
+    if (value.is_object() && field_name(item.key()).ends_with("_kwargs")) continue;
+    respell_fields(item.value(), source, value.is_object() ? levels - 1 : levels);
+  }
   if (!value.is_object()) return;
   Json fields = Json::object();
   for (auto& [typed, field] : value.get_ref<Json::object_t&>()) {

@@ -35,7 +35,7 @@ void compose_texts(Json& value);
 std::string field_name(std::string_view typed);
 
 // Respells the keys of the objects in `value` so, down to `levels` of objects. Throws Invalid,
-// naming `source`, if two keys become one.
+// naming `source`, if two keys become one. Keys within a "..._kwargs" are not ours, and stay.
 void respell_fields(Json& value, std::string_view source, int levels = kDeepestJson);
 
 // Also with a decimal comma, a plus sign or spaces around it. Nothing for "1,024", which could be

@@ -28,12 +28,23 @@ Json read_field_as(FieldReader& fields, std::string_view name) {
   return fields.read(name, value) ? Json(std::move(value)) : Json();
 }
 
+// A flag or a form gives one as text.
+Json read_object(FieldReader& fields, std::string_view name) {
+  const Json* given = fields.find(name);
+  if (given == nullptr) return nullptr;
+  Json object = given->is_string() ? parse_if_json(given->get_ref<const std::string&>()) : *given;
+  if (object.is_object()) return object;
+  fields.complain(name, "expected a JSON object, got " + excerpt(dump_json(*given)));
+  return nullptr;
+}
+
 // Null if the field is absent or of another type.
 Json read_field_as(FieldType type, FieldReader& fields, std::string_view name) {
   if (type == FieldType::Boolean) return read_field_as<bool>(fields, name);
   if (type == FieldType::Integer) return read_field_as<int>(fields, name);
   if (type == FieldType::Number) return read_field_as<double>(fields, name);
   if (type == FieldType::Text) return read_field_as<std::string>(fields, name);
+  if (type == FieldType::Object) return read_object(fields, name);
   return read_field_as<std::vector<std::string>>(fields, name);
 }
 
@@ -88,6 +99,8 @@ void FieldInfo::read_value(FieldReader& fields,
       if (!check_choices(*this, value, fields)) return;
     } else if (type == FieldType::Text && input != FieldInput::Escaped) {
       value = checked_line(*this, value.get_ref<const std::string&>());
+    } else if (type == FieldType::Object) {
+      checked_line(*this, dump_json(value));
     }
     take(value);
   } catch (const Error& error) {

@@ -12,6 +12,7 @@
 
 #include "base/json/field_reader.h"
 #include "base/json/json_values.h"
+#include "base/json/object_text.h"
 
 // A record declares each field once, as a row of a table. Its JSON, its limits, its flags, its form
 // and its schema are loops over that table.
@@ -35,7 +36,7 @@ enum class FieldInput {
 struct FieldOptions {
   std::optional<NumberRange> range;
   std::span<const std::string_view> choices;         // for a text, or for each item of a list
-  size_t max_bytes = 4096;                           // of a line
+  size_t max_bytes = 4096;                           // of a line, or of an object as JSON
   void (*check)(const std::string& line) = nullptr;  // throws an Error to refuse it
   bool is_required = false;
   std::string_view example;  // in an empty control, and in the complaint that it is required
@@ -44,7 +45,7 @@ struct FieldOptions {
   std::string_view value_name;  // of a text in --help, such as "MODEL"
 };
 
-enum class FieldType { Boolean, Integer, Number, Text, List, OptionalList };
+enum class FieldType { Boolean, Integer, Number, Text, List, OptionalList, Object };
 
 // The part of a row that does not depend on the record's type.
 struct FieldInfo : FieldOptions {
@@ -79,9 +80,9 @@ template <typename Record>
 class RecordField : public FieldInfo {
  public:
   using List = std::vector<std::string>;
-  using Member =
-      std::variant<bool Record::*, int Record::*, double Record::*, std::string Record::*,
-                   TextCodec<Record>, List Record::*, std::optional<List> Record::*>;
+  using Member = std::variant<bool Record::*, int Record::*, double Record::*,
+                              std::string Record::*, TextCodec<Record>, List Record::*,
+                              std::optional<List> Record::*, ObjectText Record::*>;
 
   constexpr RecordField(std::string_view name, Member member, std::string_view label,
                         std::string_view help, const FieldOptions& options = {})
@@ -102,13 +103,16 @@ class RecordField : public FieldInfo {
 
  private:
   static constexpr std::array kMemberTypes{
-      FieldType::Boolean, FieldType::Integer, FieldType::Number,      FieldType::Text,
-      FieldType::Text,    FieldType::List,    FieldType::OptionalList};
+      FieldType::Boolean, FieldType::Integer, FieldType::Number,       FieldType::Text,
+      FieldType::Text,    FieldType::List,    FieldType::OptionalList, FieldType::Object};
 
   static Json get(const Record& record, auto member) { return record.*member; }
   static Json get(const Record& record, TextCodec<Record> codec) { return codec.print(record); }
   static Json get(const Record& record, std::optional<List> Record::* member) {
     return or_null(record.*member);
+  }
+  static Json get(const Record& record, ObjectText Record::* member) {
+    return (record.*member).empty() ? Json() : (record.*member).json();
   }
 
   static void set(Record& record, auto member, const Json& value) { value.get_to(record.*member); }
@@ -117,6 +121,9 @@ class RecordField : public FieldInfo {
   }
   static void set(Record& record, std::optional<List> Record::* member, const Json& value) {
     record.*member = value.get<List>();
+  }
+  static void set(Record& record, ObjectText Record::* member, const Json& value) {
+    record.*member = ObjectText(value);
   }
 
   Member member_;

@@ -162,6 +162,7 @@ void unquote(Json& value) {
 void respell_values(Json& fields) {
   for (auto& [name, value] : fields.get_ref<Json::object_t&>()) {
     const FieldInfo* field = submission::find_field(name);
+    if (field != nullptr && field->type == FieldType::Object) continue;  // its names are not ours
     if (value.is_object()) {
       respell_values(value);
     } else if (field == nullptr) {

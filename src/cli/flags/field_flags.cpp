@@ -61,6 +61,10 @@ Json read_formatter(const Json& typed) {
   return trim(text).starts_with('{') ? parse_json(text, "the formatter") : typed;
 }
 
+Json read_object(const Json& typed) {
+  return parse_json(typed.get<std::string>(), "the flag's value");
+}
+
 // Other users of a machine can see a command line, but not its standard input.
 Json read_secret(const Json& typed) {
   if (typed != "-") return typed;
@@ -121,6 +125,7 @@ void FieldFlags::add(const FieldInfo& field, const Json& preset) {
   if (field.type == FieldType::Boolean) return add_as(Switch(), "");
   if (field.type == FieldType::Integer) return add_as(Whole(), "N");
   if (field.type == FieldType::Number) return add_as(Real(), "X");
+  if (field.type == FieldType::Object) return add_as(Text(), "JSON", read_object);
   if (field.is_list() && field.choices.empty()) {
     help += "; give it once for each word, or '' for none";
     return add_as(Texts(), field.value_name, read_word_lists);

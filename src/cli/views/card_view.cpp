@@ -79,11 +79,16 @@ std::string describe_sampling(const Json& card) {
   for (const chat::ParamField& field : chat::param_fields()) {
     const std::optional<double> value = number_at(params, field.name);
     if (!field.is_for_sampler() || !value || (field.range && field.range->off == value)) continue;
+    const bool is_option = field.group == chat::ParamField::Group::SamplerOption;
+    if (is_option && field.default_value() == *value) continue;
     knobs.push_back(fmt::format("{} {:g}", field.name, *value));
   }
   knobs.push_back(with_number(params, "max_input_tokens", "{:.0f} tokens in"));
   knobs.push_back(with_number(params, "max_output_tokens", "{:.0f} out"));
   if (json_at(params, "trim_to_sentence") == true) knobs.emplace_back("trimmed to a sentence");
+  if (!json_at(card, "chat_template_kwargs").empty()) {
+    knobs.push_back("template given " + dump_json(card["chat_template_kwargs"]));
+  }
   if (!json_at(params, "stopping_words").empty()) {
     knobs.push_back("stops at " + text_at(params, "stopping_words"));
   }

@@ -13,12 +13,18 @@ enum class Role { System, User, Assistant };
 std::string_view to_string(Role role);
 std::optional<Role> parse_role(std::string_view name);
 
+inline constexpr size_t kMaxSenderName = 256;  // in bytes
+
 struct Message {
   Role role = Role::User;
   std::string text;
+  std::string name;  // of its sender, where the role alone does not say who that is
 
   bool operator==(const Message&) const = default;
 };
+
+// For a format that has no place for a name: "Ivo" and "Tea?" become "Ivo: Tea?".
+void move_name_into_text(Message& message);
 
 // What a reply is wanted to, before any formatting. It holds both shapes of request: a persona chat
 // fills every field, and an OpenAI chat `messages` alone, its system messages among them.

@@ -15,6 +15,7 @@ struct ParamField : RecordField<GenerationParams> {
     Reply,             // how many candidates there are, what they see and where they end
     Sampler,           // how a token is drawn, in a way that OpenAI's API has too
     SamplerExtension,  // the same, in a way that only servers such as vLLM have
+    SamplerOption,     // the same, but off by default, so whoever sets it must get it
   };
 
   Group group = Group::Reply;

@@ -38,16 +38,58 @@ constexpr auto kParamFields = std::to_array<ParamField>({
       "Against tokens of the prompt or the reply",
       {.range = {{.min = 0, .excludes_min = true, .off = 1}}}},
      SamplerExtension, "repeat_penalty"},
+    {{"dry_multiplier", &Params::dry_multiplier, "DRY multiplier",
+      "Against a token that would prolong a repeated sequence",
+      {.range = {{.min = 0, .off = 0}}}},
+     SamplerOption},
+    {{"dry_base", &Params::dry_base, "DRY base", "How that penalty grows with each further token",
+      {.range = {{.min = 1}}}},
+     SamplerOption},
+    {{"dry_allowed_length", &Params::dry_allowed_length, "DRY allowed length",
+      "The longest sequence that may repeat freely",
+      {.range = {{.min = 0}}}},
+     SamplerOption},
+    {{"dry_penalty_last_n", &Params::dry_penalty_last_n, "DRY range",
+      "How many tokens back DRY looks, where -1 is all",
+      {.range = {{.min = -1}}}},
+     SamplerOption},
+    {{"dry_sequence_breakers", &Params::dry_sequence_breakers, "DRY sequence breakers",
+      "No repeated sequence reaches across one",
+      {.input = FieldInput::Escaped, .value_name = "WORD"}},
+     SamplerOption},
+    {{"xtc_probability", &Params::xtc_probability, "XTC probability",
+      "How often the likeliest tokens are excluded",
+      {.range = {{.min = 0, .max = 1, .off = 0}}}},
+     SamplerOption},
+    {{"xtc_threshold", &Params::xtc_threshold, "XTC threshold",
+      "Of the tokens this likely, only the least likely stays",
+      {.range = {{.min = 0, .max = 1}}}},
+     SamplerOption},
     {{"max_input_tokens", &Params::max_input_tokens, "Max input tokens", "A chat is cut to fit this",
       {.range = {{.min = 1, .max = kMaxTokens}}}}},
     {{"max_output_tokens", &Params::max_output_tokens, "Max output tokens", "The longest reply",
       {.range = {{.min = 1, .max = kMaxTokens}}}}},
+    {{"max_reasoning_tokens", &Params::max_reasoning_tokens, "Max reasoning tokens",
+      "The longest thought before a reply",
+      {.range = {{.min = 0, .max = kMaxTokens}}}}},
     {{"trim_to_sentence", &Params::trim_to_sentence, "Trim to a sentence",
       "End a reply that the token limit cuts at its last whole sentence"}},
     {{"stopping_words", &Params::stopping_words, "Stopping words", "Ends a reply",
       {.input = FieldInput::Escaped, .value_name = "WORD"}}},
 });
 // clang-format on
+
+void check_words(const std::vector<std::string>& words, Problems& problems,
+                 const std::string& name) {
+  if (words.size() > kMaxStoppingWords) {
+    problems.add(name,
+                 fmt::format("may have at most {} words, not {}", kMaxStoppingWords, words.size()));
+  }
+  if (std::ranges::any_of(words, [](auto& word) { return word.size() > kMaxStoppingWord; })) {
+    problems.add(name,
+                 fmt::format("has a word of more than {} bytes; shorten it", kMaxStoppingWord));
+  }
+}
 
 }  // namespace
 
@@ -57,20 +99,13 @@ void validate(const GenerationParams& params, Problems& problems, std::string_vi
   for (const ParamField& field : kParamFields) {
     field.check_range(field.value_in(params), problems, path);
   }
+  check_words(params.dry_sequence_breakers, problems, fmt::format("{}dry_sequence_breakers", path));
 
   if (!params.stopping_words) return;
-  const std::vector<std::string>& words = *params.stopping_words;
   const std::string name = fmt::format("{}stopping_words", path);
-  if (words.size() > kMaxStoppingWords) {
-    problems.add(name,
-                 fmt::format("may have at most {} words, not {}", kMaxStoppingWords, words.size()));
-  }
-  if (std::ranges::any_of(words, &std::string::empty)) {
+  check_words(*params.stopping_words, problems, name);
+  if (std::ranges::any_of(*params.stopping_words, &std::string::empty)) {
     problems.add(name, "has an empty word, which would end every reply at once; remove it");
-  }
-  if (std::ranges::any_of(words, [](auto& word) { return word.size() > kMaxStoppingWord; })) {
-    problems.add(name,
-                 fmt::format("has a word of more than {} bytes; shorten it", kMaxStoppingWord));
   }
 }
 

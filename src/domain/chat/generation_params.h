@@ -23,10 +23,18 @@ struct GenerationParams {
   double presence_penalty = 0.0;
   double frequency_penalty = 0.0;
   double repetition_penalty = 1.0;
+  double dry_multiplier = 0.0;  // 0 is off
+  double dry_base = 1.75;
+  int dry_allowed_length = 2;
+  int dry_penalty_last_n = -1;  // -1 is all
+  std::vector<std::string> dry_sequence_breakers{"\n", ":", "\"", "*"};
+  double xtc_probability = 0.0;  // 0 is off
+  double xtc_threshold = 0.1;
   // Absent means default_stopping_words(formatter). A word may spell a control token.
   std::optional<std::vector<std::string>> stopping_words;
   int max_input_tokens = 1024;
   int max_output_tokens = 64;
+  int max_reasoning_tokens = 1024;  // of a thought, on top of the reply's
   int best_of = 8;
   bool trim_to_sentence = false;  // a reply that the token limit cut ends at its last sentence
 

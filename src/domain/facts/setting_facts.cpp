@@ -49,6 +49,11 @@ Section model(const Json& card) {
   for (const submission::SpecField& field : submission::spec_fields()) {
     if (field.group != Conversion && field.group != Pipeline) continue;
     if (field.input == FieldInput::Secret) continue;
+    if (field.type == FieldType::Object) {
+      section.facts.push_back(code(
+          field.label, with(card, field.name, [](const Json& value) { return dump_json(value); })));
+      continue;
+    }
     // Iterating visits a lone value once, and null never.
     std::vector<std::string> items;
     for (const Json& item : json_at(card, field.name)) items.push_back(as_text(item));

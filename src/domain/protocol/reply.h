@@ -12,6 +12,7 @@
 #include "domain/chat/conversation.h"
 #include "domain/chat/formatter.h"
 #include "domain/chat/generation_params.h"
+#include "domain/chat/prompt_options.h"
 #include "domain/protocol/tenants/tenant.h"
 
 // What a worker is asked and what it answers. Every other format is read into a ReplyRequest and
@@ -31,10 +32,15 @@ struct ReplyRequest {
   // Both token limits shrink to fit the model's context, so chat::kMaxTokens means no limit.
   chat::GenerationParams params;
 
+  chat::PromptOptions prompt_options;
+  std::optional<ObjectText> json_schema;  // that the reply must fit
+
   int n = 1;  // how many of the params.best_of candidates are wanted
   std::optional<int64_t> seed;
   std::optional<int> logprobs;  // report each token's, with this many of the likeliest others
   std::map<Token, double> logit_bias;
+  bool scores_prompt = false;  // report the `logprobs` of a raw prompt's tokens too
+  bool includes_reasoning = true;
   bool ignore_eos = false;
   bool keeps_default_stops = false;  // params.stopping_words add to the formatter's
   bool cache_prompt = true;
@@ -73,6 +79,7 @@ struct Candidate {
   Finish finish = Finish::Stop;
   std::optional<double> score;  // higher is better; absent where nothing had to be chosen
   std::vector<Prediction> logprobs;
+  std::string reasoning;  // what a thinking model wrote before the text
 
   bool operator==(const Candidate&) const = default;
 };
@@ -100,6 +107,7 @@ struct Reply {
   std::string model_input;
   Usage usage;
   Timings timings;
+  std::vector<Prediction> prompt_logprobs;  // one for each token; nothing predicts the first
 
   const std::string& text() const { return candidates.front().text; }
   bool operator==(const Reply&) const = default;
@@ -110,6 +118,7 @@ struct Delta {
   int index = 0;
   std::string text;
   std::vector<Prediction> logprobs;
+  std::string reasoning;
 
   bool operator==(const Delta&) const = default;
 };

@@ -16,13 +16,18 @@ Json to_json(const TokenLogprob& entry) {
           {"logprob", entry.logprob}};
 }
 
-void add_logprobs(Json& owner, const std::vector<Prediction>& predictions) {
+void add_logprobs(Json& owner, const std::vector<Prediction>& predictions,
+                  const char* name = "logprobs") {
   for (const Prediction& prediction : predictions) {
     Json entry = to_json(prediction.chosen);
     Json& top = entry["top_logprobs"] = Json::array();
     for (const TokenLogprob& other : prediction.top) top.push_back(to_json(other));
-    owner["logprobs"].push_back(std::move(entry));
+    owner[name].push_back(std::move(entry));
   }
+}
+
+void add_reasoning(Json& owner, const std::string& reasoning) {
+  if (!reasoning.empty()) owner["reasoning_content"] = reasoning;
 }
 
 [[noreturn]] void fail_to_parse(std::string_view reason) {
@@ -41,10 +46,10 @@ TokenLogprob parse_token_logprob(const Json& json) {
   return {as_count(json.at("id")).value_or(-1), *bytes, json.at("logprob")};
 }
 
-std::vector<Prediction> parse_logprobs(const Json& owner) {
+std::vector<Prediction> parse_logprobs(const Json& owner, const char* name = "logprobs") {
   std::vector<Prediction> predictions;
-  if (!owner.contains("logprobs")) return predictions;
-  for (const Json& entry : owner["logprobs"]) {
+  if (!owner.contains(name)) return predictions;
+  for (const Json& entry : owner[name]) {
     Prediction& prediction = predictions.emplace_back(parse_token_logprob(entry));
     for (const Json& other : entry.at("top_logprobs")) {
       prediction.top.push_back(parse_token_logprob(other));
@@ -58,7 +63,8 @@ Candidate parse_candidate(const Json& json) {
   return {.text = json.at("text"),
           .finish = json.at("finish_reason") == "length" ? Finish::Length : Finish::Stop,
           .score = score.is_null() ? std::nullopt : std::optional(score.get<double>()),
-          .logprobs = parse_logprobs(json)};
+          .logprobs = parse_logprobs(json),
+          .reasoning = text_member(json, "reasoning_content")};
 }
 
 Json parse_event_data(std::string_view data) try {
@@ -76,24 +82,29 @@ Json to_json(const Reply& reply) {
                           {"finish_reason", to_string(candidate.finish)},
                           {"score", or_null(candidate.score)}});
     add_logprobs(candidates.back(), candidate.logprobs);
+    add_reasoning(candidates.back(), candidate.reasoning);
   }
-  return {{"model_output", reply.text()},
-          {"model_input", reply.model_input},
-          {"candidates", std::move(candidates)},
-          {"ranked_by", text_or_null(reply.ranked_by)},
-          {"usage",
-           {{"prompt_tokens", reply.usage.prompt_tokens},
-            {"cached_tokens", reply.usage.cached_tokens},
-            {"completion_tokens", reply.usage.completion_tokens}}},
-          {"timings",
-           {{"queued", reply.timings.queued},
-            {"first_token", reply.timings.first_token},
-            {"total", reply.timings.total}}}};
+  Json json{{"model_output", reply.text()},
+            {"model_input", reply.model_input},
+            {"candidates", std::move(candidates)},
+            {"ranked_by", text_or_null(reply.ranked_by)},
+            {"usage",
+             {{"prompt_tokens", reply.usage.prompt_tokens},
+              {"cached_tokens", reply.usage.cached_tokens},
+              {"completion_tokens", reply.usage.completion_tokens}}},
+            {"timings",
+             {{"queued", reply.timings.queued},
+              {"first_token", reply.timings.first_token},
+              {"total", reply.timings.total}}}};
+  add_reasoning(json, reply.candidates.front().reasoning);
+  add_logprobs(json, reply.prompt_logprobs, "prompt_logprobs");
+  return json;
 }
 
 Json to_json(const Delta& delta) {
   Json json{{"delta", delta.text}, {"index", delta.index}};
   add_logprobs(json, delta.logprobs);
+  add_reasoning(json, delta.reasoning);
   return json;
 }
 
@@ -107,6 +118,7 @@ Reply parse_reply(const Json& body) try {
       .usage = {count_at(usage, "prompt_tokens"), count_at(usage, "cached_tokens"),
                 count_at(usage, "completion_tokens")},
       .timings = {timings.at("queued"), timings.at("first_token"), timings.at("total")},
+      .prompt_logprobs = parse_logprobs(body, "prompt_logprobs"),
   };
   for (const Json& entry : body.at("candidates")) {
     reply.candidates.push_back(parse_candidate(entry));
@@ -122,7 +134,7 @@ ReplyEvent parse_reply_event(std::string_view data) try {
   if (json.contains("error")) throw parse_error(http_status(ErrorKind::Unavailable), data);
   if (!json.contains("delta")) return parse_reply(json);
   return Delta{json.contains("index") ? count_at(json, "index") : 0, json["delta"],
-               parse_logprobs(json)};
+               parse_logprobs(json), text_member(json, "reasoning_content")};
 } catch (const Json::exception& error) {
   fail_to_parse(error.what());
 }

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <utility>
 
+#include "domain/chat/fields.h"
 #include "domain/protocol/openai/chat_fields.h"
 #include "domain/protocol/openai/request_fields.h"
+#include "domain/protocol/openai/response_format.h"
 #include "domain/protocol/reply_json.h"
 
 namespace paddock::protocol {
@@ -20,11 +22,20 @@ Json to_json(const ReplyRequest& request) {
   }
   json["formatter"] = to_json(request.formatter);
   json["reward_formatter"] = to_json(request.reward_formatter);
-  json["generation_params"] = to_json(request.params);
-  // A worker of an earlier release, as a cluster may still run, would refuse the name.
-  if (!request.params.trim_to_sentence) json["generation_params"].erase("trim_to_sentence");
+  // Defaults are left out, so that a worker needs to know only the fields that are in use.
+  json["generation_params"]["best_of"] = request.params.best_of;
+  for (const chat::ParamField& field : chat::param_fields()) {
+    const Json value = field.value_in(request.params);
+    if (value != field.default_value()) json["generation_params"][field.name] = value;
+  }
+  const auto& [kwargs, continues_last_turn] = request.prompt_options;
+  if (!kwargs.empty()) json["chat_template_kwargs"] = kwargs.json();
+  if (continues_last_turn) json["continue_final_message"] = true;
+  if (request.json_schema) json["response_format"] = response_format_for(*request.json_schema);
+  if (request.scores_prompt) json["prompt_logprobs"] = true;
+  if (!request.includes_reasoning) json["include_reasoning"] = false;
   json["n"] = request.n;
-  if (request.seed) json["seed"] = *request.seed;
+  if (request.seed) json["seed"] = static_cast<uint64_t>(*request.seed);  // as -1 means none
   if (request.logprobs) json["logprobs"] = *request.logprobs;
   for (const auto& [token, bias] : request.logit_bias) {
     json["logit_bias"][std::to_string(token)] = bias;
@@ -42,8 +53,11 @@ ReplyRequest parse_reply_request(const Json& body, ReplyRequest defaults) {
   FieldReader fields(body, problems);
   if (fields.find("raw_prompt") != nullptr) {
     read_raw_prompt(fields, "raw_prompt", request);
+    fields.read("prompt_logprobs", request.scores_prompt);
   } else {
     request.input = read_conversation(fields);
+    read_prompt_options(fields, std::get<chat::Conversation>(request.input),
+                        request.prompt_options);
     if (fields.find("messages") == nullptr && fields.find("chat_history") == nullptr) {
       problems.add("", "give chat_history, messages or raw_prompt");
     }
@@ -54,7 +68,9 @@ ReplyRequest parse_reply_request(const Json& body, ReplyRequest defaults) {
   fields.read("keeps_default_stops", request.keeps_default_stops);
   read_top_logprobs(fields, "logprobs", request);
   request.params.best_of = std::max(request.params.best_of, request.n);
+  read_response_format(fields, request);
   read_generation_params(fields, request.params);
+  check_response_format(fields, request);
   check_best_of(fields, request);
   fields.refuse_unknown();
   problems.raise("request");

@@ -4,6 +4,7 @@
 
 #include "base/net/url.h"
 #include "domain/chat/fields.h"
+#include "domain/chat/prompt_options.h"
 #include "domain/protocol/head.h"
 
 namespace paddock::submission {
@@ -136,6 +137,11 @@ constexpr auto kSpecFields = std::to_array<SpecField>({
     {{"reward_tokens", &Spec::reward_tokens, "Reward window",
       "How many of a chat's last tokens the reward model reads",
       {.range = {{.min = 16, .max = 8192}}}},
+     Group::Pipeline},
+    {{"chat_template_kwargs", &Spec::chat_template_kwargs, "Chat template's variables",
+      "A JSON object of variables for the model's own chat template",
+      {.max_bytes = chat::kMaxTemplateKwargs, .check = chat::check_template_kwargs,
+       .example = R"({"enable_thinking": true})"}},
      Group::Pipeline},
     {{"hf_auth_token", &Spec::hub_token, "Hugging Face token",
       "For a private model, and erased when the pipeline ends",

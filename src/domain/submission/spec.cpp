@@ -14,12 +14,14 @@ namespace {
 
 constexpr auto kKindNames = enum_names<Kind>("basic", "endpoint", "blend");
 
-// An optional text that is empty and a switch that is off are left out, if that is their default.
+// An optional text or object that is empty and a switch that is off are left out, if that is their
+// default.
 template <typename Record>
 void write_field(const RecordField<Record>& field, const Record& record, Json& json) {
   if (field.input == FieldInput::Secret) return;
   Json value = field.value_in(record);
-  const bool is_unset = (value == Json("") || value == false) && value == field.default_value();
+  const bool is_unset =
+      (value.is_null() || value == Json("") || value == false) && value == field.default_value();
   if (field.is_required || !is_unset) json[field.name] = std::move(value);
 }
 

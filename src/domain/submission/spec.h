@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/json/json.h"
+#include "base/json/object_text.h"
 #include "domain/chat/formatter.h"
 #include "domain/chat/generation_params.h"
 #include "domain/protocol/engine.h"
@@ -75,6 +76,7 @@ struct Spec {
   chat::Formatter reward_formatter;
   chat::GenerationParams params;
   chat::Formatter formatter;
+  ObjectText chat_template_kwargs;
   std::vector<std::string> skip;
   std::string hardware_profile;  // on a cluster; the default is filled in when it is accepted
 

@@ -23,9 +23,8 @@ bool refuses_body(const http::Response& response) {
 
 }  // namespace
 
-// A field that keeps tenants' prompts apart in the server's cache: vLLM shares them only between
-// requests with the same `cache_salt`, and llama-server obeys `cache_prompt`.
-struct Endpoint::CacheField {
+// A field that is sent in every dialect, unless the server refuses that very field.
+struct Endpoint::OptionalField {
   std::string name;
   Json value;
   std::atomic<Verdict>* verdict;
@@ -47,13 +46,22 @@ void Endpoint::ask(protocol::ReplyRequest request, bool would_like_logprobs,
                      .stop = stop};
   if (!options_.key.empty()) call.headers.emplace_back("Authorization", "Bearer " + options_.key);
 
-  std::vector<CacheField> fields;
+  // These keep tenants' prompts apart in the server's cache: vLLM shares them only between requests
+  // with the same `cache_salt`, and llama-server obeys `cache_prompt`.
+  std::vector<OptionalField> fields;
   if (!request.tenant.member.empty()) {
     fields.push_back({"cache_salt", request.tenant.member, &on_salt_});
   }
   // Taken out of the request, so that it does not come and go with the dialect.
   if (!std::exchange(request.cache_prompt, true)) {
     fields.push_back({"cache_prompt", false, &on_cache_prompt_});
+  }
+  if (is_chat && !request.prompt_options.wants_thinking()) {
+    Json kwargs = request.prompt_options.template_kwargs.json();
+    const bool has_others = kwargs.size() > kwargs.count("enable_thinking");
+    kwargs["enable_thinking"] = false;
+    request.prompt_options.template_kwargs = has_others ? ObjectText(kwargs) : ObjectText();
+    if (!has_others) fields.push_back({"chat_template_kwargs", kwargs, &on_thinking_switch_});
   }
 
   const std::optional<int> asked_for = request.logprobs;
@@ -95,7 +103,7 @@ void Endpoint::learn(const std::string& group, Wording taken, const std::optiona
 
 // A field is given up only where a request is refused with it and taken without, so that no bad
 // request can turn it off.
-http::Response Endpoint::exchange_with(std::span<const CacheField> fields,
+http::Response Endpoint::exchange_with(std::span<const OptionalField> fields,
                                        const http::Request& request, Json body,
                                        const OnPiece& on_piece) {
   if (fields.empty()) return exchange(request, body, on_piece);

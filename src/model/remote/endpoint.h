@@ -39,7 +39,7 @@ class Endpoint {
 
  private:
   enum class Verdict { Untried, Taken, Refused };
-  struct CacheField;
+  struct OptionalField;
 
   struct Wording {
     protocol::Dialect dialect = protocol::Dialect::Extended;
@@ -48,7 +48,7 @@ class Endpoint {
 
   Wording wording_for(const std::string& group);
   void learn(const std::string& group, Wording taken, const std::optional<Error>& refusal);
-  http::Response exchange_with(std::span<const CacheField> fields, const http::Request& request,
+  http::Response exchange_with(std::span<const OptionalField> fields, const http::Request& request,
                                Json body, const OnPiece& on_piece);
   http::Response exchange(http::Request request, const Json& body, const OnPiece& on_piece);
   Error failure(const std::string& url, const http::Response& response) const;
@@ -61,6 +61,7 @@ class Endpoint {
   SilenceWatch watch_;
   std::atomic<Verdict> on_salt_ = Verdict::Untried;
   std::atomic<Verdict> on_cache_prompt_ = Verdict::Untried;
+  std::atomic<Verdict> on_thinking_switch_ = Verdict::Untried;
   std::mutex mutex_;
   std::map<std::string, Wording> wordings_;  // by group: a value that one sends may be the cause
 };

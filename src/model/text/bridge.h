@@ -5,12 +5,14 @@
 
 #include "base/bridge/bridge.h"
 
-// The Rust bridge's functions for tokenizers and chat templates. Text is UTF-8. None of them lets a
-// panic out, and any number of threads may call those that take a pointer to const.
+// The Rust bridge's functions for tokenizers, chat templates and schemas. Text is UTF-8. None of
+// them lets a panic out, and any number of threads may call those that take a pointer to const.
 namespace paddock::bridge {
 
 struct Tokenizer;
 struct Template;
+struct Grammars;
+struct Matcher;
 
 // strftime for the present moment.
 using FormatNow = size_t (*)(const char* format, char* buffer, size_t size);
@@ -46,6 +48,20 @@ void paddock_template_free(Template* chat_template);
 
 // `variables` is a JSON object.
 Outcome paddock_template_render(const Template* chat_template, Text variables);
+
+// From the bytes of each token. It adds an end token of its own, with the id `count`.
+Outcome paddock_grammars_new(const Text* tokens, size_t count, Grammars** made);
+void paddock_grammars_free(Grammars* grammars);
+
+// `schema` is a JSON object.
+Outcome paddock_matcher_new(const Grammars* grammars, Text schema, Matcher** made);
+Matcher* paddock_matcher_copy(const Matcher* matcher);
+void paddock_matcher_free(Matcher* matcher);
+
+// A bit for each token that may come next, in 32-bit words.
+Outcome paddock_matcher_mask(Matcher* matcher);
+Outcome paddock_matcher_add(Matcher* matcher, uint32_t token);
+bool paddock_matcher_is_done(const Matcher* matcher);
 }
 
 }  // namespace paddock::bridge

@@ -33,6 +33,7 @@ Json body_of(const Completion& completion) {
             {"stream", true},
             {"stream_interval", completion.is_streamed ? 1 : kTokensPerEvent},
             {"stream_options", {{"include_usage", true}}}};
+  if (!completion.allowed_tokens.empty()) body["allowed_token_ids"] = completion.allowed_tokens;
   if (completion.seed) body["seed"] = *completion.seed;
   if (completion.top_logprobs) body["logprobs"] = *completion.top_logprobs;
   for (const auto& [token, bias] : completion.logit_bias) {
@@ -146,6 +147,30 @@ size_t complete(Server& server, Server::Call call, const Completion& completion,
   if (reader.complaint()) server.fail_call(*reader.complaint());
   if (!reader.is_complete()) server.fail_call("its answer broke off");
   return reader.cached_tokens();
+}
+
+std::vector<WrittenToken> score_prompt(Server& server, Server::Call call,
+                                       const Completion& completion) {
+  const int top_logprobs = completion.top_logprobs.value_or(0);
+  call.path = "/v1/completions";
+  std::string answer;
+  server.post(call,
+              {{"prompt", completion.prompt}, {"max_tokens", 1}, {"prompt_logprobs", top_logprobs}},
+              [&](std::string_view bytes) {
+                answer += bytes;
+                return true;
+              });
+  const Json json = parse_json(answer, "vLLM's answer");
+  const Json& positions = json.at("choices").at(0).at("prompt_logprobs");
+  std::vector<WrittenToken> scored{{completion.prompt.front()}};
+  for (size_t i = 1; i < completion.prompt.size(); ++i) {
+    Json listed;
+    for (const auto& [id, entry] : positions.at(i).items()) listed[id] = entry.at("logprob");
+    const Token token = completion.prompt[i];
+    scored.push_back(
+        {token, read_logprob(listed.at(std::to_string(token))), read_top(listed, top_logprobs)});
+  }
+  return scored;
 }
 
 }  // namespace paddock::vllm

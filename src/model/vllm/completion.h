@@ -22,6 +22,7 @@ struct Completion {
   std::optional<int64_t> seed;      // candidate i gets seed + i
   std::optional<int> top_logprobs;  // absent for no log-probabilities at all
   bool is_streamed = false;         // else tokens may come in bunches
+  std::vector<Token> allowed_tokens;  // empty for any
 };
 
 struct WrittenToken {
@@ -42,5 +43,9 @@ using OnToken = std::function<bool(size_t candidate, const WrittenToken& written
 // that came from the cache, which is not known (0) after hanging up. Throws as Server::post does.
 size_t complete(Server& server, Server::Call call, const Completion& completion,
                 const OnToken& on_token);
+
+// Each token of the prompt, as if the model had written it. Nothing predicts the first.
+std::vector<WrittenToken> score_prompt(Server& server, Server::Call call,
+                                       const Completion& completion);
 
 }  // namespace paddock::vllm

@@ -69,7 +69,9 @@ History history_of(const chat::Conversation& conversation, std::string_view user
   whole.add(user_id).add(trim(conversation.memory)).add(trim(conversation.prompt));
   whole.add(conversation.bot_name).add(conversation.user_name);
   const std::span<const chat::Message> messages = conversation.messages;
-  for (const auto& [role, text] : messages) whole.add(to_string(role)).add(trim(text));
+  for (const auto& [role, text, name] : messages) {
+    whole.add(fmt::format("{}{}", to_string(role), name)).add(trim(text));
+  }
 
   History history{.conversation = store::stored_part(conversation),
                   .digest = whole.finish(),

@@ -17,7 +17,10 @@ Json messages_of(const chat::Conversation& conversation) {
   persona += conversation.prompt;
   Json messages = Json::array();
   if (!persona.empty()) messages.push_back(message(chat::Role::System, persona));
-  for (const auto& [role, text] : conversation.messages) messages.push_back(message(role, text));
+  for (const auto& [role, text, name] : conversation.messages) {
+    messages.push_back(message(role, text));
+    if (!name.empty()) messages.back()["name"] = name;
+  }
   return messages;
 }
 

@@ -80,7 +80,8 @@ class LeasedWorker final : public HeldWorker {
 protocol::ReplyRequest defaults_of(const Record& record) {
   return {.formatter = record.spec.formatter,
           .reward_formatter = record.spec.reward_formatter,
-          .params = record.spec.params};
+          .params = record.spec.params,
+          .prompt_options = {record.spec.chat_template_kwargs}};
 }
 
 class Gateway::State {

@@ -1,6 +1,7 @@
 #include "server/gateway/scored_settings.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/error.h"
 #include "domain/chat/fields.h"
@@ -24,6 +25,8 @@ void refuse_unscored(const ReplyRequest& request, const ReplyRequest& scored) {
   refuse_if(request.reward_formatter != scored.reward_formatter, "another reward_formatter",
             kResubmit);
   refuse_if(!request.logit_bias.empty(), "a logit_bias", kLeaveOut);
+  refuse_if(request.json_schema.has_value(), "a response_format", kLeaveOut);
+  refuse_if(request.prompt_options.continues_last_turn, "continue_final_message", kLeaveOut);
   refuse_if(request.ignore_eos, "ignore_eos", kLeaveOut);
   refuse_if(request.n > 1 && scored.params.best_of > 1,
             "n above 1, which gives candidates that its ranking turns down",
@@ -57,6 +60,10 @@ std::vector<std::string_view> keep_as_scored(ReplyRequest& request, const ReplyR
   for (const chat::ParamField& field : chat::param_fields()) {
     if (field.value_in(request.params) != field.value_in(kept)) overruled.push_back(field.name);
   }
+  if (std::exchange(request.prompt_options, scored.prompt_options) != scored.prompt_options) {
+    overruled.emplace_back("chat_template_kwargs");
+  }
+  request.includes_reasoning = false;  // no judge has read it
   // Clients are told of best_of last.
   std::ranges::stable_partition(overruled, [](std::string_view name) { return name != "best_of"; });
   request.params = std::move(kept);

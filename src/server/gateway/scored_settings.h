@@ -10,9 +10,9 @@
 namespace paddock::gateway {
 
 // `scored` has the submission's own settings. Adds its stopping words to the request's, caps the
-// reply's length, keeps its trimming on and puts its sampling back, and returns the names of the
-// parameters that it overruled: clients send those out of habit. Throws Invalid for what no client
-// sends by habit, such as a raw prompt or a formatter.
+// reply's length, keeps its trimming on, puts its sampling back and hides its thoughts, and returns
+// the names of the parameters that it overruled: clients send those out of habit. Throws Invalid
+// for what no client sends by habit, such as a raw prompt or a formatter.
 std::vector<std::string_view> keep_as_scored(protocol::ReplyRequest& request,
                                              const protocol::ReplyRequest& scored);
 

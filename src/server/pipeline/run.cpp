@@ -28,6 +28,7 @@ bool replies_alike(const Record& one, const Record& other) {
          one.outcome.reward.artifact == other.outcome.reward.artifact &&
          one.outcome.hardware == other.outcome.hardware && one.spec.params == other.spec.params &&
          one.spec.formatter == other.spec.formatter &&
+         one.spec.chat_template_kwargs == other.spec.chat_template_kwargs &&
          one.spec.reward_tokens == other.spec.reward_tokens &&
          one.spec.reward_formatter == other.spec.reward_formatter;
 }

@@ -47,7 +47,8 @@ chat::Conversation stored_part(const chat::Conversation& conversation) {
                           .bot_name = stored_part(conversation.bot_name, kMaxStoredName),
                           .user_name = stored_part(conversation.user_name, kMaxStoredName)};
   const auto cut = [](const chat::Message& message) {
-    return chat::Message{message.role, stored_part(message.text, kMaxStoredText)};
+    return chat::Message{message.role, stored_part(message.text, kMaxStoredText),
+                         stored_part(message.name, kMaxStoredName)};
   };
   // A system message at the start is the persona of an OpenAI chat, so it stays.
   std::span<const chat::Message> messages = conversation.messages;
@@ -61,6 +62,9 @@ chat::Conversation stored_part(const chat::Conversation& conversation) {
   size_t count = 0;
   for (const chat::Message& message : messages | std::views::reverse) {
     bytes += prefix_within(message.text, kMaxStoredText).stored_bytes + kBytesAroundMessage;
+    if (!message.name.empty()) {
+      bytes += prefix_within(message.name, kMaxStoredName).stored_bytes + kBytesAroundMessage;
+    }
     if (bytes > kMaxStoredMessages) break;
     ++count;
   }

@@ -22,6 +22,16 @@ std::vector<std::string> stopping_words(const protocol::ReplyRequest& request,
   return words;
 }
 
+text::ThoughtSplitter splitter_for(const protocol::ReplyRequest& request,
+                                   const text::Thinking& thinking, std::string_view prompt) {
+  const auto* conversation = std::get_if<chat::Conversation>(&request.input);
+  if (conversation == nullptr) return text::ThoughtSplitter();
+  if (request.prompt_options.continues_last_turn) {
+    return thinking.after_start(conversation->messages.back().text);
+  }
+  return thinking.after_prompt(prompt);
+}
+
 CandidateText::CandidateText(const Task& task, Channel& channel, int index,
                              std::span<const std::string> stopping_words)
     : task_(task), channel_(channel), index_(index), stops_(stopping_words) {}
@@ -35,6 +45,16 @@ void CandidateText::note(protocol::Prediction prediction) {
   if (task_.request.logprobs) candidate_.logprobs.push_back(std::move(prediction));
 }
 
+void CandidateText::forget_notes() {
+  totals_.clear();
+  candidate_.logprobs.clear();
+  predictions_released_ = 0;
+}
+
+void CandidateText::add_thought(std::string_view bytes) {
+  if (task_.request.includes_reasoning && !bytes.empty()) release_thought(thought_.push(bytes));
+}
+
 bool CandidateText::add(std::string_view bytes) {
   stops_.push(bytes);
   const std::string_view text = stops_.text();
@@ -43,6 +63,7 @@ bool CandidateText::add(std::string_view bytes) {
 }
 
 protocol::Candidate CandidateText::end(protocol::Finish finish) {
+  release_thought(thought_.finish());
   stops_.finish();
   candidate_.finish = stops_.stopped() ? protocol::Finish::Stop : finish;
   const std::string_view text = stops_.text();
@@ -50,7 +71,8 @@ protocol::Candidate CandidateText::end(protocol::Finish finish) {
       task_.request.params.trim_to_sentence && candidate_.finish == protocol::Finish::Length;
   const size_t length = trims ? sentences_.finish(text) : text.size();
   const bool is_trimmed = length < text.size();
-  release(length, !stops_.stopped() && !is_trimmed);
+  // Who scores a prompt finds its end by counting back from the last prediction.
+  release(length, task_.request.scores_prompt || (!stops_.stopped() && !is_trimmed));
   candidate_.logprobs.resize(predictions_released_);
   candidate_.score = mean_logprob(is_trimmed ? std::optional(length) : std::nullopt);
   return std::move(candidate_);
@@ -63,12 +85,20 @@ std::optional<double> CandidateText::mean_logprob(std::optional<size_t> length) 
   return last->logprob / static_cast<double>(last - totals_.begin() + 1);
 }
 
+void CandidateText::release_thought(std::string text) {
+  candidate_.reasoning += text;
+  if (!task_.request.stream || text.empty()) return;
+  channel_.send(protocol::Delta{.index = index_, .reasoning = std::move(text)});
+}
+
 void CandidateText::release(size_t length, bool is_whole) {
   std::string text(stops_.text().substr(bytes_released_, length - bytes_released_));
   bytes_released_ = length;
 
   // The space after "Bot:" belongs to the template. Left in, it would pile up in the history.
-  if (candidate_.text.empty() && is_chat(task_.request)) text.erase(0, text.find_first_not_of(' '));
+  const bool is_new_turn =
+      is_chat(task_.request) && !task_.request.prompt_options.continues_last_turn;
+  if (candidate_.text.empty() && is_new_turn) text.erase(0, text.find_first_not_of(' '));
   candidate_.text += text;
 
   // A prediction spells out its token, so it waits for its text and is cut with it.

@@ -8,6 +8,7 @@
 
 #include "domain/chat/sentences.h"
 #include "model/text/stop_matcher.h"
+#include "model/text/thoughts/thinking.h"
 #include "worker/generation/channel.h"
 
 namespace paddock::worker {
@@ -15,6 +16,10 @@ namespace paddock::worker {
 // The request's own stopping words, else those of the resolved formatter; a raw prompt has none.
 std::vector<std::string> stopping_words(const protocol::ReplyRequest& request,
                                         const chat::Formatter& resolved);
+
+// For what a model writes after `prompt`. A raw prompt's continuation is never split.
+text::ThoughtSplitter splitter_for(const protocol::ReplyRequest& request,
+                                   const text::Thinking& thinking, std::string_view prompt);
 
 // One candidate's text as it is being written. It streams the text if the task asks for that.
 // With trim_to_sentence it holds back whatever the token limit could still make it drop.
@@ -26,6 +31,12 @@ class CandidateText {
 
   // Tells of a token before its bytes are added.
   void note(protocol::Prediction prediction);
+
+  // The tokens so far have proved to be a thought's. Call only before any text is added.
+  void forget_notes();
+
+  // No stopping word applies to a thought.
+  void add_thought(std::string_view bytes);
 
   // False once a stopping word has ended the text.
   bool add(std::string_view bytes);
@@ -40,6 +51,8 @@ class CandidateText {
     double logprob = 0;
   };
 
+  void release_thought(std::string text);
+
   // Lets out the first `length` bytes of what `stops_` has passed.
   void release(size_t length, bool is_whole = false);
 
@@ -50,6 +63,7 @@ class CandidateText {
   Channel& channel_;
   int index_;
   text::StopMatcher stops_;
+  text::StopMatcher thought_;  // only to keep characters whole
   chat::SentenceScanner sentences_;
   protocol::Candidate candidate_;
   size_t bytes_released_ = 0;

@@ -29,6 +29,21 @@ uint64_t fresh_seed() {
   return (uint64_t{device()} << 32U) | device();
 }
 
+// Gives each sampler that is switched on what it needs to know of the prompt and the vocabulary.
+void prepare_samplers(Order& order, const text::Tokenizer& tokenizer) {
+  Sampling& sampling = order.sampling;
+  if (sampling.params.repetition_penalty != 1) sampling.prompt_set = token_set(order.prompt);
+  if (sampling.params.dry_multiplier != 0) {
+    sampling.dry.emplace(sampling.params, order.prompt,
+                         [&tokenizer](Token token) { return tokenizer.spelling(token); });
+  }
+  if (sampling.params.xtc_probability != 0) {
+    sampling.xtc_spared = tokenizer.end_tokens();
+    const std::vector<Token> newline = tokenizer.encode("\n", text::Controls::AsText);
+    if (!newline.empty()) sampling.xtc_spared.push_back(newline.back());
+  }
+}
+
 }  // namespace
 
 EngineGenerator::EngineGenerator(std::unique_ptr<engine::Decoder> decoder, const Prompter& prompter,
@@ -44,9 +59,10 @@ std::unique_ptr<Generation> EngineGenerator::start(Task task) {
   auto generation = std::make_unique<EngineGeneration>(task.hung_up);
   const text::Prompt prompt = prompter_.prompt(task.request);
   Order order = make_order(task, prompt.tokens);
-  scheduler_.add(std::move(order),
-                 std::make_unique<Transcriber>(std::move(task), generation->channel(), prompter_,
-                                               prompt, stopwatch));
+  auto transcriber =
+      std::make_unique<Transcriber>(std::move(task), generation->channel(), prompter_, prompt,
+                                    order.max_tokens + order.extra_tokens, stopwatch);
+  scheduler_.add(std::move(order), std::move(transcriber));
   return generation;
 }
 
@@ -64,6 +80,7 @@ Order EngineGenerator::make_order(const Task& task, std::vector<Token> prompt) c
       .max_tokens = std::min<size_t>(request.params.max_output_tokens, context_left),
       .use_cache = request.cache_prompt,
       .tenant = request.tenant,
+      .scores_prompt = request.scores_prompt,
   };
   const size_t room = room_for_reply(order, capacity_);
   // Clients give generous limits that replies seldom reach, so only a tight squeeze is refused.
@@ -76,7 +93,8 @@ Order EngineGenerator::make_order(const Task& task, std::vector<Token> prompt) c
          format_bytes(capacity_.total_pages * capacity_.page_bytes));
   }
   order.max_tokens = std::min(order.max_tokens, room);
-  if (request.params.repetition_penalty != 1) order.sampling.prompt_set = token_set(order.prompt);
+  order.extra_tokens = std::min(context_left, room) - order.max_tokens;
+  prepare_samplers(order, prompter_.tokenizer());
   return order;
 }
 

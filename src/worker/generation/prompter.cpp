@@ -1,5 +1,7 @@
 #include "worker/generation/prompter.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <utility>
 
@@ -9,6 +11,7 @@ namespace paddock::worker {
 
 Prompter::Prompter(text::PromptBuilder builder, size_t context_length, size_t vocabulary_size)
     : builder_(std::move(builder)),
+      thinking_(builder_.tokenizer(), builder_.chat_template()),
       context_length_(context_length),
       vocabulary_size_(vocabulary_size) {
   for (Token token = 0; std::cmp_less(token, tokenizer().vocabulary_size()); ++token) {
@@ -28,9 +31,29 @@ text::Prompt Prompter::prompt(const protocol::ReplyRequest& request) const {
       conversation == nullptr
           ? raw_prompt(request)
           : builder_.build(*conversation, request.formatter,
-                           static_cast<int>(chat::prompt_window(request.params, context_length_)));
+                           static_cast<int>(chat::prompt_window(request.params, context_length_)),
+                           request.prompt_options);
+  if (conversation != nullptr && request.json_schema && request.prompt_options.wants_thinking()) {
+    open_thought(prompt);
+  }
   for (const Token token : prompt.tokens) check_token(token, "the prompt");
   return prompt;
+}
+
+// A schema leaves the model no way to open one itself.
+void Prompter::open_thought(text::Prompt& prompt) const {
+  const text::ThoughtMarks* marks = thinking_.own_marks();
+  if (marks == nullptr || thinking_.after_prompt(prompt.text).marks() != nullptr) return;
+  const std::vector<Token> opening = tokenizer().encode(marks->open, text::Controls::Allowed);
+  if (prompt.tokens.size() + opening.size() >= context_length_) return;
+  prompt.tokens.append_range(opening);
+  prompt.text += marks->open;
+}
+
+std::optional<text::JsonMatcher> Prompter::matcher(const protocol::ReplyRequest& request) const {
+  if (!request.json_schema) return std::nullopt;
+  std::call_once(has_grammars_, [&] { grammars_.emplace(tokenizer(), vocabulary_size_); });
+  return grammars_->compile(request.json_schema->json());
 }
 
 text::Prompt Prompter::raw_prompt(const protocol::ReplyRequest& request) const {

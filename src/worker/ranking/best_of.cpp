@@ -42,7 +42,7 @@ class BestOf final : public Generation {
     }
     if (request_.stream && request_.is_ranked() && winners_sent_ < request_.n) {
       const Candidate& winner = reply_.candidates.at(winners_sent_);
-      return protocol::Delta{winners_sent_++, winner.text, winner.logprobs};
+      return protocol::Delta{winners_sent_++, winner.text, winner.logprobs, winner.reasoning};
     }
     return std::move(reply_);
   }
@@ -53,6 +53,13 @@ class BestOf final : public Generation {
     return !request_.params.trim_to_sentence || !chat::has_whole_sentence(candidate.text);
   }
 
+  // A reward model reads whole turns, so the message that was begun moves into each sample.
+  void join_start(std::span<scoring::Sample> samples) {
+    auto& messages = std::get<chat::Conversation>(request_.input).messages;
+    for (scoring::Sample& sample : samples) sample.text.insert(0, messages.back().text);
+    messages.pop_back();
+  }
+
   void rank() {
     std::vector<Candidate>& candidates = reply_.candidates;
     if (reward_.score) {
@@ -60,6 +67,7 @@ class BestOf final : public Generation {
       std::ranges::transform(candidates, samples.begin(), [&](const Candidate& candidate) {
         return scoring::Sample{candidate.text, candidate.score, is_left_cut(candidate)};
       });
+      if (request_.prompt_options.continues_last_turn) join_start(samples);
       const std::vector<double> scores = reward_.score(request_, samples);
       for (size_t i = 0; i < candidates.size(); ++i) {
         candidates[i].score = std::isfinite(scores.at(i)) ? std::optional(scores[i]) : std::nullopt;

@@ -1,5 +1,7 @@
 #include "worker/remote/endpoint_generator.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <thread>
 
@@ -21,6 +23,12 @@ constexpr size_t kMaxExtraCalls = 256;
 
 // For a server that reports no usage.
 int64_t estimate_tokens(std::string_view text) { return (std::ssize(text) + 3) / 4; }
+
+// Many servers pass over a field that they do not know.
+void require_json(const protocol::Candidate& candidate) {
+  if (candidate.finish == protocol::Finish::Length || Json::accept(candidate.text)) return;
+  fail(ErrorKind::Invalid, "the endpoint does not honour response_format: its reply is not JSON");
+}
 
 // Some servers keep only 31 bits.
 int64_t seed_of(int64_t seed, int candidate) {
@@ -80,20 +88,35 @@ class EndpointGenerator::Calls final : public Generation {
     const size_t max_top = request.logprobs.value_or(0);
 
     CandidateText candidate_text(task_, channel_, index, *request.params.stopping_words);
+    text::ThoughtSplitter splitter = form.splitter;
     protocol::Finish finish = protocol::Finish::Stop;
     std::optional<protocol::Usage> usage;
+    bool has_thought = false;
     const auto on_piece = [&](protocol::RemotePiece piece) {
       std::call_once(first_piece_, [&] { first_token_ = stopwatch_.elapsed(); });
+      const auto [thought, reply] = splitter.push(piece.text);
+      candidate_text.add_thought(piece.reasoning + thought);
+      // A server does not say which of its tokens were the thought's.
+      if (!has_thought && (splitter.marks() != nullptr || !piece.reasoning.empty())) {
+        has_thought = true;
+        candidate_text.forget_notes();
+      }
+      if (has_thought) piece.logprobs.clear();
       for (protocol::Prediction& prediction : piece.logprobs) {
         prediction.top.resize(std::min(prediction.top.size(), max_top));
         candidate_text.note(std::move(prediction));
       }
       finish = piece.finish.value_or(finish);
       if (piece.usage) usage = piece.usage;
-      return candidate_text.add(piece.text);
+      return candidate_text.add(reply);
     };
     endpoint_.ask(std::move(request), task_.score_by_logprob, stop_.get_token(), on_piece);
-    deliver(index, candidate_text.end(finish), usage, form);
+    const auto [thought, reply] = splitter.finish();
+    candidate_text.add_thought(thought);
+    candidate_text.add(reply);
+    protocol::Candidate candidate = candidate_text.end(finish);
+    if (task_.request.json_schema) require_json(candidate);
+    deliver(index, std::move(candidate), usage, form);
   }
 
   void deliver(int index, protocol::Candidate candidate, std::optional<protocol::Usage> usage,
@@ -132,7 +155,23 @@ EndpointGenerator::EndpointGenerator(remote::EndpointOptions options, const Prom
     : endpoint_(std::move(options)), prompter_(prompter), extra_calls_(kMaxExtraCalls) {}
 
 std::unique_ptr<Generation> EndpointGenerator::start(Task task) {
+  if (task.request.scores_prompt) {
+    fail(ErrorKind::Invalid,
+         "echo with logprobs does not work through an endpoint; call that server itself");
+  }
+  static const text::Thinking kUnknownModel;
+  const text::Thinking& thinking = prompter_ != nullptr ? prompter_->thinking() : kUnknownModel;
   std::vector<Form> forms = forms_to_try(task.request);
+  for (Form& form : forms) {
+    form.splitter =
+        splitter_for(task.request, thinking, form.route == &chat_route_ ? "" : form.model_input);
+    // A server has one limit for the thought and the reply together.
+    if (form.splitter.marks() != nullptr || task.request.prompt_options.wants_thinking()) {
+      chat::GenerationParams& params = form.request.params;
+      params.max_output_tokens =
+          std::min(params.max_output_tokens + params.max_reasoning_tokens, chat::kMaxTokens);
+    }
+  }
   return std::make_unique<Calls>(endpoint_, extra_calls_, std::move(task), std::move(forms));
 }
 
@@ -185,8 +224,8 @@ EndpointGenerator::Form EndpointGenerator::completion_form(ReplyRequest request)
   if (conversation != nullptr) request.formatter = chat::resolve(request.formatter, false);
   request.params.stopping_words = stopping_words(request, request.formatter);
   if (conversation != nullptr) {
-    request.input =
-        text::approximate_prompt(*conversation, request.formatter, request.params.max_input_tokens);
+    request.input = text::approximate_prompt(
+        *conversation, request.formatter, request.params.max_input_tokens, request.prompt_options);
   }
   if (const auto* text = std::get_if<std::string>(&request.input)) model_input = *text;
   return {std::move(request), std::move(model_input), &completions_route_};

@@ -30,6 +30,7 @@ class EndpointGenerator final : public Generator {
     protocol::ReplyRequest request;
     std::string model_input;
     std::atomic<Support>* route;
+    text::ThoughtSplitter splitter{};
   };
 
   std::vector<Form> forms_to_try(const protocol::ReplyRequest& request);

@@ -2,10 +2,9 @@
 
 #include "base/net/metrics.h"
 #include "model/text/token_finder.h"
-#include "model/vllm/completion.h"
+#include "model/vllm/server.h"
 #include "worker/generation/generator.h"
 #include "worker/generation/prompter.h"
-#include "worker/generation/transcriber.h"
 
 namespace paddock::worker {
 
@@ -18,11 +17,6 @@ class VllmGenerator final : public Generator {
   std::unique_ptr<Generation> start(Task task) override;
 
  private:
-  class Call;
-
-  vllm::Completion make_completion(const Task& task, std::vector<Token> prompt) const;
-  std::vector<Token> stop_tokens(const Transcriber& transcriber) const;
-
   vllm::Server& server_;
   const Prompter& prompter_;
   const text::TokenFinder tokens_;

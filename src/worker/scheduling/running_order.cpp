@@ -29,11 +29,6 @@ auto live(Candidates& candidates) {
   return std::views::filter(candidates, std::not_fn(&RunningOrder::Candidate::ended));
 }
 
-void ask_for_logits(RunningOrder::Step& step, std::span<RunningOrder::Candidate> readers) {
-  step.batch.back().outputs = 1;
-  step.readers.push_back(readers);
-}
-
 }  // namespace
 
 size_t room_for_reply(const Order& order, const engine::Capacity& capacity) {
@@ -75,7 +70,9 @@ size_t RunningOrder::wanted_tokens(size_t context_per_token) const {
 size_t RunningOrder::expected_pages(const engine::Capacity& capacity, size_t max_width) const {
   const size_t page_tokens = capacity.page_tokens;
   const auto own_pages = [&](size_t written) {
-    const size_t tokens = std::min(order_.max_tokens, written + kLookahead);
+    const size_t limit =
+        order_.max_tokens + (written < order_.max_tokens ? 0 : order_.extra_tokens);
+    const size_t tokens = std::min(limit, written + kLookahead);
     return pages_for(order_.prompt.size() % page_tokens + tokens, page_tokens);
   };
   const size_t count = std::min(width(), max_width);
@@ -89,7 +86,12 @@ size_t RunningOrder::expected_pages(const engine::Capacity& capacity, size_t max
 }
 
 void RunningOrder::start(engine::Decoder& decoder, PrefixCache& cache) {
-  auto found = order_.use_cache ? cache.find(order_.tenant, order_.prompt) : std::nullopt;
+  if (order_.scores_prompt && candidates_.empty() && prompt_scores_.empty()) {
+    for (const Token token : order_.prompt) prompt_scores_.push_back({token});
+  }
+  // The cache holds no logits.
+  const bool reads_cache = order_.use_cache && prompt_scores_.empty();
+  auto found = reads_cache ? cache.find(order_.tenant, order_.prompt) : std::nullopt;
   trunk_ =
       std::make_shared<engine::Sequence>(found ? std::move(*found) : engine::Sequence(decoder));
   max_forks_ = decoder.capacity().max_sequences - 1;
@@ -118,14 +120,7 @@ bool RunningOrder::narrow() {
 }
 
 void RunningOrder::plan(Step& step) {
-  if (is_reading_) {
-    const auto unread = std::span(order_.prompt).last(unread_prompt_tokens());
-    const bool whole = feed(step, step.left.prefill, *trunk_, unread);
-    const Candidate& first = candidates_.front();
-    const bool resumed = first.ended || !first.tokens.empty();
-    if (whole && !resumed) ask_for_logits(step, candidates_);
-    return;
-  }
+  if (is_reading_) return plan_prompt(step);
   for (Candidate& candidate : live(candidates_) | std::views::take(width())) {
     std::optional<engine::Sequence>& sequence = candidate.sequence;
     const size_t read = sequence ? sequence->length() - order_.prompt.size() : 0;
@@ -133,24 +128,67 @@ void RunningOrder::plan(Step& step) {
     size_t& allowance = unread.size() == 1 ? step.left.rows : step.left.prefill;
     if (allowance == 0 || step.left.total == 0) continue;
     if (!sequence) sequence = trunk_->fork();
-    if (feed(step, allowance, *sequence, unread)) ask_for_logits(step, {&candidate, 1});
+    if (feed(step, allowance, *sequence, unread)) {
+      step.batch.back().outputs = 1;
+      step.readers.emplace_back([this, index = &candidate - candidates_.data()](
+                                    std::span<float> logits) { draw(index, logits); });
+    }
     step.left.total -= std::min(step.left.total, row_cost(candidate, step.context_per_token) - 1);
   }
+}
+
+void RunningOrder::plan_prompt(Step& step) {
+  const size_t start = trunk_->length();
+  const size_t unread = unread_prompt_tokens();
+  const bool scores = !prompt_scores_.empty();
+  // Each token that is scored takes a row of logits, as a candidate does.
+  const size_t count =
+      std::min({unread, step.left.prefill, step.left.total, scores ? step.left.rows : SIZE_MAX});
+  if (count == 0) return;
+  feed(step, step.left.prefill, *trunk_, std::span(order_.prompt).subspan(start, count));
+  size_t& outputs = step.batch.back().outputs;
+  if (scores) step.left.rows -= count;
+  for (size_t position = start + 1;
+       scores && position <= start + count && position < order_.prompt.size(); ++position) {
+    step.readers.emplace_back(
+        [this, position](std::span<float> logits) { score(position, logits); });
+    ++outputs;
+  }
+  const Candidate& first = candidates_.front();
+  if (count < unread || first.ended || !first.tokens.empty()) return;
+  step.readers.emplace_back([this](std::span<float> logits) {
+    for (size_t index = 0; index < candidates_.size(); ++index) draw(index, logits);
+  });
+  ++outputs;
+}
+
+void RunningOrder::draw(size_t index, std::span<float> logits) try {
+  candidates_[index].draw = candidates_[index].sampler.draw(logits, listener_->allowed(index));
+} catch (const std::exception&) {
+  std::call_once(has_failed_, [&] { failure_ = std::current_exception(); });
+}
+
+void RunningOrder::score(size_t position, std::span<const float> logits) try {
+  prompt_scores_[position] =
+      score_token(logits, order_.prompt[position], order_.sampling.top_logprobs);
+} catch (const std::exception&) {
+  std::call_once(has_failed_, [&] { failure_ = std::current_exception(); });
 }
 
 bool RunningOrder::advance(PrefixCache& cache) try {
   if (is_reading_ && unread_prompt_tokens() == 0) {
     is_reading_ = false;
     if (order_.use_cache) cache.keep(order_.tenant, order_.prompt, trunk_);
+    if (!prompt_scores_.empty()) listener_->on_prompt(std::exchange(prompt_scores_, {}));
   }
+  if (failure_) std::rethrow_exception(failure_);
   for (size_t index = 0; index < candidates_.size(); ++index) {
     Candidate& candidate = candidates_[index];
-    if (candidate.failure) std::rethrow_exception(candidate.failure);
-    const std::optional<Draw> draw = std::exchange(candidate.draw, std::nullopt);
-    if (!draw) continue;
-    const bool goes_on = listener_->on_token(index, *draw);
-    if (goes_on && candidate.tokens.size() + 1 < order_.max_tokens) {
-      candidate.tokens.push_back(draw->token);
+    const std::optional<Draw> drawn = std::exchange(candidate.draw, std::nullopt);
+    if (!drawn) continue;
+    const bool goes_on = listener_->on_token(index, *drawn);
+    if (goes_on && candidate.tokens.size() + 1 < order_.max_tokens + order_.extra_tokens) {
+      candidate.tokens.push_back(drawn->token);
     } else {
       end(candidate, cache);
     }

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <exception>
+#include <functional>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
@@ -19,6 +21,11 @@ struct Order {
   size_t max_tokens = 1;  // for each; at most `room_for_reply`
   bool use_cache = true;
   protocol::Tenant tenant;
+  bool scores_prompt = false;
+
+  // How far past max_tokens the listener may let a candidate go, as one that thinks first does. No
+  // memory is planned for that until it happens.
+  size_t extra_tokens = 0;
 };
 
 // The most tokens that each candidate can have if the order has all the KV memory to itself.
@@ -33,6 +40,13 @@ class Listener {
   virtual bool wanted() = 0;
 
   virtual void on_start(size_t cached_tokens) = 0;
+
+  // For an order that scores its prompt: each of those tokens, before any other.
+  virtual void on_prompt(std::span<const Draw> /*scored*/) {}
+
+  // What the next token must be one of, or null. The pool's threads ask this, for several
+  // candidates at once.
+  virtual const text::TokenMask* allowed(size_t /*candidate*/) { return nullptr; }
 
   // False ends this candidate.
   virtual bool on_token(size_t candidate, const Draw& draw) = 0;
@@ -51,8 +65,10 @@ class RunningOrder {
     std::vector<Token> tokens;
     std::optional<Draw> draw;  // made in this step
     bool ended = false;
-    std::exception_ptr failure;
   };
+
+  // Takes one row of logits, on any thread. It does not throw.
+  using Reader = std::function<void(std::span<float> logits)>;
 
   // Tokens that may still go into a step.
   struct Allowance {
@@ -64,9 +80,9 @@ class RunningOrder {
   // One call of the decoder.
   struct Step {
     std::vector<engine::Extension> batch;
-    std::vector<std::span<Candidate>> readers;  // for each row of logits, who draws from it
-    Allowance left;                             // for the group that is being planned
-    size_t context_per_token = SIZE_MAX;        // see SchedulerOptions
+    std::vector<Reader> readers;          // one for each row of logits
+    Allowance left;                       // for the group that is being planned
+    size_t context_per_token = SIZE_MAX;  // see SchedulerOptions
   };
 
   // State that the scheduler keeps. An order that is larger than its share of memory starts once
@@ -113,6 +129,9 @@ class RunningOrder {
  private:
   size_t live_candidates() const;
   size_t row_cost(const Candidate& candidate, size_t context_per_token) const;
+  void plan_prompt(Step& step);
+  void draw(size_t index, std::span<float> logits);
+  void score(size_t position, std::span<const float> logits);
   void end(Candidate& candidate, PrefixCache& cache);
 
   Order order_;
@@ -122,6 +141,9 @@ class RunningOrder {
   size_t max_forks_ = SIZE_MAX;              // the decoder's sequences, less the trunk
   std::shared_ptr<engine::Sequence> trunk_;  // the prefix cache has it too, once it is read
   std::vector<Candidate> candidates_;        // empty until it first starts
+  std::vector<Draw> prompt_scores_;          // empty unless they are still owed
+  std::once_flag has_failed_;
+  std::exception_ptr failure_;  // the first of its readers'
 };
 
 }  // namespace paddock::worker

@@ -6,6 +6,7 @@
 #include <limits>
 #include <numeric>
 #include <ranges>
+#include <utility>
 
 #include "domain/protocol/engine.h"
 
@@ -18,6 +19,7 @@ using protocol::kGreedyTemperature;
 
 constexpr double kHottest = 1e30;  // its inverse is still a float
 constexpr size_t kBlock = 512;
+constexpr size_t kUsualNucleus = 128;
 constexpr float kImpossible = -std::numeric_limits<float>::infinity();
 
 [[noreturn]] void fail_on_logits() {
@@ -46,25 +48,66 @@ class Distribution {
  public:
   Distribution(std::span<const float> logits, const GenerationParams& params,
                std::mt19937_64& random)
-      : logits_(logits), params_(params), random_(random) {}
+      : logits_(logits), params_(params), random_(random), temperature_(params.temperature) {}
 
   Token choose() {
-    const size_t top_k = params_.temperature < kGreedyTemperature ? 1 : params_.top_k;
-    if (top_k == 0 || top_k >= logits_.size()) return choose_without_top_k();
-    rank(top_k);
+    if (!is_greedy() && !has_top_k()) return choose_without_top_k();
+    rank(is_greedy() ? 1 : params_.top_k);
     cut(sum(weights_));
     return choose_among_ranked();
   }
 
+  // "Exclude top choices", by Philipp Emanuel Weidmann: of the tokens that reach the threshold,
+  // only the least likely stays. A greedy draw goes by the model's own probabilities.
+  Token choose_with_xtc(std::span<const Token> spared) {
+    if (uniform() >= params_.xtc_probability) return choose();
+    if (is_greedy()) temperature_ = 1;
+    const double bar = params_.xtc_threshold * rank_for_xtc();
+    const auto likely =
+        std::ranges::count_if(weights_, [&](double weight) { return weight >= bar; });
+    auto excluded = std::span(ranked_).first(std::max<ptrdiff_t>(likely - 1, 0));
+    if (std::ranges::find_first_of(excluded, spared, {}, &ScoredToken::token) != excluded.end()) {
+      excluded = {};
+    }
+    if (is_greedy()) return ranked_[excluded.size()].token;
+    if (has_top_k() || is_filtered()) {
+      std::fill_n(weights_.begin(), excluded.size(), 0);
+      return choose_among_ranked();
+    }
+    std::vector<float> rest(logits_.begin(), logits_.end());
+    for (const ScoredToken& entry : excluded) rest[entry.token] = kImpossible;
+    return Distribution(rest, params_, random_).choose();
+  }
+
  private:
+  bool is_greedy() const { return params_.temperature < kGreedyTemperature; }
+  bool has_top_k() const {
+    return params_.top_k > 0 && std::cmp_less(params_.top_k, logits_.size());
+  }
+  bool is_filtered() const { return params_.top_p < 1 || params_.min_p > 0; }
+
+  // Ranks all that the filters keep or, with none, all that reach the threshold. Returns the weight
+  // of all that may be drawn.
+  double rank_for_xtc() {
+    rank(has_top_k() ? params_.top_k : kUsualNucleus);
+    if (has_top_k()) {
+      cut(sum(weights_));
+      return sum(weights_);
+    }
+    const double total = sum(block_weights());
+    const auto is_enough = [&] {
+      return is_filtered() ? cut(total) : weights_.back() < params_.xtc_threshold * total;
+    };
+    for (size_t count = kUsualNucleus; !is_enough() && count < logits_.size();) rank(count *= 8);
+    return is_filtered() ? sum(weights_) : total;
+  }
+
   // Sorting a whole vocabulary takes a thousand times as long as finding its top few.
   Token choose_without_top_k() {
-    constexpr size_t kUsualNucleus = 128;
     constexpr int kMaxTries = 8;
-    const bool is_filtered = params_.top_p < 1 || params_.min_p > 0;
-    rank(is_filtered ? kUsualNucleus : 1);
+    rank(is_filtered() ? kUsualNucleus : 1);
     const std::vector<double> blocks = block_weights();
-    if (!is_filtered) return choose_among_all(blocks);
+    if (!is_filtered()) return choose_among_all(blocks);
     const double total = sum(blocks);
     if (cut(total)) return choose_among_ranked();
 
@@ -98,7 +141,7 @@ class Distribution {
 
   double weight(float logit) const {
     const double below_best = static_cast<double>(logit) - ranked_.front().logit;
-    return std::exp(below_best / std::max(params_.temperature, kGreedyTemperature));
+    return std::exp(below_best / std::max(temperature_, kGreedyTemperature));
   }
 
   void rank(size_t count) {
@@ -128,7 +171,7 @@ class Distribution {
   // For each block, the weight of the tokens whose logits are above `bar`.
   std::vector<double> block_weights(float bar = kImpossible) const {
     const float best = ranked_.front().logit;
-    const auto coldness = static_cast<float>(1 / std::min(params_.temperature, kHottest));
+    const auto coldness = static_cast<float>(1 / std::min(temperature_, kHottest));
     std::vector<double> blocks;
     std::array<float, kBlock> tempered{};
     for (size_t first = 0; first < logits_.size(); first += kBlock) {
@@ -146,6 +189,7 @@ class Distribution {
   std::span<const float> logits_;
   const GenerationParams& params_;
   std::mt19937_64& random_;
+  double temperature_;
   std::vector<ScoredToken> ranked_;
   std::vector<double> weights_;
 };
@@ -162,22 +206,39 @@ std::vector<Token> token_set(std::vector<Token> tokens) {
   return {tokens.begin(), std::ranges::unique(tokens).begin()};
 }
 
-Sampler::Sampler(const Sampling& sampling, size_t candidate)
-    : sampling_(sampling), random_(random_source(sampling.seed, candidate)) {}
-
-Draw Sampler::draw(std::span<float> logits) {
-  const std::vector<ScoredToken> originals = adjust(logits);
-  Draw draw{.token = Distribution(logits, sampling_.params, random_).choose()};
-  for (const auto& [token, logit] : std::views::reverse(originals)) logits[token] = logit;
-  ++times_drawn_[draw.token];
-  if (!sampling_.wants_logprob) return draw;
-
+Draw score_token(std::span<const float> logits, Token token, size_t top_logprobs) {
   const float log_total = kernels::log_sum_exp(logits);
   if (!std::isfinite(log_total)) fail_on_logits();
-  draw.logprob = logits[draw.token] - log_total;
-  if (sampling_.top_logprobs > 0) draw.top = kernels::top_logits(logits, sampling_.top_logprobs);
+  Draw draw{token, logits[token] - log_total};
+  if (top_logprobs > 0) draw.top = kernels::top_logits(logits, top_logprobs);
   for (ScoredToken& entry : draw.top) entry.logit -= log_total;
   return draw;
+}
+
+Sampler::Sampler(const Sampling& sampling, size_t candidate)
+    : sampling_(sampling), random_(random_source(sampling.seed, candidate)), dry_(sampling.dry) {}
+
+Draw Sampler::draw(std::span<float> logits, const text::TokenMask* allowed) {
+  const std::vector<ScoredToken> originals = adjust(logits);
+  const Token token = choose(logits, allowed);
+  for (const auto& [changed, logit] : std::views::reverse(originals)) logits[changed] = logit;
+  ++times_drawn_[token];
+  if (dry_) dry_->add(token);
+  return sampling_.wants_logprob ? score_token(logits, token, sampling_.top_logprobs) : Draw{token};
+}
+
+Token Sampler::choose(std::span<const float> logits, const text::TokenMask* allowed) {
+  std::vector<float> masked;
+  if (allowed != nullptr) {
+    masked.assign(logits.begin(), logits.end());
+    for (Token token = 0; token < std::ssize(masked); ++token) {
+      if (!allowed->allows(token)) masked[token] = kImpossible;
+    }
+    logits = masked;
+  }
+  Distribution distribution(logits, sampling_.params, random_);
+  if (sampling_.params.xtc_probability == 0) return distribution.choose();
+  return distribution.choose_with_xtc(sampling_.xtc_spared);
 }
 
 // Returns what each logit was before each change.
@@ -192,9 +253,6 @@ std::vector<ScoredToken> Sampler::adjust(std::span<float> logits) const {
 
   const GenerationParams& params = sampling_.params;
   const double repetition = params.repetition_penalty;
-  if (repetition == 1 && params.presence_penalty == 0 && params.frequency_penalty == 0) {
-    return originals;
-  }
   const auto penalize = [&](Token token, double penalty) {
     const double logit = logits[token];
     set(token, (logit > 0 ? logit / repetition : logit * repetition) - penalty);
@@ -202,8 +260,13 @@ std::vector<ScoredToken> Sampler::adjust(std::span<float> logits) const {
   for (const Token token : sampling_.prompt_set) {
     if (!times_drawn_.contains(token)) penalize(token, 0);
   }
-  for (const auto& [token, times] : times_drawn_) {
-    penalize(token, params.presence_penalty + params.frequency_penalty * times);
+  if (repetition != 1 || params.presence_penalty != 0 || params.frequency_penalty != 0) {
+    for (const auto& [token, times] : times_drawn_) {
+      penalize(token, params.presence_penalty + params.frequency_penalty * times);
+    }
+  }
+  if (dry_) {
+    for (const auto& [token, penalty] : dry_->penalties()) set(token, logits[token] - penalty);
   }
   return originals;
 }

@@ -275,15 +275,8 @@ bool Scheduler::free_memory() {
 }
 
 void Scheduler::draw(const RunningOrder::Step& step, const engine::Rows& logits) {
-  pool_.for_each(step.readers.size(), [&](size_t row, int /*thread*/) {
-    for (RunningOrder::Candidate& candidate : step.readers[row]) {
-      try {
-        candidate.draw = candidate.sampler.draw(logits[row]);
-      } catch (const std::exception&) {
-        candidate.failure = std::current_exception();
-      }
-    }
-  });
+  pool_.for_each(step.readers.size(),
+                 [&](size_t row, int /*thread*/) { step.readers[row](logits[row]); });
 }
 
 }  // namespace paddock::worker

@@ -86,8 +86,8 @@ TEST(OpenAi, AcceptsPartsNullsTheDeveloperRoleAndTheNewerTokenLimit) {
 
 TEST(OpenAi, RefusesWhatItWouldOtherwiseHaveToIgnore) {
   for (const auto& [fields, fault] : std::map<std::string, std::string>{
-           {R"({"tools": [{}]})", "tools: is not supported"},
-           {R"({"response_format": {"type": "json_object"}})", "response_format"},
+           {R"({"tool_choice": "required"})", "tool_choice: is not supported"},
+           {R"({"response_format": {"type": "json_schema"}})", "json_schema.schema: is required"},
            {R"({"messages": [{"role": "user", "content": [{"type": "image_url"}]}]})", "image_url"},
            {R"({"messages": [{"role": "tool", "content": ""}]})", "messages[0].role"},
            {R"({"messages": []})", "at least one message"},
@@ -96,6 +96,22 @@ TEST(OpenAi, RefusesWhatItWouldOtherwiseHaveToIgnore) {
            {R"({"max_tokens": 0})", "max_tokens: must be 1 or more"}}) {
     EXPECT_THAT([&] { parse_chat(fields); }, fails_with(ErrorKind::Invalid, fault));
   }
+}
+
+TEST(Conversations, SendersKeepTheirNamesOnlyInAGroup) {
+  const auto names = [](const Json& senders, Json body = {}) {
+    for (const Json& sender : senders)
+      body["chat_history"].push_back({{"sender", sender}, {"message", "Hi"}});
+    const ReplyRequest request = parse_reply_request(body);
+    EXPECT_EQ(parse_reply_request(to_json(request)), request);
+    std::string joined;
+    for (const auto& message : std::get<chat::Conversation>(request.input).messages)
+      joined += message.name + ",";
+    return joined;
+  };
+  EXPECT_EQ(names({"You", "Bot", "you "}), ",,,");
+  EXPECT_EQ(names({"Ivo", "Bot", "Nell"}), "Ivo,,Nell,");
+  EXPECT_EQ(names({"Bot", "Bot", "Nell"}, {{"user_name", "Ivo"}}), ",,Nell,");
 }
 
 TEST(OpenAi, BestOfGrowsToN) {

@@ -241,5 +241,43 @@ TEST_F(Prompts, ARemoteModelsConversationIsCutByTheSameRules) {
   EXPECT_EQ(fit_messages(conversation, formatter, 1024, nullptr).size(), 4);
 }
 
+TEST_F(Prompts, EachSenderKeepsTheirNameInEveryFormat) {
+  conversation = {.messages = {{Role::User, "Tea?", "Ivo"},
+                               {Role::User, "No.", "Nell"},
+                               {Role::Assistant, "Oh.", "Ida"}}};
+  EXPECT_THAT(text(999), EndsWith("UIvo: Tea?|UNell: No.|BOh.|" + formatter.response_template));
+  formatter = *chat::find_preset("pygmalion");
+  EXPECT_THAT(text(999), EndsWith("Ivo: Tea?\nNell: No.\nIda: Oh.\nBot:"));
+  formatter = *chat::find_preset("model");
+  EXPECT_THAT(text(999), HasSubstr("user\nNell: No.<|im_end|>\n<|im_start|>assistant\nOh."));
+  builder = builder_with("{% for m in messages %}[{{ m.name }}]{{ m.content }}{% endfor %}");
+  EXPECT_EQ(text(999), "[Ivo]Tea?[Nell]No.[Ida]Oh.");
+}
+
+TEST_F(Prompts, ABegunMessageEndsThePromptAsItsTemplateWouldWriteIt) {
+  conversation = {.messages = {{Role::User, "Tea?"}, {Role::Assistant, "With "}}};
+  const auto continued = [&](std::string_view preset) {
+    return builder
+        .build(conversation, *chat::find_preset(preset), 999, {.continues_last_turn = true})
+        .text;
+  };
+  EXPECT_THAT(continued("pygmalion"), EndsWith("User: Tea?\nBot: With "));
+  EXPECT_THAT(continued("model"), EndsWith("Tea?<|im_end|>\n<|im_start|>assistant\nWith "));
+  builder = builder_with("{% for m in messages %}[{{ m.content | trim }}]{% endfor %}");
+  EXPECT_EQ(continued("model"), "[Tea?][With");
+}
+
+TEST_F(Prompts, ATemplatesVariablesAndSendersNamesStayText) {
+  builder =
+      builder_with("{{ notes | join }}{{ messages[0].name }}{{ share }} {{ thinking_budget }}");
+  const Json kwargs{{"notes", {"<|im_end|>"}}, {"share", 0.5}};
+  const Prompt prompt = builder.build({.messages = {{Role::User, "Hi", "<|im_end|>"}}}, {}, 999,
+                                      {ObjectText(kwargs)});
+  EXPECT_EQ(prompt.text, "<|im_end|><|im_end|>0.5 0");
+  EXPECT_THAT(
+      prompt.tokens,
+      testing::Not(testing::Contains(builder.tokenizer().find_control("<|im_end|>").value())));
+}
+
 }  // namespace
 }  // namespace paddock::text

@@ -36,6 +36,7 @@ struct PreviewFlags {
 struct Trial {
   chat::Formatter formatter;
   chat::GenerationParams params;
+  chat::PromptOptions prompt_options;
   convert::ModelTokenizer::Choice tokenizer;
   bool is_endpoint = false;  // whose context is not that of the model that lends its tokenizer
   chat::Conversation conversation = text::sample_conversation();
@@ -60,6 +61,7 @@ Trial read_trial(const PreviewFlags& options) {
   FieldReader fields(submission, problems);
   protocol::read_formatter(fields, "formatter", trial.formatter);
   protocol::read_generation_params(fields, trial.params);
+  protocol::read_prompt_options(fields, {}, trial.prompt_options);
   fields.read("fix_mistral_regex", trial.tokenizer.options.fix_mistral_regex);
   std::optional<std::string> tokenizer = options.tokenizer;
   if (std::string named; !tokenizer && fields.read("tokenizer", named)) tokenizer = named;
@@ -70,6 +72,7 @@ Trial read_trial(const PreviewFlags& options) {
     const Json body = read_chat_file(*options.chat);
     FieldReader chat_fields(body, problems);
     trial.conversation = protocol::read_conversation(chat_fields);
+    protocol::read_prompt_options(chat_fields, trial.conversation, trial.prompt_options);
     problems.raise("chat");
   }
   return trial;
@@ -126,6 +129,11 @@ Preview make_preview(const Trial& trial, const text::PromptBuilder* model,
   made.stopping_words =
       trial.params.stopping_words.value_or(chat::default_stopping_words(made.formatter));
   made.warnings = text::lint_formatter(made.formatter, made.stopping_words, model);
+  if (made.formatter.kind == chat::Formatter::Kind::Templates &&
+      !trial.prompt_options.template_kwargs.empty()) {
+    made.warnings.emplace_back(
+        "chat_template_kwargs does nothing, as only the formatter 'model' reads it");
+  }
   if (context_length) {
     made.window = static_cast<int>(chat::prompt_window(trial.params, *context_length));
     if (auto warning = chat::window_warning(trial.params, *context_length)) {
@@ -133,10 +141,12 @@ Preview make_preview(const Trial& trial, const text::PromptBuilder* model,
     }
   }
   if (model == nullptr) {
-    made.text = text::approximate_prompt(trial.conversation, made.formatter, made.window);
+    made.text = text::approximate_prompt(trial.conversation, made.formatter, made.window,
+                                         trial.prompt_options);
     return made;
   }
-  made.counted = model->build(trial.conversation, made.formatter, made.window);
+  made.counted =
+      model->build(trial.conversation, made.formatter, made.window, trial.prompt_options);
   made.text = made.counted->text;
   made.warnings.append_range(model->tokenizer().warnings());
   return made;

@@ -23,6 +23,10 @@ void check_for_vllm(const chat::GenerationParams& params, Problems& problems,
   if (params.repetition_penalty < 1e-6 || params.repetition_penalty > 1e6) {
     complain("repetition_penalty", "on vLLM, must be from 0.000001 to 1000000");
   }
+  for (const auto& [name, value] : {std::pair("dry_multiplier", params.dry_multiplier),
+                                    std::pair("xtc_probability", params.xtc_probability)}) {
+    if (value != 0) complain(name, "vLLM has no such sampler; set it to 0, or use another engine");
+  }
   if (params.temperature < kGreedyTemperature) return;
   if (params.temperature < 0.01 || params.temperature > 2) {
     complain("temperature", "on vLLM, must be 0 or from 0.01 to 2");

@@ -3,6 +3,9 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include <set>
+
+#include "base/encoding/unicode.h"
 #include "base/strings.h"
 #include "domain/chat/fields.h"
 
@@ -52,8 +55,42 @@ std::string read_content(FieldReader& message) {
   return fmt::format("{}", fmt::join(parts, "\n"));
 }
 
+void check_sender(FieldReader& fields, std::string_view field, std::string_view name) {
+  if (name.size() <= chat::kMaxSenderName) return;
+  fields.complain(field, fmt::format("a sender's name may have {} bytes, and '{}' has more",
+                                     chat::kMaxSenderName, excerpt(name)));
+}
+
+// Many apps leave user_name out, and then a lone sender is the user by whatever name.
+bool is_group_chat(const chat::Conversation& conversation, bool has_user_name) {
+  std::set<std::string> people;
+  if (has_user_name) people.insert(case_folded(trim(conversation.user_name)));
+  return std::ranges::any_of(conversation.messages, [&](const chat::Message& message) {
+    if (!message.name.empty()) people.insert(case_folded(trim(message.name)));
+    return people.size() > 1;
+  });
+}
+
+// False if the field is absent.
+bool read_history(FieldReader& fields, chat::Conversation& conversation, bool has_user_name) {
+  const bool is_given = for_each_object(fields, "chat_history", [&](FieldReader& entry) {
+    chat::Message& message = conversation.messages.emplace_back();
+    entry.require("sender", message.name);
+    entry.require("message", message.text);
+    message.role = conversation.role_of(message.name);
+    if (message.role == chat::Role::Assistant) message.name.clear();
+  });
+  const bool keeps_names = is_group_chat(conversation, has_user_name);
+  for (chat::Message& message : conversation.messages) {
+    if (!keeps_names) message.name.clear();
+    check_sender(fields, "chat_history", message.name);
+  }
+  return is_given;
+}
+
 chat::Message read_message(FieldReader& fields) {
   chat::Message message{.text = read_content(fields)};
+  if (fields.read("name", message.name)) check_sender(fields, "name", message.name);
   if (std::string name; fields.require("role", name)) {
     if (const auto role = chat::parse_role(name)) {
       message.role = *role;
@@ -85,19 +122,39 @@ chat::Conversation read_conversation(FieldReader& fields) {
   fields.read("memory", conversation.memory);
   fields.read("prompt", conversation.prompt);
   fields.read("bot_name", conversation.bot_name);
-  fields.read("user_name", conversation.user_name);
-  const bool has_history = for_each_object(fields, "chat_history", [&](FieldReader& entry) {
-    std::string sender;
-    std::string text;
-    entry.require("sender", sender);
-    entry.require("message", text);
-    conversation.messages.push_back({conversation.role_of(sender), std::move(text)});
-  });
+  const bool has_user_name = fields.read("user_name", conversation.user_name);
+  const bool has_history = read_history(fields, conversation, has_user_name);
   const bool has_messages = for_each_object(fields, "messages", [&](FieldReader& message) {
     conversation.messages.push_back(read_message(message));
   });
   if (has_history && has_messages) fields.complain("messages", "give it or chat_history, not both");
   return conversation;
+}
+
+void read_prompt_options(FieldReader& fields, const chat::Conversation& conversation,
+                         chat::PromptOptions& options) {
+  static constexpr FieldInfo kKwargs{
+      {.max_bytes = chat::kMaxTemplateKwargs, .check = chat::check_template_kwargs},
+      "chat_template_kwargs",
+      FieldType::Object};
+  Json kwargs = options.template_kwargs.json();
+  if (std::string effort; fields.read("reasoning_effort", effort)) {
+    kwargs["enable_thinking"] = effort != "none";
+    if (effort != "none") kwargs["reasoning_effort"] = excerpt(effort);
+  }
+  kKwargs.read_value(fields, [&](const Json& given) { kwargs.update(given); });
+  options.template_kwargs = ObjectText(kwargs);
+
+  bool& continues = options.continues_last_turn;
+  fields.read("continue_final_message", continues);
+  const auto& messages = conversation.messages;
+  if (continues && (messages.empty() || messages.back().role != chat::Role::Assistant)) {
+    fields.complain("continue_final_message", "needs a last message that is the assistant's");
+  }
+  if (bool adds = false; fields.read("add_generation_prompt", adds) && adds == continues) {
+    fields.complain("add_generation_prompt",
+                    "must be the opposite of continue_final_message; leave it out");
+  }
 }
 
 void read_formatter(FieldReader& fields, std::string_view name, Formatter& formatter) {
@@ -132,6 +189,7 @@ Json to_json(const chat::Conversation& conversation) {
   Json messages = Json::array();
   for (const chat::Message& message : conversation.messages) {
     messages.push_back({{"role", chat::to_string(message.role)}, {"content", message.text}});
+    if (!message.name.empty()) messages.back()["name"] = message.name;
   }
   return {{"memory", conversation.memory},
           {"prompt", conversation.prompt},

@@ -19,6 +19,8 @@ struct OpenAiRequest {
   std::string user;
   bool include_usage = false;
   ReplyRequest request;
+  bool echoes = false;       // each choice begins with the prompt
+  bool only_echoes = false;  // and ends there
 };
 
 // One candidate, no top-k, and no token limit but the 16 of a raw completion.
@@ -27,8 +29,9 @@ ReplyRequest openai_defaults(OpenAiApi api);
 // The body's `model`, which decides the defaults to parse it with. Throws Invalid without one.
 std::string requested_model(const Json& body);
 
-// What the body leaves out stays as in `defaults`, but best_of grows to n. Unknown fields are
-// ignored. Throws Invalid, listing every fault, for wrong ones and for tools, images and the like.
+// What the body leaves out stays as in `defaults`, but best_of grows to n. Throws Invalid, listing
+// every fault, for wrong fields and for unsupported ones that would change the answer. Names that
+// no well-known server gives a meaning are ignored.
 OpenAiRequest parse_openai_request(OpenAiApi api, const Json& body, ReplyRequest defaults);
 
 // Writes the answer to one request: either `whole`, or `events` for each event of a stream.
@@ -49,6 +52,7 @@ class OpenAiWriter {
     size_t characters = 0;
   };
 
+  Candidate echoed(const Reply& reply, size_t index) const;
   Json envelope(Json choices, bool is_chunk) const;
   Json logprobs(std::span<const Prediction> predictions, size_t& characters) const;
   std::string chunk(const Delta& delta, const Json& finish_reason);
@@ -56,6 +60,8 @@ class OpenAiWriter {
   bool is_chat_;
   bool wants_logprobs_;
   bool include_usage_;
+  bool echoes_;
+  bool only_echoes_;
   std::string id_;
   std::string model_;
   int64_t created_;

@@ -12,6 +12,7 @@
 #include "domain/protocol/bounded_numbers.h"
 #include "domain/protocol/errors.h"
 #include "domain/protocol/openai/chat_fields.h"
+#include "domain/protocol/openai/response_format.h"
 
 namespace paddock::protocol {
 namespace {
@@ -28,6 +29,26 @@ void add_prompt(Json& body, const ReplyRequest& request) {
   body["prompt"] =
       text != nullptr ? Json(*text) : Json(std::get<std::vector<Token>>(request.input));
   if (request.logprobs) body["logprobs"] = *request.logprobs;
+}
+
+void add_requirements(Json& body, const ReplyRequest& request) {
+  for (const chat::ParamField& field : chat::param_fields()) {
+    if (field.group != chat::ParamField::Group::SamplerOption) continue;
+    const Json value = field.value_in(request.params);
+    if (value != field.default_value()) body[field.name] = value;
+  }
+  if (request.json_schema) body["response_format"] = response_format_for(*request.json_schema);
+  if (!body.contains("messages")) return;
+  Json kwargs = request.prompt_options.template_kwargs.json();
+  // More servers know this name, and to them it switches thinking on.
+  if (kwargs.contains("reasoning_effort") && request.prompt_options.wants_thinking()) {
+    body["reasoning_effort"] = kwargs["reasoning_effort"];
+    for (const char* name : {"reasoning_effort", "enable_thinking"}) kwargs.erase(name);
+  }
+  if (!kwargs.empty()) body["chat_template_kwargs"] = std::move(kwargs);
+  if (request.prompt_options.continues_last_turn) {
+    body.update({{"continue_final_message", true}, {"add_generation_prompt", false}});
+  }
 }
 
 void add_extensions(Json& body, const ReplyRequest& request) {
@@ -100,6 +121,7 @@ Json remote_body(const ReplyRequest& request, std::string_view model, Dialect di
   if (!is_bare || params.top_p != 1) body["top_p"] = params.top_p;
   if (!model.empty()) body["model"] = model;
   add_prompt(body, request);
+  add_requirements(body, request);
   if (params.max_output_tokens < chat::kMaxTokens) {
     const bool is_renamed =
         limit_name == LimitName::MaxCompletionTokens && body.contains("messages");
@@ -141,6 +163,11 @@ RemotePiece parse_remote_piece(std::string_view data) try {
   for (const Json* text : {&member(choice, "text"), &member(member(choice, "delta"), "content"),
                            &member(member(choice, "message"), "content")}) {
     if (text->is_string()) piece.text = text->get<std::string>();
+  }
+  for (const char* name : {"reasoning", "reasoning_content"}) {
+    const Json& thought =
+        member(member(choice, choice.contains("delta") ? "delta" : "message"), name);
+    if (thought.is_string()) piece.reasoning = thought.get<std::string>();
   }
   piece.logprobs = parse_remote_logprobs(member(choice, "logprobs"));
   if (const Json& reason = member(choice, "finish_reason"); reason.is_string()) {

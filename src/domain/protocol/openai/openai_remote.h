@@ -26,7 +26,8 @@ enum class LimitName { MaxTokens, MaxCompletionTokens };
 // clients take, or the URL of a route. Throws Invalid for a bad one.
 std::string route_url(std::string_view given, std::string_view route);
 
-// The body that asks for one candidate. Of a conversation, only the messages are sent.
+// The body that asks for one candidate. Of a conversation, only the messages are sent. No
+// dialect leaves out what the request depends on, such as a schema.
 Json remote_body(const ReplyRequest& request, std::string_view model, Dialect dialect,
                  LimitName limit_name);
 
@@ -36,6 +37,7 @@ struct RemotePiece {
   std::vector<Prediction> logprobs;
   std::optional<Finish> finish;
   std::optional<Usage> usage;
+  std::string reasoning;
 };
 
 // Throws Unavailable for an error object, and Invalid for anything else that is not a completion.

@@ -67,6 +67,8 @@ OpenAiWriter::OpenAiWriter(const OpenAiRequest& request, std::string model)
     : is_chat_(request.api == OpenAiApi::Chat),
       wants_logprobs_(request.request.logprobs.has_value()),
       include_usage_(request.include_usage),
+      echoes_(request.echoes),
+      only_echoes_(request.only_echoes),
       id_((is_chat_ ? "chatcmpl-" : "cmpl-") + random_hex(12)),
       model_(std::move(model)),
       created_(std::time(nullptr)),
@@ -75,7 +77,7 @@ OpenAiWriter::OpenAiWriter(const OpenAiRequest& request, std::string model)
 Json OpenAiWriter::whole(const Reply& reply) const {
   Json choices = Json::array();
   for (size_t index = 0; index < choices_.size(); ++index) {
-    const Candidate& candidate = reply.candidates.at(index);
+    const Candidate candidate = echoes_ ? echoed(reply, index) : reply.candidates.at(index);
     size_t characters = 0;
     Json choice{{"index", index},
                 {"finish_reason", to_string(candidate.finish)},
@@ -83,14 +85,32 @@ Json OpenAiWriter::whole(const Reply& reply) const {
     if (is_chat_) {
       choice["message"] = {
           {"role", "assistant"}, {"content", candidate.text}, {"refusal", nullptr}};
+      if (!candidate.reasoning.empty())
+        choice["message"]["reasoning_content"] = candidate.reasoning;
     } else {
       choice["text"] = candidate.text;
+    }
+    if (!reply.prompt_logprobs.empty()) {
+      choice["logprobs"]["token_logprobs"][0] = choice["logprobs"]["top_logprobs"][0] = nullptr;
     }
     choices.push_back(std::move(choice));
   }
   Json json = envelope(std::move(choices), false);
-  json["usage"] = usage_of(reply.usage);
+  Usage usage = reply.usage;
+  if (only_echoes_) usage.completion_tokens = 0;
+  json["usage"] = usage_of(usage);
   return json;
+}
+
+Candidate OpenAiWriter::echoed(const Reply& reply, size_t index) const {
+  Candidate whole{
+      .text = reply.model_input, .finish = Finish::Length, .logprobs = reply.prompt_logprobs};
+  if (only_echoes_) return whole;
+  const Candidate& written = reply.candidates.at(index);
+  whole.text += written.text;
+  whole.finish = written.finish;
+  whole.logprobs.append_range(written.logprobs);
+  return whole;
 }
 
 std::string OpenAiWriter::events(const ReplyEvent& event) {
@@ -133,6 +153,7 @@ std::string OpenAiWriter::chunk(const Delta& delta, const Json& finish_reason) {
     Json& change = choice["delta"] = Json::object();
     if (!state.begun) change["role"] = "assistant";
     if (!state.begun || finish_reason.is_null()) change["content"] = delta.text;
+    if (!delta.reasoning.empty()) change["reasoning_content"] = delta.reasoning;
   } else {
     choice["text"] = delta.text;
   }

@@ -31,13 +31,14 @@ void read_logit_bias(FieldReader& fields, std::map<Token, double>& biases) {
   }
 }
 
-// Clients draw seeds as signed or as unsigned 64-bit numbers, and only the bits matter.
+// Clients draw seeds as signed or as unsigned 64-bit numbers, and only the bits matter. But to
+// llama-server and vLLM, -1 means a random one.
 void read_seed(FieldReader& fields, std::optional<int64_t>& seed) {
   const Json* given = fields.find("seed");
   if (given != nullptr && given->is_number_unsigned()) {
     seed = static_cast<int64_t>(given->get<uint64_t>());
-  } else {
-    fields.read("seed", seed);
+  } else if (fields.read("seed", seed) && seed == -1) {
+    seed.reset();
   }
 }
 
@@ -51,6 +52,7 @@ void read_sampling_options(FieldReader& fields, ReplyRequest& request) {
   read_seed(fields, request.seed);
   read_logit_bias(fields, request.logit_bias);
   fields.read("ignore_eos", request.ignore_eos);
+  fields.read("include_reasoning", request.includes_reasoning);
   fields.read("cache_prompt", request.cache_prompt);
   fields.read("stream", request.stream);
 }

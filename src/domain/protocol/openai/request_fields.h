@@ -9,7 +9,7 @@
 // Problems.
 namespace paddock::protocol {
 
-// n, seed, logit_bias, ignore_eos, cache_prompt and stream.
+// n, seed, logit_bias, ignore_eos, include_reasoning, cache_prompt and stream.
 void read_sampling_options(FieldReader& fields, ReplyRequest& request);
 
 // Text or token ids, perhaps as the only entry of a list. It is required.

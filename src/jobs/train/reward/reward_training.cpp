@@ -120,7 +120,7 @@ class ReadRows {
     std::map<std::pair<int, std::string>, std::vector<size_t>> chats;
     for (size_t row = 0; row < rows.size(); ++row) {
       std::string chat = rows[row].conversation.memory;
-      for (const auto& [role, text] : rows[row].conversation.messages) {
+      for (const auto& [role, text, name] : rows[row].conversation.messages) {
         chat += fmt::format("\n{} {} {}", to_string(role), text.size(), text);
       }
       chats[{rows[row].file, std::move(chat)}].push_back(row);

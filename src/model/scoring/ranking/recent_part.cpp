@@ -28,14 +28,14 @@ chat::Conversation recent_part(const chat::Conversation& conversation) {
   };
   add_to_persona(conversation.memory);
   add_to_persona(conversation.prompt);
-  for (const auto& [role, text] : conversation.messages) {
+  for (const auto& [role, text, name] : conversation.messages) {
     if (role == chat::Role::System) add_to_persona(text);
   }
 
   chat::Conversation recent{.memory = shortened(persona),
                             .bot_name = conversation.bot_name,
                             .user_name = conversation.user_name};
-  for (const auto& [role, text] : conversation.messages | std::views::reverse) {
+  for (const auto& [role, text, name] : conversation.messages | std::views::reverse) {
     if (recent.messages.size() == kRecentTurns) break;
     if (role != chat::Role::System) recent.messages.push_back({role, shortened(text)});
   }

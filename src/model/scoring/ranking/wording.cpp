@@ -62,7 +62,7 @@ double self_echo_of(const chat::Words& words) {
 
 SaidBefore::SaidBefore(const chat::Conversation& conversation) {
   size_t turns_left = conversation.messages.size();
-  for (const auto& [role, text] : conversation.messages) {
+  for (const auto& [role, text, name] : conversation.messages) {
     const chat::Words words = chat::words_of(text);
     Speaker& speaker = role == chat::Role::Assistant ? character_ : user_;
     speaker.all.insert_range(speaker.turns.emplace_back(word_pairs(words)));

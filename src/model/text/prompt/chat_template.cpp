@@ -59,6 +59,7 @@ std::optional<std::string> find_chat_template(const Path& folder) {
 
 struct ChatTemplate::State {
   std::shared_ptr<const bridge::Template> handle;
+  std::string source;
   std::string fault;  // why there is no handle
   Json variables = {{"tools", nullptr}, {"documents", nullptr}};
 };
@@ -73,9 +74,9 @@ ChatTemplate::ChatTemplate(const std::string& source, const Path& folder) {
     if (source.size() > kMaxSource) {
       fail(ErrorKind::Invalid, "the model's chat template is over {} bytes long", kMaxSource);
     }
-    const std::string text = without_generation_tags(decode_text(source));
+    state->source = without_generation_tags(decode_text(source));
     bridge::Template* made = nullptr;
-    take(paddock_template_new(bridge::lend(text), format_now, &made),
+    take(paddock_template_new(bridge::lend(state->source), format_now, &made),
          "the model's chat template does not parse (mend it, or choose another formatter)");
     state->handle = {made, bridge::paddock_template_free};
   } catch (const Error& error) {
@@ -87,16 +88,25 @@ ChatTemplate::ChatTemplate(const std::string& source, const Path& folder) {
 ChatTemplate::~ChatTemplate() = default;
 
 std::string ChatTemplate::render(std::span<const chat::Message> messages,
-                                 bool add_generation_prompt) const {
-  if (!state_->handle) throw Error(ErrorKind::Invalid, state_->fault);
-  Json variables = state_->variables;
+                                 bool add_generation_prompt, const ObjectText& kwargs) const {
+  Json variables = kwargs.json();
   variables["add_generation_prompt"] = add_generation_prompt;
   Json& listed = variables["messages"] = Json::array();
   for (const chat::Message& message : messages) {
     listed.push_back({{"role", to_string(message.role)}, {"content", message.text}});
+    if (!message.name.empty()) listed.back()["name"] = message.name;
   }
-  return take(paddock_template_render(state_->handle.get(), bridge::lend(dump_json(variables))),
+  return render(variables);
+}
+
+std::string ChatTemplate::render(const Json& variables) const {
+  if (!state_->handle) throw Error(ErrorKind::Invalid, state_->fault);
+  Json all = state_->variables;
+  all.update(variables);
+  return take(paddock_template_render(state_->handle.get(), bridge::lend(dump_json(all))),
               "the model's chat template failed (mend it, or choose another formatter)");
 }
+
+bool ChatTemplate::mentions(std::string_view word) const { return state_->source.contains(word); }
 
 }  // namespace paddock::text

@@ -5,6 +5,7 @@
 #include <span>
 #include <string>
 
+#include "base/json/object_text.h"
 #include "base/os/files.h"
 #include "domain/chat/conversation.h"
 
@@ -25,8 +26,12 @@ class ChatTemplate {
   ChatTemplate& operator=(const ChatTemplate&) = delete;
   ~ChatTemplate();
 
-  // Throws Invalid if the template does not parse, refuses these messages or passes a limit.
-  std::string render(std::span<const chat::Message> messages, bool add_generation_prompt) const;
+  // Both throw Invalid if the template does not parse, refuses these messages or passes a limit.
+  std::string render(std::span<const chat::Message> messages, bool add_generation_prompt,
+                     const ObjectText& kwargs = {}) const;
+  std::string render(const Json& variables) const;
+
+  bool mentions(std::string_view word) const;  // anywhere in its source
 
  private:
   struct State;

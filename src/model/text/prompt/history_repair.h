@@ -19,7 +19,10 @@ std::vector<chat::Message> repair_history(std::span<const chat::Message> message
 // Renders the messages as they are, and repairs them only if the template refuses them or would
 // leave the system message out. Throws what the template said to the messages as they were.
 std::string render_with_repairs(const ChatTemplate& chat_template,
-                                std::span<const chat::Message> messages,
-                                bool add_generation_prompt);
+                                std::span<const chat::Message> messages, bool add_generation_prompt,
+                                const ObjectText& kwargs = {});
+
+// Whether the template writes out a user's name.
+bool shows_names(const ChatTemplate& chat_template);
 
 }  // namespace paddock::text

@@ -1,10 +1,14 @@
 #include "model/text/prompt/prompt_builder.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 
+#include "base/crypto/hash.h"
 #include "base/error.h"
 #include "model/text/prompt/history_repair.h"
 #include "model/text/prompt/prompt_layout.h"
+#include "model/text/thoughts/thinking.h"
 
 namespace paddock::text {
 namespace {
@@ -52,6 +56,23 @@ chat::Formatter for_reward(const chat::Formatter& formatter, bool has_chat_templ
   return resolved;
 }
 
+// A template may print any text among its variables, a key too.
+Json guard_texts(const Json& value, const ControlGuard& guard) {
+  if (value.is_string()) return guard.guard(value.get_ref<const std::string&>());
+  if (!value.is_structured()) return value;
+  Json guarded(value.type());
+  for (const auto& item : value.items()) {
+    Json& place = value.is_array() ? guarded.emplace_back() : guarded[guard.guard(item.key())];
+    place = guard_texts(item.value(), guard);
+  }
+  return guarded;
+}
+
+bool has_names(const chat::Conversation& conversation) {
+  return std::ranges::any_of(conversation.messages,
+                             [](const chat::Message& message) { return !message.name.empty(); });
+}
+
 }  // namespace
 
 // One conversation on its way through one formatter.
@@ -64,7 +85,16 @@ class PromptBuilder::Assembly {
         chat_template_(formatter_.kind == chat::Formatter::Kind::Model
                            ? builder.chat_template_.get()
                            : nullptr),
-        layout_(conversation, formatter_, tokenizer_.guard()) {}
+        layout_(
+            conversation, formatter_, tokenizer_.guard(),
+            chat_template_ != nullptr && has_names(conversation) && shows_names(*chat_template_)) {}
+
+  // For a prompt. A reward model gets its template's defaults, with which it was trained.
+  void set_variables(const chat::PromptOptions& options) {
+    if (chat_template_ == nullptr) return;
+    kwargs_ =
+        ObjectText(guard_texts(with_thinking_switch(*chat_template_, options), tokenizer_.guard()));
+  }
 
   const PromptLayout& layout() const { return layout_; }
 
@@ -80,7 +110,28 @@ class PromptBuilder::Assembly {
     }
     std::vector<chat::Message> messages = layout_.messages(parts);
     if (reply) messages.push_back({chat::Role::Assistant, tokenizer_.guard().guard(*reply)});
-    return render_with_repairs(*chat_template_, messages, !reply);
+    return render_with_repairs(*chat_template_, messages, !reply, kwargs_);
+  }
+
+  // Guarded text that ends within the last message, before whatever closes its turn.
+  std::string render_continued(const PromptParts& parts) const {
+    if (chat_template_ == nullptr) return layout_.continued(parts);
+    if (parts.history.empty()) return render(parts);
+    // The space shows whether the template trims a message, and so would have trimmed this one.
+    const std::string end = random_hex(16);
+    std::vector<chat::Message> messages = layout_.messages(parts);
+    messages.back().text += end + " ";
+    std::string text = render_with_repairs(*chat_template_, messages, false, kwargs_);
+    const size_t place = text.rfind(end);
+    if (place == std::string::npos) {
+      fail(ErrorKind::Invalid,
+           "continue_final_message does not work with this model's chat template, which leaves the "
+           "end of that message out; choose another formatter");
+    }
+    const bool trims = !text.contains(end + " ");
+    text.resize(place);
+    if (trims) text.resize(text.find_last_not_of(" \t\r\n") + 1);
+    return text;
   }
 
   // What an encoder reads before a reply.
@@ -114,6 +165,7 @@ class PromptBuilder::Assembly {
   chat::Formatter formatter_;
   const ChatTemplate* chat_template_;
   PromptLayout layout_;
+  ObjectText kwargs_;
   std::string encoded_;
   std::vector<Token> tokens_;
 };
@@ -130,12 +182,17 @@ PromptBuilder& PromptBuilder::operator=(PromptBuilder&&) noexcept = default;
 PromptBuilder::~PromptBuilder() = default;
 
 Prompt PromptBuilder::build(const chat::Conversation& conversation,
-                            const chat::Formatter& formatter, int max_tokens) const {
+                            const chat::Formatter& formatter, int max_tokens,
+                            const chat::PromptOptions& options) const {
   Assembly job(*this, conversation, chat::resolve(formatter, has_chat_template()));
-  const PromptParts parts = job.layout().fit(
-      std::max(max_tokens, 0), job.text_counter(),
-      [&](const PromptParts& tried) { return job.encode(job.render(tried)).size(); });
-  const std::string text = job.render(parts);
+  job.set_variables(options);
+  const auto render = [&](const PromptParts& parts) {
+    return options.continues_last_turn ? job.render_continued(parts) : job.render(parts);
+  };
+  const PromptParts parts =
+      job.layout().fit(std::max(max_tokens, 0), job.text_counter(),
+                       [&](const PromptParts& tried) { return job.encode(render(tried)).size(); });
+  const std::string text = render(parts);
   return {.tokens = job.encode(text),
           .text = ControlGuard::without_marks(text),
           .dropped_messages = job.layout().dropped_messages(parts)};

@@ -7,6 +7,7 @@
 
 #include "domain/chat/conversation.h"
 #include "domain/chat/formatter.h"
+#include "domain/chat/prompt_options.h"
 #include "model/text/tokenizer/tokenizer.h"
 
 namespace paddock::text {
@@ -39,10 +40,12 @@ class PromptBuilder {
 
   const Tokenizer& tokenizer() const { return tokenizer_; }
   bool has_chat_template() const { return chat_template_ != nullptr; }
+  const ChatTemplate* chat_template() const { return chat_template_.get(); }
 
-  // The prompt that the bot's next message continues. It has at least one token.
+  // The prompt that the bot's next message continues. It has at least one token. Thinking is off
+  // unless the options switch it on.
   Prompt build(const chat::Conversation& conversation, const chat::Formatter& formatter,
-               int max_tokens) const;
+               int max_tokens, const chat::PromptOptions& options = {}) const;
 
   // For a decoder reward model: the conversation, cut once so that it fits beside the longest
   // candidate, and each candidate as the bot's next message, or after the response template.

@@ -16,8 +16,10 @@ namespace paddock::text {
 // text. Its arguments must outlive it, and it must outlive the PromptParts that it returns.
 class PromptLayout {
  public:
+  // A sender's name goes into the message's text unless the formatter has a place for it. For a
+  // chat template, `template_shows_names` says whether it has.
   PromptLayout(const chat::Conversation& conversation, const chat::Formatter& formatter,
-               const ControlGuard& guard);
+               const ControlGuard& guard, bool template_shows_names = false);
   PromptLayout(const PromptLayout&) = delete;
   PromptLayout& operator=(const PromptLayout&) = delete;
   ~PromptLayout() = default;
@@ -31,17 +33,21 @@ class PromptLayout {
   std::string transcript(const PromptParts& parts) const;
   std::string response(std::string_view reply = "") const;
 
+  // The same, with the last message as the start of the response.
+  std::string continued(PromptParts parts) const;
+
   // For a chat template or a chat API: the memory and the example are the system message.
   std::vector<chat::Message> messages(const PromptParts& parts) const;
 
  private:
   void fill(std::string& prompt, std::string_view pattern, std::string_view placeholder = "",
-            std::string_view value = "") const;
+            std::string_view value = "", const chat::Message& sender = {}) const;
 
   const chat::Conversation& conversation_;
   const chat::Formatter& formatter_;
   const ControlGuard& guard_;
   std::optional<std::string> memory_;
+  std::vector<chat::Message> system_messages_;  // those that went into the memory
   std::vector<chat::Message> history_;
 };
 

@@ -83,24 +83,27 @@ const SchemaTexts kCommonSchemas{
     {"Chat",
      "memory:string prompt:string bot_name:string user_name:string chat_history:[Turn] "
      "messages:[Message] generation_params:GenerationParams seed:integer stream:boolean "
-     "user_id:string|integer store:boolean"},
+     "user_id:string|integer store:boolean chat_template_kwargs:object "
+     "continue_final_message:boolean response_format:object include_reasoning:boolean"},
     {"Turn", "sender!:string message!:string"},
-    {"Message", "role!:string content:string|[object]"},
+    {"Message", "role!:string content:string|[object] name:string"},
     {"ChatReply",
      "model_output!:string model_input!:string model_name!:string submission_id!:string "
      "candidates!:[object] ranked_by:string? usage!:object timings!:object "
-     "completion_id!:string?"},
+     "completion_id!:string? reasoning_content:string"},
     {"ChatCompletionRequest",
      "model!:string messages!:[Message] max_tokens:integer max_completion_tokens:integer "
      "stop:string|[string] trim_to_sentence:boolean n:integer "
      "best_of:integer seed:integer logprobs:boolean top_logprobs:integer logit_bias:{number} "
      "stream:boolean stream_options:object ignore_eos:boolean cache_prompt:boolean user:string "
-     "bot_name:string user_name:string store:boolean"},
+     "bot_name:string user_name:string store:boolean chat_template_kwargs:object "
+     "continue_final_message:boolean response_format:object reasoning_effort:string "
+     "max_reasoning_tokens:integer include_reasoning:boolean"},
     {"CompletionRequest",
      "model!:string prompt!:string|[integer] max_tokens:integer "
      "stop:string|[string] trim_to_sentence:boolean n:integer best_of:integer seed:integer "
      "logprobs:integer logit_bias:{number} stream:boolean stream_options:object ignore_eos:boolean "
-     "cache_prompt:boolean user:string store:boolean"},
+     "cache_prompt:boolean user:string store:boolean echo:boolean response_format:object"},
     {"Completion",
      "id!:string object!:string created!:integer model!:string choices!:[object] usage!:object"},
     {"ModelList", "object!:string data!:[Model] models!:[string]"},
@@ -180,8 +183,8 @@ const SchemaTexts kCommonSchemas{
 
 // The fields that each schema has from a table, each followed by a space.
 SchemaTexts table_schemas() {
-  static constexpr auto kTypes =
-      enum_names<FieldType>("boolean", "integer", "number", "string", "[string]", "[string]?");
+  static constexpr auto kTypes = enum_names<FieldType>("boolean", "integer", "number", "string",
+                                                       "[string]", "[string]?", "object");
   SchemaTexts texts;
   const auto add = [&](const char* schema, std::string_view name, FieldType type) {
     texts[schema] += fmt::format("{}:{} ", name, kTypes.of(type));

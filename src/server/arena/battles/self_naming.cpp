@@ -84,6 +84,7 @@ class NameMask {
         is_hidden_(reply.size()) {
     for (const chat::Message& message : conversation.messages) {
       (message.role == chat::Role::System ? persona_ : chat_) += "\n" + to_lower(message.text);
+      if (!message.name.empty()) persona_ += "\n" + to_lower(message.name);
     }
   }
 

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "domain/chat/fields.h"
+#include "domain/chat/prompt_options.h"
 #include "domain/submission/fields.h"
 
 namespace paddock::arena {
@@ -35,6 +36,8 @@ std::vector<std::string> settings_in_words(const submission::Spec& spec) {
   for (const chat::ParamField& field : chat::param_fields()) {
     words.push_back(field_in_words(field, spec.params));
   }
+  words.emplace_back(chat::PromptOptions{spec.chat_template_kwargs}.wants_thinking() ? "thinking"
+                                                                                     : "");
   words.emplace_back(spec.params.trim_to_sentence ? "trimmed" : "");
   return words;
 }

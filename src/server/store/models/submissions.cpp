@@ -59,6 +59,17 @@ std::vector<Record> list_submissions_of(Sql& sql, std::string_view owner) {
                   record_in);
 }
 
+std::vector<Record> list_submissions_named(Sql& sql, std::string_view model_name) {
+  // The two databases share no JSON functions, so the text is searched, and what it finds checked.
+  const std::string field = R"("model_name":)" + dump_json(model_name);
+  std::vector<Record> found = read_all(
+      sql.run(kSelectRecords + "WHERE REPLACE(spec, $1, '') <> spec ORDER BY created_at, id",
+              {field}),
+      record_in);
+  std::erase_if(found, [&](const Record& record) { return record.spec.model_name != model_name; });
+  return found;
+}
+
 std::vector<std::string> list_ids(Sql& sql) {
   return sql.texts("SELECT id FROM submissions ORDER BY created_at, id");
 }

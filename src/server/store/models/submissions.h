@@ -20,6 +20,7 @@ std::optional<submission::Status> find_status(Sql& sql, std::string_view id);
 // All oldest first. Public ids are of those that have been deployed, as the leaderboard shows.
 std::vector<submission::Record> list_submissions(Sql& sql);
 std::vector<submission::Record> list_submissions_of(Sql& sql, std::string_view owner);
+std::vector<submission::Record> list_submissions_named(Sql& sql, std::string_view model_name);
 std::vector<std::string> list_ids(Sql& sql);
 std::vector<std::string> list_public_ids(Sql& sql);
 

@@ -25,6 +25,8 @@ function write(control, value) {
     control.checked = Array.isArray(value) ? value.includes(control.value) : value;
   } else if (control.dataset.kind === "lines") {
     control.value = value.map(toEscaped).join("\n");
+  } else if (typeof value === "object") {
+    control.value = JSON.stringify(value);
   } else {
     control.value = control.dataset.kind === "escaped" ? toEscaped(value) : value;
   }
