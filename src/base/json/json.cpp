@@ -5,6 +5,7 @@
 #include "base/encoding/text_file.h"
 #include "base/error.h"
 #include "base/json/json_outline.h"
+#include "base/json/python_json.h"
 #include "base/strings.h"
 
 namespace paddock {
@@ -25,7 +26,7 @@ Json parse_json(std::string_view text, std::string_view source) {
 }
 
 Json read_json_file(const std::filesystem::path& path) {
-  return parse_json(read_text_file(path), path.string());
+  return parse_python_json(read_text_file(path), path.string());
 }
 
 std::string dump_json(const Json& value, int indent) {

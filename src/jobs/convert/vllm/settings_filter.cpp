@@ -8,7 +8,7 @@
 #include <set>
 
 #include "base/error.h"
-#include "base/json/json.h"
+#include "base/json/python_json.h"
 #include "base/strings.h"
 
 namespace paddock::convert {
@@ -85,7 +85,7 @@ std::vector<std::string> filter_settings(const Path& folder,
     std::set<std::string> removed;
     remove_loading_keys(settings, false, removed);
     if (removed.empty()) continue;
-    write_file(folder / name, dump_json(settings, 2) + "\n");
+    write_file(folder / name, dump_python_json(settings, 2) + "\n");
     warnings.push_back(
         fmt::format("settings that name code or files to load were removed from {}: {}", name,
                     excerpt(fmt::to_string(fmt::join(removed, ", ")), 200)));

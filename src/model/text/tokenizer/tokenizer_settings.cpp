@@ -5,6 +5,7 @@
 #include "base/encoding/text_file.h"
 #include "base/error.h"
 #include "base/json/json_values.h"
+#include "base/json/python_json.h"
 #include "base/strings.h"
 #include "model/text/tokenizer/formats/tekken.h"
 
@@ -122,7 +123,7 @@ TokenizerSettings read_tokenizer_settings(const Path& folder) {
 
 Json read_optional_object(const Path& path) {
   if (!std::filesystem::exists(path)) return Json::object();
-  Json json = parse_json(read_stored_text(path), path.string());
+  Json json = parse_python_json(read_stored_text(path), path.string());
   if (!json.is_object()) fail(ErrorKind::Invalid, "{} must hold a JSON object", path.string());
   return json;
 }
