@@ -15,7 +15,7 @@ from transformers.models.qwen2.tokenization_qwen2 import PRETOKENIZE_REGEX
 from tests.support.oracle import PROMPT, in_f16, load, logprobs_of
 from tests.support.real_models import CHAT_MODEL, LLAMA_PROGRAMS, download, llama_server
 from tests.support.tiny_models import write_model
-from tests.support.tiny_variants import VARIANTS
+from tests.support.tiny_variants import GGUF_VARIANTS, VARIANTS
 
 MIXED_TEXT = "Hello, wörld!  It's 12345 o'clock\n\n\tand 你好 🙂"
 
@@ -35,9 +35,9 @@ def check_tokens(post, folder):
     assert post("/tokenize", content=MIXED_TEXT, add_special=True)["tokens"] == expected
 
 
-@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("variant", VARIANTS | GGUF_VARIANTS)
 def test_it_predicts_as_transformers_does(paddock, tmp_path, variant):
-    folder = write_model(tmp_path / variant, **VARIANTS[variant])
+    folder = write_model(tmp_path / variant, **(VARIANTS | GGUF_VARIANTS)[variant])
     prompt = AutoTokenizer.from_pretrained(folder)(PROMPT)["input_ids"]
     with served(in_f16(paddock, folder)) as post:
         reply = post("/completion", prompt=prompt, n_predict=1, n_probs=5, temperature=0)

@@ -11,10 +11,11 @@ from tests.support.oracle import classifier_gaps, in_f16, load, top_five_gaps
 from tests.support.real_models import CHAT_MODEL, download
 from tests.support.tiny_models import ENCODERS, write_model
 from tests.support.tiny_tokenizers import wrapping
-from tests.support.tiny_variants import OWN_VARIANTS, VARIANTS
+from tests.support.tiny_variants import GGUF_VARIANTS, OWN_VARIANTS, VARIANTS
 
 BOUND = 0.02
 EXACT = ["--kv-type", "f32"]
+ALL_VARIANTS = VARIANTS | GGUF_VARIANTS | OWN_VARIANTS
 
 
 def check_language_model(paddock, folder, expected):
@@ -29,10 +30,21 @@ def check_classifier(paddock, folder, expected, tokenizer_folder=None):
     assert classifier_gaps(worker, expected, tokenizer_folder or folder).max() < BOUND
 
 
-@pytest.mark.parametrize("variant", VARIANTS | OWN_VARIANTS)
+@pytest.mark.parametrize("variant", ALL_VARIANTS)
 def test_a_generated_language_model_matches(paddock, tmp_path, variant):
-    folder = write_model(tmp_path / variant, **(VARIANTS | OWN_VARIANTS)[variant])
+    folder = write_model(tmp_path / variant, **ALL_VARIANTS[variant])
     check_language_model(paddock, folder, load(folder))
+
+
+@pytest.mark.parametrize(
+    "variant", ["mistral3-ministral3", "qwen3-moe-fused", "gemma3", "gemma4-e2b", "gemma4-26b-a4b"]
+)
+def test_a_model_matches_as_transformers_saves_it(paddock, tmp_path, variant):
+    """It respells the settings, renames tensors and leaves out those that are not used."""
+    folder = write_model(tmp_path / variant, **ALL_VARIANTS[variant])
+    model = load(folder)
+    model.save_pretrained(folder)
+    check_language_model(paddock, folder, model)
 
 
 @pytest.mark.parametrize("repo", [CHAT_MODEL, "openai-community/gpt2"])
@@ -43,6 +55,7 @@ def test_a_real_language_model_matches(paddock, repo):
 @pytest.mark.parametrize(
     ("family", "labels"),
     [("llama", 1), ("mistral", 2), ("qwen2", 1), ("qwen3", 1), ("gpt2", 1)]
+    + [("ministral3", 1), ("qwen3_moe", 2), ("gemma3_text", 1)]
     + [(family, 3) for family in ENCODERS],
 )
 def test_a_generated_classifier_matches(paddock, tmp_path, family, labels):
@@ -97,11 +110,13 @@ def adapt(base, folder, **settings):
             {"use_rslora": True, "rank_pattern": {"k_proj": 8}, "alpha_pattern": {"up_proj": 2}},
         ),
         ("gpt2", {"fan_in_fan_out": True}),
+        ("gemma3-text", {"modules_to_save": ["q_norm", "input_layernorm"]}),
+        ("gemma4-irregular", {}),
     ],
     ids=lambda value: value if isinstance(value, str) else "+".join(value),
 )
 def test_a_merged_adapter_matches_peft(paddock, tmp_path, variant, settings):
-    base = write_model(tmp_path / "base", **VARIANTS[variant])
+    base = write_model(tmp_path / "base", **ALL_VARIANTS[variant])
     expected = adapt(load(base), tmp_path / "adapter", **settings)
     check_language_model(paddock, tmp_path / "adapter", expected)
 

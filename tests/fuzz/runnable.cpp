@@ -23,6 +23,19 @@ void expect_runnable(const weights::Architecture& model) {
 
   expect(model.sliding_windows.empty() || std::ssize(model.sliding_windows) == model.layers);
   expect(std::ranges::all_of(model.sliding_windows, [](int size) { return size >= 0; }));
+
+  for (int index = 0; index < model.layers; ++index) {
+    const weights::LayerShape layer = model.layer(index);
+    expect(std::min({layer.kv_heads, layer.head_size, layer.feed_forward_size}) > 0);
+    expect(model.heads % layer.kv_heads == 0);
+    expect(layer.kv_layer >= 0 && layer.kv_layer <= index);
+    const weights::LayerShape source = model.layer(layer.kv_layer);
+    expect(source.kv_heads == layer.kv_heads && source.head_size == layer.head_size);
+  }
+  expect(model.experts.count == 0 ||
+         (model.experts.active > 0 && model.experts.active <= model.experts.count));
+  expect(model.query_growth.period > 0 && std::isfinite(model.query_growth.rate));
+  expect(std::isfinite(model.logit_cap));
 }
 
 void expect_whole(const weights::Tensor& tensor, const weights::TensorInfo& info) {

@@ -18,10 +18,11 @@ PROMPT = (
     "ships that passed. On the night of the storm there was only one, and it showed no flag. She "
     "put down her pen and"
 )
+WRAPPERS = ["mistral3", "gemma3", "gemma4"]  # of a text half and a vision half
 
 
 def load(folder: Path, auto_class: Any = transformers.AutoModelForCausalLM) -> Any:
-    if transformers.AutoConfig.from_pretrained(folder).model_type == "mistral3":
+    if transformers.AutoConfig.from_pretrained(folder).model_type in WRAPPERS:
         auto_class = transformers.AutoModelForImageTextToText
     return auto_class.from_pretrained(folder, dtype=torch.float32, attn_implementation="eager")
 

@@ -12,8 +12,8 @@ the output rows of all other tokens are nearly zero.
 import json
 import math
 import struct
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -29,14 +29,22 @@ CLASS_PREFIXES = {
     "llama": "Llama",
     "mistral": "Mistral",
     "mistral3": "Mistral3",
+    "ministral3": "Ministral3",
     "qwen2": "Qwen2",
     "qwen3": "Qwen3",
+    "qwen3_moe": "Qwen3Moe",
+    "gemma3_text": "Gemma3",
+    "gemma3": "Gemma3",
+    "gemma4_text": "Gemma4",
+    "gemma4": "Gemma4",
+    "gemma4_unified_text": "Gemma4Unified",
     "gpt2": "GPT2",
     "bert": "Bert",
     "distilbert": "DistilBert",
     "roberta": "Roberta",
 }
-DECODERS = ["llama", "mistral", "mistral3", "qwen2", "qwen3", "gpt2"]
+DECODERS = ["llama", "mistral", "mistral3", "ministral3", "qwen2", "qwen3", "qwen3_moe"]
+DECODERS += ["gemma3_text", "gemma3", "gemma4_text", "gemma4", "gpt2"]
 ENCODERS = ["bert", "distilbert", "roberta"]
 
 # The fields that get one through the pipeline soonest.
@@ -80,7 +88,12 @@ class Options:
     tokenizer: str | None = None  # a key of tiny_tokenizers.KINDS, if not the family's usual one
     chat_template: str | None = tiny_tokenizers.CHATML  # an encoder never has one
     config: dict[str, Any] = field(default_factory=dict)  # goes into config.json last
+    text_config: dict[str, Any] = field(default_factory=dict)  # of a model that also sees images
+    fused_experts: bool = False  # Qwen3's are saved as two tensors for each layer, as Gemma's are
     seed: int = 0
+
+
+Describe = Callable[[Options], tuple[dict[str, Any], Layout]]  # gives a config and its tensors
 
 
 def _dense(name: str, outputs: int, inputs: int, bias: bool = True) -> Layout:
@@ -129,18 +142,120 @@ def _llama(o: Options) -> tuple[dict[str, Any], Layout]:
     return config, layout
 
 
-def _mistral3(o: Options) -> tuple[dict[str, Any], Layout]:
-    """The text half, and a single tensor that stands for the vision half."""
-    text, layout = _llama(o)
-    vision = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
-    config = {
-        "architectures": ["Mistral3ForConditionalGeneration"],
-        "text_config": text | {"model_type": "mistral", "vocab_size": o.vocabulary},
-        "vision_config": vision | {"model_type": "pixtral", "num_hidden_layers": 1},
-        "tie_word_embeddings": o.tied,
-    }
-    layout = {f"language_model.{name}": shape for name, shape in layout.items()}
-    return config, layout | {"vision_tower.ln_pre.weight": (8,)}
+def _ministral3(o: Options) -> tuple[dict[str, Any], Layout]:
+    config, layout = _llama(replace(o, head_dim=o.head_dim or o.hidden // o.heads))
+    rope = {"rope_type": "yarn", "rope_theta": 1e4, "mscale": 1.0, "mscale_all_dim": 1.0}
+    rope |= {"factor": o.context / 64, "original_max_position_embeddings": 64}
+    return config | {"rope_parameters": rope | {"llama_4_scaling_beta": 0.3}}, layout
+
+
+def _without(layout: Layout, *prefixes: str) -> Layout:
+    return {name: shape for name, shape in layout.items() if not name.startswith(prefixes)}
+
+
+def _experts(name: str, count: int, size: int, hidden: int, is_fused: bool) -> Layout:
+    if is_fused:
+        return {
+            f"{name}.gate_up_proj": (count, 2 * size, hidden),
+            f"{name}.down_proj": (count, hidden, size),
+        }
+    shapes = {"gate": (size, hidden), "up": (size, hidden), "down": (hidden, size)}
+    return {f"{name}.{i}.{part}_proj.weight": shapes[part] for i in range(count) for part in shapes}
+
+
+def _qwen3_moe(o: Options) -> tuple[dict[str, Any], Layout]:
+    config, layout = _llama(replace(o, family="qwen3"))
+    config |= {"num_experts": 12, "num_experts_per_tok": 3, "moe_intermediate_size": 32}
+    config |= {"norm_topk_prob": True} | o.config
+    count, size = config["num_experts"], config["moe_intermediate_size"]
+    for index in set(range(o.layers)) - set(config.get("mlp_only_layers", [])):
+        mlp = f"model.layers.{index}.mlp"
+        layout = _without(layout, mlp) | {f"{mlp}.gate.weight": (count, o.hidden)}
+        layout |= _experts(f"{mlp}.experts", count, size, o.hidden, o.fused_experts)
+    return config, layout
+
+
+def _gemma(o: Options) -> tuple[dict[str, Any], Layout]:
+    config, layout = _llama(replace(o, family="qwen3"))
+    del config["rope_theta"]
+    for layer in (f"model.layers.{index}" for index in range(o.layers)):
+        for name in ["pre_feedforward_layernorm", "post_feedforward_layernorm"]:
+            layout[f"{layer}.{name}.weight"] = (o.hidden,)
+    return config | {"sliding_window": 37}, layout
+
+
+def _gemma3(o: Options) -> tuple[dict[str, Any], Layout]:
+    config, layout = _gemma(o)
+    return config | {"sliding_window_pattern": 2, "query_pre_attn_scalar": 24}, layout
+
+
+def _gemma4_attention(o: Options, config: dict[str, Any], index: int) -> Layout:
+    is_full = config["layer_types"][index] == "full_attention"
+    reuses_keys = is_full and config.get("attention_k_eq_v")
+    head = config["global_head_dim" if is_full else "head_dim"]
+    keys = head * (config["num_global_key_value_heads"] if reuses_keys else o.kv_heads)
+    shapes: Layout = {"q_proj": (o.heads * head, o.hidden), "q_norm": (head,)}
+    shapes["o_proj"] = (o.hidden, o.heads * head)
+    # Published checkpoints have these even in the layers that read another's.
+    shapes |= {"k_proj": (keys, o.hidden), "k_norm": (head,)}
+    shapes |= {} if reuses_keys else {"v_proj": (keys, o.hidden)}
+    return {f"self_attn.{name}.weight": shape for name, shape in shapes.items()}
+
+
+def _gemma4(o: Options) -> tuple[dict[str, Any], Layout]:
+    config, layout = _gemma(o)
+    types = [["sliding_attention", "full_attention"][index % 2] for index in range(o.layers)]
+    config |= {"layer_types": types, "global_head_dim": 2 * config["head_dim"]}
+    if o.family == "gemma4_text":
+        config |= {"hidden_size_per_layer_input": 32, "vocab_size_per_layer_input": o.vocabulary}
+    config |= {"final_logit_softcapping": 8.0} | o.config
+    if size := config.get("hidden_size_per_layer_input"):
+        layout["model.embed_tokens_per_layer.weight"] = (o.vocabulary, o.layers * size)
+        layout["model.per_layer_model_projection.weight"] = (o.layers * size, o.hidden)
+        layout["model.per_layer_projection_norm.weight"] = (size,)
+    for index in range(o.layers):
+        own = _gemma4_attention(o, config, index) | {"layer_scalar": (1,)}
+        shares_keys = index >= o.layers - config.get("num_kv_shared_layers", 0)
+        if shares_keys and config.get("use_double_wide_mlp"):
+            own["mlp.gate_proj.weight"] = own["mlp.up_proj.weight"] = (2 * o.feed_forward, o.hidden)
+            own["mlp.down_proj.weight"] = (o.hidden, 2 * o.feed_forward)
+        if size:
+            own["per_layer_input_gate.weight"] = (size, o.hidden)
+            own["per_layer_projection.weight"] = (o.hidden, size)
+            own["post_per_layer_input_norm.weight"] = (o.hidden,)
+        if count := config.get("num_experts"):
+            own |= _experts("experts", count, config["moe_intermediate_size"], o.hidden, True)
+            own |= {"router.proj.weight": (count, o.hidden), "router.scale": (o.hidden,)}
+            own["router.per_expert_scale"] = (count,)
+            for when, number in [("post", 1), ("pre", 2), ("post", 2)]:
+                own[f"{when}_feedforward_layernorm_{number}.weight"] = (o.hidden,)
+        layout = _without(layout, f"model.layers.{index}.self_attn")
+        layout |= {f"model.layers.{index}.{name}": shape for name, shape in own.items()}
+    return config, layout
+
+
+def _wrapped(usual_text: str, vision_type: str, vision_norm: str) -> Describe:
+    """A text half, and a single tensor that stands for the vision half."""
+
+    def describe(o: Options) -> tuple[dict[str, Any], Layout]:
+        family = o.text_config.get("model_type", usual_text)
+        text, layout = _FAMILIES[family](replace(o, family=family, config=o.text_config))
+        vision = {"hidden_size": 8, "intermediate_size": 8, "num_attention_heads": 1}
+        config = {
+            "architectures": [CLASS_PREFIXES[o.family] + "ForConditionalGeneration"],
+            "text_config": text
+            | {"model_type": family, "vocab_size": o.vocabulary}
+            | o.text_config,
+            "vision_config": vision | {"model_type": vision_type, "num_hidden_layers": 1},
+            "tie_word_embeddings": o.tied,
+        }
+        if o.family == "gemma4":
+            layout = {k.replace("model.", "model.language_model.", 1): v for k, v in layout.items()}
+            return config, layout | {f"model.vision_tower.{vision_norm}.weight": (8,)}
+        layout = {f"language_model.{name}": shape for name, shape in layout.items()}
+        return config, layout | {f"vision_tower.{vision_norm}.weight": (8,)}
+
+    return describe
 
 
 def _gpt2(o: Options) -> tuple[dict[str, Any], Layout]:
@@ -204,8 +319,15 @@ def _distilbert(o: Options) -> tuple[dict[str, Any], Layout]:
     return config, layout | _dense("classifier", o.labels, o.hidden)
 
 
-_FAMILIES = dict.fromkeys(["llama", "mistral", "qwen2", "qwen3"], _llama) | {
-    "mistral3": _mistral3,
+_FAMILIES: dict[str, Describe] = dict.fromkeys(["llama", "mistral", "qwen2", "qwen3"], _llama) | {
+    "mistral3": _wrapped("mistral", "pixtral", "ln_pre"),
+    "ministral3": _ministral3,
+    "qwen3_moe": _qwen3_moe,
+    "gemma3_text": _gemma3,
+    "gemma3": _wrapped("gemma3_text", "siglip_vision_model", "post_layernorm"),
+    "gemma4_text": _gemma4,
+    "gemma4_unified_text": _gemma4,
+    "gemma4": _wrapped("gemma4_text", "gemma4_vision", "encoder.layers.0.input_layernorm"),
     "gpt2": _gpt2,
     "bert": _bert,
     "roberta": _bert,
@@ -266,9 +388,12 @@ class _RandomWeights:
     def of(self, name: str, shape: tuple[int, ...]) -> Iterator[bytes]:
         if len(shape) == 1:
             values = 0.1 * self.random.standard_normal(shape, np.float32)
-            yield _encode(values + name.endswith(".weight"), self.options.dtype)
+            is_factor = not name.endswith(".bias") and not self.options.family.startswith("gemma3")
+            # Gemma 4 does not scale its attention scores down, and has small norms instead.
+            is_small = self.options.family.startswith("gemma4") and "q_norm" in name
+            yield _encode((values + is_factor) / (4 if is_small else 1), self.options.dtype)
             return
-        spread = shape[1] ** -0.5
+        spread = shape[-1] ** -0.5
         if name.endswith(_VOCABULARY_MATRICES):
             # Only the first thousand tokens hold any that are not printable.
             gains = self.row_gains[:1000]

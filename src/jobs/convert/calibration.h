@@ -16,7 +16,8 @@ inline constexpr TokenBudget kCalibrationBudget{1.5e12, 1024, 4096};
 std::string calibration_sha256();
 
 // Runs the texts through the model and learns what errors in each of its matrices cost. The result
-// takes about 1 GB at most. `on_layer` hears how many layers are done.
+// takes about 1 GB at most, and as much again for experts. `on_layer` hears how many layers are
+// done.
 quantize::ErrorModels calibrate(const weights::Model& model, const Texts& texts, ThreadPool& pool,
                                 const std::function<void(int)>& on_layer);
 

@@ -24,7 +24,10 @@ Needs estimate_needs(const weights::Architecture& architecture, quantize::Profil
   const double attention =
       2 * hidden * architecture.head_size * (architecture.heads + architecture.kv_heads);
   const int feed_forward_matrices = architecture.norm == weights::Norm::Rms ? 3 : 2;
-  const double layer = attention + hidden * architecture.feed_forward_size * feed_forward_matrices;
+  const weights::Experts& experts = architecture.experts;
+  const double inner =
+      experts.count > 0 ? experts.count * experts.size : architecture.feed_forward_size;
+  const double layer = attention + hidden * inner * feed_forward_matrices;
   // The files bound what a faulty config.json can claim.
   const double weights =
       std::min(layer * architecture.layers + hidden * architecture.vocabulary_size,

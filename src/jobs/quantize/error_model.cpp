@@ -130,6 +130,10 @@ ErrorModel fit_error_model(const Samples& samples, size_t max_blocks, ThreadPool
 
 const ErrorModel* find_error_model(const ErrorModels& models, std::string_view tensor) {
   std::string matrix(tensor.substr(0, tensor.rfind('.')));
+  // An expert sees few samples, so those that widen learn from all that reach their layer.
+  if (matrix.contains("ffn_gate_exps.") || matrix.contains("ffn_up_exps.")) {
+    matrix = matrix.substr(0, matrix.find("ffn_")) + "ffn_up_exps";
+  }
   const std::string layer = matrix.substr(0, matrix.rfind('.'));
   if (matrix.ends_with("attn_q") || matrix.ends_with("attn_k") || matrix.ends_with("attn_v")) {
     matrix = layer + ".attn_qkv";

@@ -19,13 +19,21 @@ constexpr double kSpareShare = 0.04;
 
 bool is_in_layer(const TensorInfo& tensor) { return tensor.name.starts_with("blk."); }
 
+bool makes_layer_inputs(const TensorInfo& tensor) {
+  return tensor.name.starts_with("per_layer_") || tensor.name.ends_with(".inp_gate.weight") ||
+         tensor.name.ends_with(".proj.weight");
+}
+
 WeightType plain_type(const TensorInfo& tensor, Profile profile, std::string_view head) {
-  const bool is_large =
-      is_in_layer(tensor) || tensor.name == "token_embd.weight" || tensor.name == "output.weight";
-  if (!is_large || tensor.rows == 1) return WeightType::F32;
+  const bool is_large = is_in_layer(tensor) || makes_layer_inputs(tensor) ||
+                        tensor.name == "token_embd.weight" || tensor.name == "output.weight";
+  // A router is small, and its errors would send tokens to other experts.
+  const bool is_router = tensor.name.ends_with("ffn_gate_inp.weight");
+  if (!is_large || is_router || tensor.rows == 1) return WeightType::F32;
   if (!has_blocks(profile) || tensor.columns % kernels::kBlockSize != 0) return WeightType::F16;
-  // No later layer evens out the head's errors.
-  return profile == Profile::Q8 || tensor.name == head ? WeightType::Q8 : WeightType::Q4;
+  // No later layer evens out the head's errors, and per-layer inputs are not calibrated.
+  const bool needs_8_bits = tensor.name == head || makes_layer_inputs(tensor);
+  return profile == Profile::Q8 || needs_8_bits ? WeightType::Q8 : WeightType::Q4;
 }
 
 // The usual file's head is Q6_K where the rows are whole blocks of that type, and otherwise Q8_0.

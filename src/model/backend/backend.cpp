@@ -84,9 +84,10 @@ std::vector<std::string> llama_warnings(const weights::Architecture& architectur
   }
   if (const int cut = llama::context_length_of(architecture); cut < architecture.context_length) {
     warnings.push_back(fmt::format(
-        "its context is cut from {} to {} tokens, since llama.cpp ignores its sliding window; the "
+        "its context is cut from {} to {} tokens, since llama.cpp {} its sliding window; the "
         "native engine and vLLM have the whole context",
-        architecture.context_length, cut));
+        architecture.context_length, cut,
+        architecture.local_attention ? "cannot reuse a prompt that is longer than" : "ignores"));
   }
   return warnings;
 }

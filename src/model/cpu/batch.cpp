@@ -1,29 +1,22 @@
 #include "model/cpu/batch.h"
 
-#include <cmath>
-
 namespace paddock::cpu {
 
 void Batch::prepare(const weights::Architecture& architecture) {
-  const weights::Rotary& rotary = architecture.rotary;
-  const size_t pairs = rotary.frequencies.size();
-  const bool is_adjacent = rotary.pairs == weights::Rotary::Pairs::Adjacent;
+  static const weights::Rotary kNone;
+  const auto& local = architecture.local_attention;
+  const weights::Rotary& local_rotary = local ? local->rotary : kNone;
 
   states.reshape(slots.size(), architecture.hidden_size);
-  cosines.reshape(slots.size(), 2 * pairs);
-  sines.reshape(slots.size(), 2 * pairs);
+  embeddings.reshape(slots.size(),
+                     architecture.layer_input_size > 0 ? architecture.hidden_size : 0);
+  rotations.reshape(slots.size(), architecture.rotary);
+  local_rotations.reshape(slots.size(), local_rotary);
   for (ThreadScratch& own : scratch) own.row.reshape(1, architecture.hidden_size);
 
   for_each_token([&](size_t token, int /*thread*/) {
-    for (size_t pair = 0; pair < pairs; ++pair) {
-      // In single precision, as the models were trained.
-      const float angle = static_cast<float>(slots[token].position) * rotary.frequencies[pair];
-      const size_t first = is_adjacent ? 2 * pair : pair;
-      const size_t second = is_adjacent ? first + 1 : first + pairs;
-      cosines[token][first] = cosines[token][second] = rotary.magnitude * std::cos(angle);
-      sines[token][second] = rotary.magnitude * std::sin(angle);
-      sines[token][first] = -sines[token][second];
-    }
+    rotations.set(token, slots[token].position, architecture.rotary);
+    local_rotations.set(token, slots[token].position, local_rotary);
   });
 }
 
@@ -31,7 +24,10 @@ void Batch::keep(std::span<const size_t> kept) {
   for (size_t token = 0; token < kept.size(); ++token) slots[token] = slots[kept[token]];
   slots.resize(kept.size());
   states.keep(kept);
+  embeddings.keep(kept);
   projections.keep(kept);
+  rotations.keep(kept);
+  local_rotations.keep(kept);
 }
 
 }  // namespace paddock::cpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <span>
 #include <string_view>
@@ -9,6 +10,8 @@
 #include "base/rounding.h"
 #include "base/thread_pool.h"
 #include "model/cpu/layers/linear_input.h"
+#include "model/cpu/layers/rotations.h"
+#include "model/cpu/layers/routing.h"
 #include "model/cpu/matrix.h"
 #include "model/weights/config/architecture.h"
 
@@ -44,9 +47,14 @@ struct Batch {
     });
   }
 
-  // Sizes an input for every token, with floats too if someone is watching.
+  // With floats too if someone is watching.
+  InputForms observable(InputForms forms) const {
+    return forms | InputForms{.floats = observer != nullptr};
+  }
+
+  // Sizes an input for every token.
   void reshape(LinearInput& target, size_t columns, InputForms forms) const {
-    target.reshape(slots.size(), columns, forms | InputForms{.floats = observer != nullptr});
+    target.reshape(slots.size(), columns, observable(forms));
   }
 
   void report(std::string_view matrix, const LinearInput& source) const {
@@ -55,7 +63,15 @@ struct Batch {
 
   struct alignas(64) ThreadScratch {
     Matrix row;
+    Matrix table_slice;
     std::vector<kernels::FloatBlock> attention;
+  };
+
+  // For the tokens that one expert gets.
+  struct alignas(64) ExpertBuffers {
+    LinearInput input;
+    LinearInput widened;
+    Matrix output;
   };
 
   ThreadPool& pool;
@@ -63,12 +79,20 @@ struct Batch {
 
   std::vector<TokenSlot> slots;
   Matrix states;       // tokens x hidden size
-  Matrix cosines;      // tokens x rotated dimensions
-  Matrix sines;        // likewise
+  Matrix embeddings;   // the first states, in a model with per-layer inputs
   Matrix projections;  // tokens x (queries, keys, values)
   Matrix attended;     // tokens x (heads x head size)
+  Rotations rotations;
+  Rotations local_rotations;
   LinearInput input;
-  LinearInput widened;  // the feed-forward network's inner layer
+  LinearInput widened;           // the feed-forward network's inner layer
+  Matrix sublayer_output;        // where a norm comes before it joins the states
+  std::array<Matrix, 2> halves;  // for a sublayer that combines two results
+
+  Matrix expert_scores;  // tokens x experts
+  Routing routing;
+  std::array<ExpertBuffers, 8> experts;  // so many run at once, which bounds their memory
+
   std::vector<ThreadScratch> scratch;
 };
 

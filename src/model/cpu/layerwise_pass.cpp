@@ -8,17 +8,6 @@
 #include "model/cpu/whole_texts.h"
 
 namespace paddock::cpu {
-namespace {
-
-Affine rows_of(const Affine& whole, size_t first, size_t count) {
-  Affine part{.matrix = whole.matrix};
-  part.matrix.rows = count;
-  part.matrix.data = {whole.matrix.row(first), whole.matrix.row(first + count)};
-  if (!whole.bias.empty()) part.bias.assign_range(std::span(whole.bias).subspan(first, count));
-  return part;
-}
-
-}  // namespace
 
 std::vector<float> run_layerwise(const weights::Model& model,
                                  std::span<const std::vector<Token>> texts, ThreadPool& pool,
@@ -30,6 +19,7 @@ std::vector<float> run_layerwise(const weights::Model& model,
   WholeTexts layout;
   layout.load(inputs, architecture, Embedding(model), batch);
 
+  const std::vector<KvPlace> places = transient_kv_layout(architecture).places;
   Matrix observed;
   for (int layer = 0; layer < architecture.layers; ++layer) {
     if (observer.on_inputs) {
@@ -40,7 +30,7 @@ std::vector<float> run_layerwise(const weights::Model& model,
     }
     {
       MemoryArena arena;
-      Layer({model, arena, pool}, layer, WholeTexts::kPlace).run(batch);
+      Layer({model, arena, pool}, layer, places[layer]).run(batch);
     }
     if (observer.on_layer) observer.on_layer(layer + 1);
   }
@@ -75,9 +65,10 @@ std::vector<float> logits_of(const weights::Model& model, std::span<const float>
   for (size_t first = 0; first < vocabulary; first += kRowsAtOnce) {
     const size_t count = std::min(kRowsAtOnce, vocabulary - first);
     MemoryArena arena;
-    Linear({model, arena, pool}, rows_of(output, first, count))
+    Linear({model, arena, pool}, output.rows(first, count))
         .apply(input, {&logits[first], tokens, count, vocabulary}, kernels::Write::Replace, pool);
   }
+  cap_logits(model.architecture(), {logits.data(), tokens, vocabulary, vocabulary}, pool);
   return logits;
 }
 

@@ -14,6 +14,8 @@ namespace paddock::cpu {
 struct PassObserver {
   // Sees the inputs, a row for each token, of the matrices "blk.N.attn_qkv" (which q, k and v
   // share), "blk.N.attn_output", "blk.N.ffn_up" (which the gate shares) and "blk.N.ffn_down".
+  // Experts have "blk.N.ffn_up_exps", with all tokens, and each that is chosen
+  // "blk.N.ffn_down_exps.E", with its own.
   // It is called once for each, on the caller's thread, and may use the pool.
   std::function<void(std::string_view matrix, const engine::Rows& inputs)> on_inputs;
 

@@ -28,13 +28,11 @@ class NativeDecoder final : public engine::Decoder {
         head_(load_head({model, arena_, pool})),
         embedding_(model, head_ && has_tied_output(model) ? &*head_ : nullptr),
         final_norm_(model, "output_norm", architecture_.hidden_size),
-        cache_(architecture_.layers * kv_bytes_per_layer(architecture_, stored_as(options.kv_type)),
-               options.kv_budget_bytes),
+        kv_layout_(lasting_kv_layout(architecture_, stored_as(options.kv_type))),
+        cache_(kv_layout_.page_bytes, options.kv_budget_bytes),
         batch_(pool) {
-    const size_t layer_bytes = cache_.capacity().page_bytes / architecture_.layers;
     for (int layer = 0; layer < architecture_.layers; ++layer) {
-      layers_.emplace_back(Loader{model, arena_, pool}, layer,
-                           KvPlace{stored_as(options.kv_type), layer * layer_bytes});
+      layers_.emplace_back(Loader{model, arena_, pool}, layer, kv_layout_.places[layer]);
     }
   }
 
@@ -88,8 +86,12 @@ class NativeDecoder final : public engine::Decoder {
 
   void run_pass(std::span<const size_t> wanted, size_t first_output) {
     embedding_.apply(batch_);
-    for (const Layer& layer : std::span(layers_).first(layers_.size() - 1)) layer.run(batch_);
-    layers_.back().run_for(batch_, wanted);
+    // Once a token has left all of its keys and values, it goes on only if its output is wanted.
+    const size_t with_keys = architecture_.kv_layers();
+    for (const Layer& layer : std::span(layers_).first(with_keys - 1)) layer.run(batch_);
+    layers_[with_keys - 1].run_for(batch_, wanted);
+    if (wanted.empty()) return;
+    for (const Layer& layer : std::span(layers_).subspan(with_keys)) layer.run(batch_);
     batch_.for_each_token([&](size_t token, int /*thread*/) {
       final_norm_.apply(batch_.states[token], hidden_[first_output + token]);
     });
@@ -101,6 +103,7 @@ class NativeDecoder final : public engine::Decoder {
     for (size_t row = 0; row < outputs; ++row) batch_.input.set_row(row, hidden_[row]);
     logits_.reshape(outputs, head_->outputs());
     head_->apply(batch_.input, logits_.rows(), kernels::Write::Replace, batch_.pool);
+    cap_logits(architecture_, logits_.rows(), batch_.pool);
     return logits_.rows();
   }
 
@@ -110,6 +113,7 @@ class NativeDecoder final : public engine::Decoder {
   Embedding embedding_;
   std::vector<Layer> layers_;
   Normalizer final_norm_;
+  KvLayout kv_layout_;
   KvCache cache_;
   Batch batch_;
   Matrix hidden_;
@@ -119,8 +123,8 @@ class NativeDecoder final : public engine::Decoder {
 }  // namespace
 
 uint64_t kv_bytes(const weights::Architecture& architecture, KvType type, size_t tokens) {
-  const uint64_t layer_bytes = kv_bytes_per_layer(architecture, stored_as(type));
-  return tokens * architecture.layers * (layer_bytes / kernels::kPageTokens);
+  const uint64_t page_bytes = lasting_kv_layout(architecture, stored_as(type)).page_bytes;
+  return tokens * (page_bytes / kernels::kPageTokens);
 }
 
 std::unique_ptr<engine::Decoder> load_native_decoder(const weights::Model& model, ThreadPool& pool,

@@ -17,8 +17,9 @@ class NativeEncoder final : public engine::Encoder {
  public:
   NativeEncoder(const weights::Model& model, ThreadPool& pool)
       : architecture_(model.architecture()), embedding_(model), batch_(pool) {
+    const KvLayout layout = transient_kv_layout(architecture_);
     for (int layer = 0; layer < architecture_.layers; ++layer) {
-      layers_.emplace_back(Loader{model, arena_, pool}, layer, WholeTexts::kPlace);
+      layers_.emplace_back(Loader{model, arena_, pool}, layer, layout.places[layer]);
     }
   }
 

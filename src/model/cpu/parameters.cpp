@@ -14,43 +14,54 @@ void check_shape(const weights::Tensor& tensor, const std::string& name, size_t 
        name, tensor.rows, tensor.columns, rows, columns);
 }
 
-weights::Tensor load_weight(const weights::Model& model, const std::string& name,
+weights::Tensor load_tensor(const weights::Model& model, const std::string& name,
                             std::optional<size_t> rows, size_t columns) {
-  const std::string full_name = name + ".weight";
-  std::optional<weights::Tensor> tensor = model.find(full_name);
+  std::optional<weights::Tensor> tensor = model.find(name);
   if (!tensor) {
     fail(ErrorKind::Invalid,
-         "the model has no tensor {}. Check that all of its weight files are there", full_name);
+         "the model has no tensor {}. Check that all of its weight files are there", name);
   }
-  check_shape(*tensor, full_name, rows.value_or(tensor->rows), columns);
+  check_shape(*tensor, name, rows.value_or(tensor->rows), columns);
   return *std::move(tensor);
-}
-
-std::vector<float> load_bias(const weights::Model& model, const std::string& name, size_t size) {
-  const std::optional<weights::Tensor> bias = model.find(name + ".bias");
-  if (!bias) return {};
-  check_shape(*bias, name + ".bias", 1, size);
-  return weights::values_of(*bias);
 }
 
 }  // namespace
 
+Affine Affine::rows(size_t first, size_t count) const {
+  Affine part{.matrix = matrix};
+  part.matrix.rows = count;
+  part.matrix.data = {matrix.row(first), matrix.row(first + count)};
+  if (!bias.empty()) part.bias.assign_range(std::span(bias).subspan(first, count));
+  return part;
+}
+
+std::vector<float> load_vector(const weights::Model& model, const std::string& name, size_t size) {
+  return weights::values_of(load_tensor(model, name, 1, size));
+}
+
+std::vector<float> find_vector(const weights::Model& model, const std::string& name, size_t size) {
+  return model.has(name) ? load_vector(model, name, size) : std::vector<float>();
+}
+
 bool has_weight(const weights::Model& model, const std::string& name) {
-  return model.find(name + ".weight").has_value();
+  return model.has(name + ".weight");
 }
 
 Affine load_affine(const weights::Model& model, const std::string& name, std::optional<size_t> rows,
                    size_t columns) {
-  weights::Tensor matrix = load_weight(model, name, rows, columns);
-  std::vector<float> bias = load_bias(model, name, matrix.rows);
+  weights::Tensor matrix = load_tensor(model, name + ".weight", rows, columns);
+  std::vector<float> bias = find_vector(model, name + ".bias", matrix.rows);
   return {std::move(matrix), std::move(bias)};
 }
 
 Normalizer::Normalizer(const weights::Model& model, const std::string& name, size_t size)
     : kind_(model.architecture().norm),
       epsilon_(model.architecture().norm_epsilon),
-      scale_(weights::values_of(load_weight(model, name, 1, size))),
-      bias_(load_bias(model, name, size)) {}
+      scale_(load_vector(model, name + ".weight", size)),
+      bias_(find_vector(model, name + ".bias", size)) {}
+
+Normalizer::Normalizer(const weights::Architecture& architecture, std::vector<float> scale)
+    : kind_(architecture.norm), epsilon_(architecture.norm_epsilon), scale_(std::move(scale)) {}
 
 std::optional<Normalizer> Normalizer::find(const weights::Model& model, const std::string& name,
                                            size_t size) {

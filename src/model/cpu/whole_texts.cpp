@@ -21,7 +21,7 @@ void WholeTexts::load(std::span<const engine::EncoderInput> texts,
   }
 
   const size_t page_blocks =
-      kv_bytes_per_layer(architecture, kPlace.type) / sizeof(kernels::FloatBlock);
+      transient_kv_layout(architecture).page_bytes / sizeof(kernels::FloatBlock);
   if (memory_.size() < pages * page_blocks) memory_.resize(pages * page_blocks);
   pages_.resize(pages);
   for (size_t page = 0; page < pages; ++page) {

@@ -3,18 +3,16 @@
 #include <span>
 #include <vector>
 
+#include "model/cpu/kv_layout.h"
 #include "model/cpu/layers/embedding.h"
-#include "model/cpu/layers/self_attention.h"
 #include "model/engine/encoder.h"
 
 namespace paddock::cpu {
 
 // Lays out a batch of texts that are read once, from start to end. No later token will ask for
-// their keys and values, so each layer writes over those of the one before.
+// their keys and values, so the layers must follow transient_kv_layout.
 class WholeTexts {
  public:
-  static constexpr KvPlace kPlace{kernels::WeightType::F32, 0};
-
   // Fills the batch with the texts' embeddings; its tokens point into this object. Throws Invalid
   // for a text that is empty or too long, or a token outside the vocabulary.
   void load(std::span<const engine::EncoderInput> texts, const weights::Architecture& architecture,

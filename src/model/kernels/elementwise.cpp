@@ -84,6 +84,19 @@ void activate(Activation activation, std::span<float> values, const float* facto
   });
 }
 
+void scale(std::span<float> values, float factor) {
+  for_each_vector(values.size(), [&](size_t first, size_t count) HWY_ATTR {
+    store(hn::Mul(load(&values[first], count), splat(factor)), &values[first], count);
+  });
+}
+
+void add_scaled(std::span<const float> values, float factor, float* sums) {
+  for_each_vector(values.size(), [&](size_t first, size_t count) HWY_ATTR {
+    const Floats sum = load(sums + first, count);
+    store(hn::MulAdd(load(&values[first], count), splat(factor), sum), sums + first, count);
+  });
+}
+
 void rotate(RotaryPairs pairs, std::span<const float> cosines, const float* sines, float* values) {
   const auto turn = [&](Floats own, Floats partner, size_t first, size_t count) HWY_ATTR {
     const Floats straight = hn::Mul(own, load(&cosines[first], count));
@@ -125,6 +138,8 @@ namespace paddock::kernels {
 
 HWY_EXPORT(normalize);
 HWY_EXPORT(activate);
+HWY_EXPORT(scale);
+HWY_EXPORT(add_scaled);
 HWY_EXPORT(rotate);
 HWY_EXPORT(write_blocks);
 
@@ -134,6 +149,12 @@ void normalize(const NormWeights& weights, const float* input, float* output) {
 
 void activate(Activation activation, std::span<float> values, const float* factors) {
   HWY_DYNAMIC_DISPATCH(activate)(activation, values, factors);
+}
+
+void scale(std::span<float> values, float factor) { HWY_DYNAMIC_DISPATCH(scale)(values, factor); }
+
+void add_scaled(std::span<const float> values, float factor, float* sums) {
+  HWY_DYNAMIC_DISPATCH(add_scaled)(values, factor, sums);
 }
 
 void rotate(RotaryPairs pairs, std::span<const float> cosines, const float* sines, float* values) {

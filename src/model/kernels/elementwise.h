@@ -26,6 +26,11 @@ void normalize(const NormWeights& weights, const float* input, float* output);
 // values = activation(values), times `factors` unless that is null.
 void activate(Activation activation, std::span<float> values, const float* factors);
 
+void scale(std::span<float> values, float factor);
+
+// sums += factor * values
+void add_scaled(std::span<const float> values, float factor, float* sums);
+
 // Rotates the first cosines.size() values. Both tables have an entry for each value, and the sine
 // is negated for the first of a pair.
 void rotate(RotaryPairs pairs, std::span<const float> cosines, const float* sines, float* values);

@@ -21,7 +21,12 @@ int number_of(SequenceId sequence) { return std::to_underlying(sequence); }
 
 size_t bytes_per_cell(const weights::Architecture& shape, cpu::KvType type) {
   const size_t value_bytes = type == cpu::KvType::F32 ? 4 : 2;
-  return value_bytes * 2 * shape.layers * shape.kv_heads * shape.head_size;
+  size_t values = 0;
+  for (int index = 0; index < shape.kv_layers(); ++index) {
+    const weights::LayerShape layer = shape.layer(index);
+    values += size_t{2} * layer.kv_heads * layer.head_size;
+  }
+  return value_bytes * values;
 }
 
 weights::Architecture within_windows(weights::Architecture shape) {

@@ -8,7 +8,8 @@
 
 namespace paddock::llama {
 
-// llama.cpp ignores the sliding windows of these families, so the context ends with the shortest.
+// The context ends with the shortest sliding window. llama.cpp ignores those of most families. For
+// Gemma it overwrites the keys that have left one, which a truncated sequence would need again.
 int context_length_of(const weights::Architecture& architecture);
 
 // A decoder on llama.cpp, for a model that lies in a GGUF file. Of `where` it reads the GPUs and

@@ -6,47 +6,27 @@
 #include "base/error.h"
 #include "base/strings.h"
 #include "model/weights/config/architecture_fields.h"
+#include "model/weights/config/modules.h"
+#include "model/weights/layout.h"
 #include "model/weights/saved_model.h"
 
 namespace paddock::weights {
 namespace {
 
-struct Shape {
-  size_t rows;  // 0 where the configuration leaves it to the tensor
-  size_t columns;
-};
-
-// Of a module's weight.
-Shape expected_shape(std::string_view module, const ModelConfig& config) {
-  const Architecture& model = config.architecture;
-  const size_t hidden = model.hidden_size;
-  const size_t wide = model.feed_forward_size;
-  const size_t head = model.head_size;
-  const size_t queries = model.heads * head;
-  const size_t keys = model.kv_heads * head;
-  const size_t positions = model.context_length + config.first_position;
-
-  if (module.ends_with("q_norm") || module.ends_with("k_norm")) return {1, head};
-  if (module.ends_with("_norm")) return {1, hidden};
-  if (module.ends_with("attn_q")) return {queries, hidden};
-  if (module.ends_with("attn_k") || module.ends_with("attn_v")) return {keys, hidden};
-  if (module.ends_with("attn_qkv")) return {queries + 2 * keys, hidden};
-  if (module.ends_with("attn_output")) return {hidden, queries};
-  if (module.ends_with("ffn_gate") || module.ends_with("ffn_up")) return {wide, hidden};
-  if (module.ends_with("ffn_down")) return {hidden, wide};
-  if (module == "position_embd") return {positions, hidden};
-  if (module == "token_types") return {static_cast<size_t>(config.token_types), hidden};
-  if (module == "output") return {static_cast<size_t>(model.vocabulary_size), hidden};
-  if (module == "cls") return {hidden, hidden};
-  return {0, hidden};
-}
-
-void check_shape(const TensorInfo& found, Shape expected) {
+void check_shape(const TensorInfo& found, ModuleShape expected) {
   if (expected.rows == 0) expected.rows = found.rows;
   if (found.rows == expected.rows && found.columns == expected.columns) return;
   fail(ErrorKind::Invalid,
        "tensor {} is {} x {}, but config.json makes it {} x {}; check that the two belong together",
        excerpt(found.name, 120), found.rows, found.columns, expected.rows, expected.columns);
+}
+
+// GGUF holds what a norm multiplies by.
+LazyTensor with_norms_factors(const LazyTensor& saved, const Module& module,
+                              const ModelConfig& config) {
+  if (!config.family->stores_norms_less_one || !module.gguf_name.ends_with("_norm")) return saved;
+  const float gain = module.gguf_name == "attn_q_norm" ? config.query_gain : 1;
+  return changed(saved, "plus 1", [gain](const Tensor& less) { return rescaled(less, 1, gain); });
 }
 
 }  // namespace
@@ -60,11 +40,14 @@ Checkpoint::Checkpoint(ModelConfig config, std::span<const Path> files,
                     .layer_prefix = std::string(family.layer_prefix),
                     .is_tied = config_.is_tied});
 
-  add_modules(saved, family.modules);
+  add_modules(saved, outer_modules(config_));
   config_.architecture.vocabulary_size = static_cast<int>(tensors_.front().rows);
   for (int layer = 0; layer < config_.architecture.layers; ++layer) {
-    add_modules(saved, family.layer, fmt::format("blk.{}.", layer),
-                fmt::format("{}.{}.", family.layer_prefix, layer));
+    const std::string source_prefix = fmt::format("{}.{}.", family.layer_prefix, layer);
+    add_modules(saved, layer_modules(config_, layer), fmt::format("blk.{}.", layer), source_prefix);
+    for (const Module& idle : idle_modules(config_, layer)) {
+      saved.take(source_prefix + idle.source_name);
+    }
   }
   if (config_.is_classifier) {
     add_classifier(saved);
@@ -81,22 +64,26 @@ void Checkpoint::add_modules(SavedModel& saved, std::span<const Module> modules,
                              const std::string& prefix, const std::string& source_prefix) {
   const Family& family = *config_.family;
   for (const Module& module : modules) {
-    const std::string name = prefix + std::string(module.gguf_name);
-    const std::string source_name = source_prefix + std::string(module.source_name);
+    const std::string name = prefix + module.gguf_name;
+    const std::string source_name = source_prefix + module.source_name;
+    if (module.is_bare) {
+      add_parameter(saved, name, source_name);
+      continue;
+    }
     const auto [found, bias] = saved.take(source_name, family.stores_transposed && !prefix.empty());
     if (!found) {
       fail(ErrorKind::Invalid, "the checkpoint has no tensor {}.weight; {}", source_name,
            name == "output" ? "if the head shares the embedding, set tie_word_embeddings to true"
                             : "check that config.json describes these weights");
     }
-    TensorSource weight{*found};
+    TensorSource weight{with_norms_factors(*found, module, config_)};
     if (family.rotary == Rotary::Pairs::Adjacent &&
         (module.gguf_name == "attn_q" || module.gguf_name == "attn_k")) {
       weight.rotary_head_size = config_.architecture.head_size;
     }
     if (name == "position_embd") weight.skipped_rows = config_.first_position;
     const TensorInfo info = weight.info();
-    check_shape(info, expected_shape(name, config_));
+    check_shape(info, shape_of_module(name, config_));
     add(name + ".weight", weight);
 
     if (bias) {
@@ -104,6 +91,18 @@ void Checkpoint::add_modules(SavedModel& saved, std::span<const Module> modules,
       add(name + ".bias", {.saved = *bias, .rotary_head_size = weight.rotary_head_size});
     }
   }
+}
+
+void Checkpoint::add_parameter(SavedModel& saved, const std::string& name,
+                               const std::string& source_name) {
+  const std::optional<LazyTensor> found = saved.take_parameter(source_name);
+  if (!found) {
+    fail(ErrorKind::Invalid,
+         "the checkpoint has no tensor {}; check that config.json describes these weights",
+         source_name);
+  }
+  check_shape(found->info, shape_of_module(name, config_));
+  add(name, {*found});
 }
 
 void Checkpoint::add_head(SavedModel& saved) {

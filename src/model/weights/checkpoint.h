@@ -28,6 +28,7 @@ class Checkpoint : public Model {
 
   const Architecture& architecture() const override { return config_.architecture; }
   std::optional<Tensor> find(std::string_view name) const override;
+  bool has(std::string_view name) const override { return sources_.contains(name); }
 
   const ModelConfig& config() const { return config_; }
 
@@ -49,6 +50,7 @@ class Checkpoint : public Model {
  private:
   void add_modules(SavedModel& saved, std::span<const Module> modules,
                    const std::string& prefix = "", const std::string& source_prefix = "");
+  void add_parameter(SavedModel& saved, const std::string& name, const std::string& source_name);
   void add_head(SavedModel& saved);
   void add_classifier(SavedModel& saved);
   void add(const std::string& name, TensorSource source);

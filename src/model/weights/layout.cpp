@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 namespace paddock::weights {
 namespace {
@@ -47,6 +48,12 @@ Tensor with_adjacent_pairs(const Tensor& tensor, size_t head_size) {
       std::memcpy(result + output * width, &tensor.data[source * width], width);
     }
   });
+}
+
+Tensor rescaled(const Tensor& tensor, float offset, float factor) {
+  std::vector<float> values = values_of(tensor);
+  for (float& value : values) value = (value + offset) * factor;
+  return tensor_of(std::move(values), tensor.rows);
 }
 
 }  // namespace paddock::weights

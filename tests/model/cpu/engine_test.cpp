@@ -1,9 +1,11 @@
 #include <gmock/gmock.h>
 
+#include <map>
 #include <ranges>
 
 #include "model/cpu/classifier_head.h"
 #include "model/cpu/decoder_contract.h"
+#include "model/cpu/layers/routing.h"
 #include "model/cpu/layerwise_pass.h"
 #include "model/cpu/native_decoder.h"
 #include "model/cpu/native_encoder.h"
@@ -64,8 +66,10 @@ TEST_P(NativeDecoder, QuantizedAndMixedWeightsMatchTheScalarTwin) {
 }
 
 TEST_P(NativeDecoder, LogitsAreIdenticalWhateverTheChunksBatchAndThreads) {
-  for (const WeightType type : {WeightType::Q4, WeightType::F16}) {
-    const RandomModel model(Style::Llama, type);
+  for (const auto [style, type] :
+       std::views::cartesian_product(std::array{Style::Llama, Style::Mixture, Style::Gemma},
+                                     std::array{WeightType::Q4, WeightType::F16})) {
+    const RandomModel model(style, type);
     const Tokens tokens = random_tokens(300);
     ThreadPool one(1);
     const auto plain = load_native_decoder(model, one);
@@ -188,6 +192,53 @@ TEST(LayerwisePass, GivesTheDecodersResultsAndShowsEachMatrixItsInputs) {
   kernels::decode_row(WeightType::F32, model.find("blk.0.attn_norm.weight")->row(0), scale);
   EXPECT_THAT(first_input, Pointwise(FloatNear(1e-5),
                                      scalar_norm({weights::Norm::Rms, 1e-5F, scale}, embedded)));
+}
+
+TEST(LayerwisePass, KeepsTheKeysThatLaterLayersShare) {
+  const RandomModel model(Style::Gemma, WeightType::Q8);
+  ThreadPool pool(2);
+  const std::vector<Tokens> texts = {random_tokens(3, 2), random_tokens(70)};
+  const Vector logits = logits_of(model, run_layerwise(model, texts, pool), pool);
+  EXPECT_THAT(last_logits(*load_native_decoder(model, pool, kExact), texts[1]),
+              testing::ElementsAreArray(&logits[72 * 83], 83));
+}
+
+TEST(LayerwisePass, EachChosenExpertRunsOnceForItsOwnTokens) {
+  const RandomModel model(Style::Mixture);
+  ThreadPool pool(2);
+  for (const size_t tokens : {1, 70}) {
+    std::map<std::string, size_t> rows;
+    const auto count = [&](std::string_view matrix, const engine::Rows& inputs) {
+      if (!matrix.starts_with("blk.1.ffn_down_exps.")) return;
+      EXPECT_TRUE(rows.emplace(matrix, inputs.count).second);
+    };
+    run_layerwise(model, std::array{random_tokens(tokens)}, pool, {.on_inputs = count});
+    EXPECT_EQ(std::ranges::fold_left(rows | std::views::values, size_t{0}, std::plus()),
+              3 * tokens);
+    EXPECT_LE(rows.size(), 3 * tokens);
+  }
+}
+
+TEST(Routing, TheBestExpertsAreWeighedByTheirSoftmaxAndTiesGoToTheFirst) {
+  const Vector scores{std::log(2.F), 0, std::log(5.F), std::log(2.F)};
+  for (const bool normalizes : {true, false}) {
+    Routing routing;
+    routing.reshape(2, {.count = 4, .active = 2, .normalizes_weights = normalizes});
+    routing.choose(0, Vector{0, 1, 2, -1});
+    routing.choose(1, scores);
+    routing.group_by_expert();
+    const float total = normalizes ? 7 : 10;
+    EXPECT_THAT(routing.choices_of(1),
+                testing::ElementsAre(testing::FieldsAre(0, 0, FloatNear(2 / total, 1e-6)),
+                                     testing::FieldsAre(2, 1, FloatNear(5 / total, 1e-6))));
+    EXPECT_THAT(routing.chosen_experts(), testing::ElementsAre(0, 1, 2));
+    EXPECT_THAT(routing.tokens_of(2), testing::ElementsAre(0, 1));
+  }
+}
+
+TEST(KvLayout, LayersThatShareKeysTakeNoMemory) {
+  // A key and a value in 3 local heads and 2 full ones, each padded to 32 dimensions.
+  EXPECT_EQ(kv_bytes(RandomModel::shape_of(Style::Gemma), KvType::F16, 1), 2 * 2 * (3 + 2) * 32);
 }
 
 }  // namespace

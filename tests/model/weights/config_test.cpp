@@ -77,7 +77,7 @@ TEST(ModelConfig, SlidingWindowsFollowEachFamilysRule) {
 }
 
 TEST(ModelConfig, WhatTheEngineWouldRunWronglyIsRefused) {
-  expect_refused(R"("rope_scaling": {"type": "longrope"})", "'longrope' is not supported");
+  expect_refused(R"("rope_scaling": {"type": "mrope"})", "'mrope' is not supported");
   expect_refused(R"("partial_rotary_factor": 0.5)", "partial_rotary_factor");
   expect_refused(R"("hidden_act": "mish")", "'mish' is not supported");
   expect_refused(R"("scale_attn_by_inverse_layer_idx": true)", "only false is supported");

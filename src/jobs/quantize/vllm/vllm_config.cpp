@@ -49,7 +49,10 @@ void add_sizes(const ModelConfig& config, const Json& settings, Json& json) {
   json[keys.hidden_size] = model.hidden_size;
   json[keys.feed_forward_size] = model.feed_forward_size;
   json[keys.heads] = model.heads;
-  json[keys.context_length] = model.context_length + config.first_position;
+  // vLLM lengthens the context by a linear factor itself, but not by YaRN's.
+  const bool is_linear = config.rope.scaling == weights::RopeSettings::Scaling::Linear;
+  json[keys.context_length] =
+      is_linear ? config.stated_context : model.context_length + config.first_position;
   json[keys.activation] = weights::to_string(model.activation);
   copy_members(settings, {keys.norm_epsilon}, json);
   if (!model.is_decoder) json["type_vocab_size"] = config.token_types;
@@ -63,18 +66,19 @@ void add_rope(const ModelConfig& config, const Json& settings, Json& json) {
   using Scaling = weights::RopeSettings::Scaling;
   const weights::RopeSettings& rope = config.rope;
   const Json& older = member(settings, "rope_scaling");
-  const Json& given = older.is_null() ? member(settings, "rope_parameters") : older;
+  const Json& given = older.empty() ? member(settings, "rope_parameters") : older;
   json["rope_theta"] = rope.base;
   if (rope.scaling == Scaling::None && rope.divisors.empty()) return;
 
   Json& scaling = json["rope_scaling"] = {{"rope_type", "linear"}, {"factor", rope.factor}};
   if (rope.scaling == Scaling::Linear) return;
-  scaling["original_max_position_embeddings"] = config.architecture.context_length;
-  copy_members(given, {"original_max_position_embeddings"}, scaling);
+  scaling["original_max_position_embeddings"] = rope.original_context;
   if (rope.scaling == Scaling::Yarn) {
     scaling["rope_type"] = "yarn";
     scaling["attention_factor"] = config.architecture.rotary.magnitude;
-    copy_members(given, {"beta_fast", "beta_slow", "truncate"}, scaling);
+    if (given.contains("beta_fast")) scaling["beta_fast"] = rope.yarn.beta_fast;
+    if (given.contains("beta_slow")) scaling["beta_slow"] = rope.yarn.beta_slow;
+    copy_members(given, {"truncate"}, scaling);
   } else {
     scaling["rope_type"] = "llama3";
     copy_members(given, {"factor", "low_freq_factor", "high_freq_factor"}, scaling);
@@ -168,7 +172,13 @@ void add_compression(const VllmLayout& layout, Json& json) {
 std::optional<std::string> why_not_vllm(const ModelConfig& config) {
   const weights::Architecture& model = config.architecture;
   if (config.token_types > 1) return "it needs segment ids, which vLLM is not given";
-  if (config.family->vllm_class.empty()) return "vLLM lacks its architecture";
+  if (config.family->vllm_class.empty()) {
+    return model.is_decoder ? "Paddock quantizes its architecture only as GGUF"
+                            : "vLLM lacks its architecture";
+  }
+  if (!config.rope.divisors.empty() && config.rope.type != "llama3") {
+    return fmt::format("Paddock writes the rope_type '{}' only as GGUF", config.rope.type);
+  }
   if (model.norm == weights::Norm::Rms && model.activation != weights::Activation::Silu) {
     return "vLLM has no activation but silu for its family";
   }

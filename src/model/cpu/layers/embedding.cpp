@@ -52,12 +52,14 @@ void Embedding::apply(Batch& batch) const {
     } else {
       kernels::decode_row(tokens_->type, tokens_->row(slot.token), state);
     }
+    if (architecture_.embedding_scale != 1) kernels::scale(state, architecture_.embedding_scale);
     if (positions_) add_row(*positions_, slot.position, scratch, state);
     if (segments_) {
       // RoBERTa has a single segment, whatever its tokenizer says.
       add_row(*segments_, std::min<size_t>(slot.segment, segments_->rows - 1), scratch, state);
     }
     if (norm_) norm_->apply(state.data(), state.data());
+    if (architecture_.layer_input_size > 0) std::ranges::copy(state, batch.embeddings[token]);
   });
 }
 
@@ -65,6 +67,16 @@ bool has_tied_output(const weights::Model& model) { return !has_weight(model, "o
 
 Affine load_output(const weights::Model& model) {
   return load_vocabulary_rows(model, has_tied_output(model) ? "token_embd" : "output");
+}
+
+void cap_logits(const weights::Architecture& architecture, const engine::Rows& logits,
+                ThreadPool& pool) {
+  if (architecture.logit_cap == 0) return;
+  pool.for_each(logits.count, [&](size_t row, int /*thread*/) {
+    kernels::scale(logits[row], 1 / architecture.logit_cap);
+    kernels::activate(kernels::Activation::Tanh, logits[row], nullptr);
+    kernels::scale(logits[row], architecture.logit_cap);
+  });
 }
 
 }  // namespace paddock::cpu

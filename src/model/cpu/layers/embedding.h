@@ -30,4 +30,8 @@ class Embedding {
 bool has_tied_output(const weights::Model& model);
 Affine load_output(const weights::Model& model);
 
+// Bounds that matrix's outputs, in a model that has a cap.
+void cap_logits(const weights::Architecture& architecture, const engine::Rows& logits,
+                ThreadPool& pool);
+
 }  // namespace paddock::cpu

@@ -1,54 +1,102 @@
 #include "model/cpu/layers/feed_forward.h"
 
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "model/cpu/layers/mixture.h"
+#include "model/cpu/layers/residual.h"
+
 namespace paddock::cpu {
 namespace {
 
-Linear load_widening(const Loader& loader, const std::string& name) {
-  const weights::Architecture& shape = loader.model.architecture();
-  return {loader, load_affine(loader.model, name, shape.feed_forward_size, shape.hidden_size)};
+class Dense final : public FeedForward {
+ public:
+  Dense(const Loader& loader, const std::string& prefix, size_t size)
+      : network_(loader, prefix, "", size) {}
+
+  InputForms input_forms() const override { return network_.input_forms(); }
+  void apply(Batch& batch, const Target& target) const override { network_.apply(batch, target); }
+
+ private:
+  Mlp network_;
+};
+
+class Sparse final : public FeedForward {
+ public:
+  Sparse(const Loader& loader, const std::string& prefix) : mixture_(loader, prefix) {}
+
+  InputForms input_forms() const override {
+    return mixture_.router_forms() | mixture_.expert_forms();
+  }
+
+  void apply(Batch& batch, const Target& target) const override {
+    mixture_.route(batch);
+    mixture_.apply(batch, target);
+  }
+
+ private:
+  Mixture mixture_;
+};
+
+Normalizer load_router_norm(const weights::Model& model, const std::string& prefix, size_t width) {
+  std::vector<float> scale = load_vector(model, prefix + "ffn_gate_inp.scale", width);
+  kernels::scale(scale, 1 / std::sqrt(static_cast<float>(width)));
+  return {model.architecture(), std::move(scale)};
 }
 
-bool has_gate(const Loader& loader, const std::string& prefix) {
-  return has_weight(loader.model, prefix + "ffn_gate");
-}
+// The router and the experts each read the states through a norm of their own, and both halves are
+// normalised before they are added.
+class DenseAndSparse final : public FeedForward {
+ public:
+  DenseAndSparse(const Loader& loader, const std::string& prefix, size_t size)
+      : width_(loader.model.architecture().hidden_size),
+        network_(loader, prefix, "", size),
+        mixture_(loader, prefix),
+        network_output_norm_(loader.model, prefix + "post_ffw_norm_1", width_),
+        router_norm_(load_router_norm(loader.model, prefix, width_)),
+        mixture_input_norm_(loader.model, prefix + "pre_ffw_norm_2", width_),
+        mixture_output_norm_(loader.model, prefix + "post_ffw_norm_2", width_) {}
+
+  InputForms input_forms() const override { return network_.input_forms(); }
+
+  void apply(Batch& batch, const Target& target) const override {
+    batch.halves[0].reshape(batch.slots.size(), width_);
+    batch.halves[1].reshape(batch.slots.size(), width_);
+    network_.apply(batch, {batch.halves[0].rows(), kernels::Write::Replace});
+    read_states(batch, &router_norm_, mixture_.router_forms(), batch.input);
+    mixture_.route(batch);
+    read_states(batch, &mixture_input_norm_, mixture_.expert_forms(), batch.input);
+    mixture_.apply(batch, {batch.halves[1].rows(), kernels::Write::Replace});
+
+    target.clear_if_replaced();
+    add_normalized(batch, network_output_norm_, batch.halves[0].rows(), target.rows);
+    add_normalized(batch, mixture_output_norm_, batch.halves[1].rows(), target.rows);
+  }
+
+ private:
+  size_t width_;
+  Mlp network_;
+  Mixture mixture_;
+  Normalizer network_output_norm_;
+  Normalizer router_norm_;
+  Normalizer mixture_input_norm_;
+  Normalizer mixture_output_norm_;
+};
 
 }  // namespace
 
-FeedForward::FeedForward(const Loader& loader, const std::string& prefix)
-    : activation_(loader.model.architecture().activation),
-      activated_(
-          load_widening(loader, prefix + (has_gate(loader, prefix) ? "ffn_gate" : "ffn_up"))),
-      gated_(has_gate(loader, prefix) ? std::optional(load_widening(loader, prefix + "ffn_up"))
-                                      : std::nullopt),
-      down_(loader, load_affine(loader.model, prefix + "ffn_down", activated_.columns(),
-                                activated_.outputs())) {}
-
-InputForms FeedForward::input_forms() const {
-  return activated_.input_forms() | (gated_ ? gated_->input_forms() : InputForms{});
-}
-
-void FeedForward::apply(Batch& batch) const {
-  batch.report("ffn_up", batch.input);
-  batch.reshape(batch.widened, down_.columns(), down_.input_forms());
-  activated_.for_each_panel(batch.input, batch.pool,
-                            [&](size_t group, size_t panel) { widen(batch, group, panel); });
-  batch.report("ffn_down", batch.widened);
-  down_.apply(batch.widened, batch.states.rows(), kernels::Write::Add, batch.pool);
-}
-
-// A panel's outputs are exactly one block of the next input, so they never leave the L1 cache as
-// floats.
-void FeedForward::widen(Batch& batch, size_t group, size_t panel) const {
-  const kernels::InputGroup input = batch.input.group(group);
-  const std::byte* const next = activated_.address_of(panel + 1);
-  PanelSums storage;
-  PanelSums factors;
-  const auto sums =
-      activated_.multiply(panel, input, storage, gated_ ? gated_->address_of(panel) : next);
-  if (gated_) gated_->multiply(panel, input, factors, next);
-  kernels::activate(activation_, {sums.front().data(), sums.size() * kernels::kTile},
-                    gated_ ? factors.front().data() : nullptr);
-  batch.widened.set_block(group, panel, sums);
+std::unique_ptr<FeedForward> load_feed_forward(const Loader& loader, int layer) {
+  const weights::Architecture& architecture = loader.model.architecture();
+  const std::string prefix = fmt::format("blk.{}.", layer);
+  const size_t size = architecture.layer(layer).feed_forward_size;
+  if (architecture.experts.count == 0 || !has_weight(loader.model, prefix + "ffn_gate_inp")) {
+    return std::make_unique<Dense>(loader, prefix, size);
+  }
+  if (!has_weight(loader.model, prefix + "ffn_down")) {
+    return std::make_unique<Sparse>(loader, prefix);
+  }
+  return std::make_unique<DenseAndSparse>(loader, prefix, size);
 }
 
 }  // namespace paddock::cpu

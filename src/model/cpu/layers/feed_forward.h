@@ -1,30 +1,24 @@
 #pragma once
 
-#include <optional>
-#include <string>
+#include <memory>
 
 #include "model/cpu/batch.h"
 #include "model/cpu/layers/linear.h"
 
 namespace paddock::cpu {
 
-// down(activation(gate(x)) * up(x)), or down(activation(up(x))) in a model without a gate.
+// A layer's second sublayer: one network, a mixture of experts, or the two side by side.
 class FeedForward {
  public:
-  FeedForward(const Loader& loader, const std::string& prefix);
+  virtual ~FeedForward() = default;
 
-  InputForms input_forms() const;
+  virtual InputForms input_forms() const = 0;
 
-  // Adds its output for batch.input to batch.states.
-  void apply(Batch& batch) const;
-
- private:
-  void widen(Batch& batch, size_t group, size_t panel) const;
-
-  kernels::Activation activation_;
-  Linear activated_;             // the gate if there is one, and otherwise `up`
-  std::optional<Linear> gated_;  // `up` if there is a gate
-  Linear down_;
+  // Writes its output for batch.input, which it may overwrite.
+  virtual void apply(Batch& batch, const Target& target) const = 0;
 };
+
+// Of the kind that the layer's tensors make up.
+std::unique_ptr<FeedForward> load_feed_forward(const Loader& loader, int layer);
 
 }  // namespace paddock::cpu

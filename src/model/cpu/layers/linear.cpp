@@ -31,14 +31,20 @@ void Linear::append(const Loader& loader, const Affine& affine) {
 
 void Linear::apply(const LinearInput& input, const engine::Rows& output, kernels::Write mode,
                    ThreadPool& pool) const {
-  for_each_panel(input, pool, [&](size_t group, size_t panel) {
-    PanelSums storage;
-    const auto sums = multiply(panel, input.group(group), storage, address_of(panel + 1));
-    const Part& part = part_of(panel);
-    const size_t row = (panel - part.first_panel) * kTile;
-    float* const corner = &output[group * LinearInput::kGroupTokens][part.first_output + row];
-    kernels::write_blocks(sums, std::min(kTile, part.outputs - row), mode, corner, output.stride);
-  });
+  const Target target{output, mode};
+  for_each_panel(input, pool,
+                 [&](size_t group, size_t panel) { write_panel(input, group, panel, target); });
+}
+
+void Linear::write_panel(const LinearInput& input, size_t group, size_t panel,
+                         const Target& target) const {
+  PanelSums storage;
+  const auto sums = multiply(panel, input.group(group), storage, address_of(panel + 1));
+  const Part& part = part_of(panel);
+  const size_t row = (panel - part.first_panel) * kTile;
+  float* const corner = &target.rows[group * LinearInput::kGroupTokens][part.first_output + row];
+  kernels::write_blocks(sums, std::min(kTile, part.outputs - row), target.mode, corner,
+                        target.rows.stride);
 }
 
 void Linear::read_row(size_t row, std::span<float> values) const {

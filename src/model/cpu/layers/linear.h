@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <span>
 #include <vector>
@@ -16,6 +17,17 @@ struct Loader {
   const weights::Model& model;
   MemoryArena& arena;
   ThreadPool& pool;
+};
+
+// Where a row of outputs for each token goes.
+struct Target {
+  engine::Rows rows;
+  kernels::Write mode;
+
+  // For a writer that can only add.
+  void clear_if_replaced() const {
+    if (mode == kernels::Write::Replace) std::fill_n(rows.data, rows.count * rows.stride, 0.F);
+  }
 };
 
 // The outputs of one panel for one group of tokens.
@@ -53,6 +65,9 @@ class Linear {
       }
     });
   }
+
+  void write_panel(const LinearInput& input, size_t group, size_t panel,
+                   const Target& target) const;
 
   // Where a panel lies, for prefetching. One past the last is allowed.
   const std::byte* address_of(size_t panel) const;

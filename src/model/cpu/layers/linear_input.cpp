@@ -45,6 +45,18 @@ void LinearInput::set_block(size_t group, size_t block,
   if (forms_.floats) std::ranges::copy(values, &floats_[first]);
 }
 
+void LinearInput::gather(const LinearInput& source, std::span<const uint32_t> tokens,
+                         InputForms forms) {
+  reshape(tokens.size(), source.columns_, forms);
+  for (size_t token = 0; token < tokens.size(); ++token) {
+    for (size_t block = 0; block < tiles_in(columns_); ++block) {
+      const size_t from = source.index_of(tokens[token], block);
+      if (forms_.quantized) quantized_[index_of(token, block)] = source.quantized_[from];
+      if (forms_.floats) floats_[index_of(token, block)] = source.floats_[from];
+    }
+  }
+}
+
 void LinearInput::copy_to(Matrix& matrix) const {
   matrix.reshape(tokens_, columns_);
   for (size_t token = 0; token < tokens_; ++token) {

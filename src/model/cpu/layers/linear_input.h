@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <span>
 #include <vector>
 
@@ -36,6 +37,9 @@ class LinearInput {
 
   // The same 32 columns of every token in a group.
   void set_block(size_t group, size_t block, std::span<const kernels::FloatBlock> values);
+
+  // Becomes a copy of some tokens of another input, which must have these forms.
+  void gather(const LinearInput& source, std::span<const uint32_t> tokens, InputForms forms);
 
   // Needs the float form.
   void copy_to(Matrix& matrix) const;

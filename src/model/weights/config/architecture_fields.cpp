@@ -32,6 +32,7 @@ constexpr auto kActivations = std::to_array<NamedActivation>({
 Architecture outline_of(const Family& family) {
   return {.is_decoder = family.is_decoder,
           .norm = family.norm,
+          .norm_placement = family.norm_placement,
           .activation = family.activation,
           .pooler_activation = family.pooler_activation};
 }
@@ -48,6 +49,14 @@ int read_size(FieldReader& fields, std::string_view name, int max, std::optional
   if (size >= 1 && size <= max) return size;
   fields.complain(name, fmt::format("must be from 1 to {}, not {}", max, size));
   return 1;
+}
+
+int read_count(FieldReader& fields, std::string_view name, int max) {
+  int count = 0;
+  fields.read(name, count);
+  if (count >= 0 && count <= max) return count;
+  fields.complain(name, fmt::format("must be from 0 to {}, not {}", max, count));
+  return 0;
 }
 
 void read_activation(FieldReader& fields, std::string_view name, Activation& activation) {

@@ -22,8 +22,12 @@ std::vector<std::string> numbered_labels(size_t count);
 inline constexpr int kMaxLayers = 1024;
 inline constexpr int kMaxWidth = 1 << 18;
 inline constexpr int kMaxContext = 1 << 27;
+inline constexpr int kMaxExperts = 1024;
 int read_size(FieldReader& fields, std::string_view name, int max,
               std::optional<int> fallback = {});
+
+// The same, but it may be 0, as it is if it is absent or faulty.
+int read_count(FieldReader& fields, std::string_view name, int max);
 
 // By transformers' names.
 void read_activation(FieldReader& fields, std::string_view name, Activation& activation);

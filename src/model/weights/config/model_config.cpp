@@ -5,7 +5,7 @@
 
 #include <algorithm>
 #include <climits>
-#include <ranges>
+#include <set>
 
 #include "base/error.h"
 #include "base/json/json_values.h"
@@ -23,13 +23,33 @@ constexpr std::string_view kFixedSettings = R"({
 
 constexpr std::string_view kClassifierSuffix = "ForSequenceClassification";
 
+// Null if Paddock lacks it, or the family of its text half.
+const Family* family_of(const Json& json) {
+  const std::string model_type = text_member(json, "model_type");
+  const std::string text_type = text_member(member(json, "text_config"), "model_type");
+  const auto found = std::ranges::find_if(families(), [&](const Family& family) {
+    return family.model_type == model_type &&
+           (family.text_model_type.empty() || text_type.empty() ||
+            family.text_model_type == text_type);
+  });
+  return found == families().end() ? nullptr : &*found;
+}
+
+// The model_type that family_of did not find.
+std::string unknown_type(const Json& json) {
+  const std::string model_type = text_member(json, "model_type");
+  if (find_family(&Family::model_type, model_type) == nullptr) return excerpt(model_type);
+  return excerpt(text_member(member(json, "text_config"), "model_type"));
+}
+
 [[noreturn]] void refuse_architecture(std::string_view name) {
+  std::set<std::string_view> known;
+  for (const Family& family : families()) known.insert(family.model_type);
   fail(ErrorKind::Invalid,
        "unsupported architecture {}: Paddock runs language models and sequence classifiers of the "
        "families {}; give any other chat or reward model to vLLM with --engine vllm, or serve it "
        "with an OpenAI-compatible server and submit it as an endpoint",
-       excerpt(name, 200),
-       fmt::join(families() | std::views::transform(&Family::model_type), ", "));
+       excerpt(name, 200), fmt::join(known, ", "));
 }
 
 std::optional<std::string> why_quantized(const Json& json) {
@@ -59,11 +79,11 @@ ModelConfig identify(const Json& json, Use use) {
   problems.raise("config.json");
   refuse_quantized(json);
 
-  ModelConfig config{.family = find_family(&Family::model_type, model_type),
+  ModelConfig config{.family = family_of(json),
                      .class_name = classes.empty() ? model_type : classes.front()};
   if (config.family == nullptr) {
     refuse_architecture(
-        fmt::format("{} (model_type '{}')", excerpt(config.class_name), excerpt(model_type)));
+        fmt::format("{} (model_type '{}')", excerpt(config.class_name), unknown_type(json)));
   }
   std::string& name = config.class_name;
   if (use == Use::WithAddedClassifier) {
@@ -95,20 +115,19 @@ void read_sizes(FieldReader& fields, const ConfigKeys& keys, Architecture& model
   model.head_size =
       read_size(fields, "head_dim", kMaxWidth, std::max(model.hidden_size / model.heads, 1));
   model.context_length = read_size(fields, keys.context_length, kMaxContext);
-  if (fields.problems().empty() && model.heads % model.kv_heads != 0) {
-    fields.complain("num_key_value_heads", fmt::format("must divide {}", keys.heads));
-  }
 }
 
 std::vector<int> read_windows(FieldReader& fields, Windows rule, int layers) {
-  bool enabled = rule == Windows::Everywhere;
+  const bool alternates = rule == Windows::Alternating;
+  bool enabled = rule == Windows::Everywhere || alternates;
   int first_layer = 0;
   if (rule == Windows::IfEnabled) {
     fields.read("use_sliding_window", enabled);
     fields.read("max_window_layers", first_layer);
   }
-  if (!enabled || fields.find("sliding_window") == nullptr) return {};
-  const int window = read_size(fields, "sliding_window", kMaxContext);
+  if (!enabled || (!alternates && fields.find("sliding_window") == nullptr)) return {};
+  const int period =
+      alternates ? read_size(fields, "sliding_window_pattern", kMaxContext, kLocalPeriod) : INT_MAX;
 
   std::vector<std::string> types;
   if (fields.read("layer_types", types) && std::ssize(types) != layers) {
@@ -116,8 +135,11 @@ std::vector<int> read_windows(FieldReader& fields, Windows rule, int layers) {
     return {};
   }
   std::vector<int> windows(layers);
+  int window = 0;
   for (int layer = 0; layer < layers; ++layer) {
-    const bool slides = types.empty() ? layer >= first_layer : types[layer] == "sliding_attention";
+    const bool slides = types.empty() ? layer >= first_layer && (layer + 1) % period != 0
+                                      : types[layer] == "sliding_attention";
+    if (slides && window == 0) window = read_size(fields, "sliding_window", kMaxContext);
     windows[layer] = slides ? window : 0;
   }
   return windows;
@@ -141,20 +163,32 @@ void check_fixed_settings(FieldReader& fields, const Family& family) {
   }
 }
 
+void make_rotaries(Rotary::Pairs pairs, ModelConfig& config, Problems& problems) {
+  Architecture& model = config.architecture;
+  if (problems.empty()) check_rope(config.rope, model.head_size, problems);
+  model.rotary = make_rotary(config.rope, model.head_size, pairs);
+  model.context_length = config.rope.context_length.value_or(model.context_length);
+  if (auto& local = model.local_attention) {
+    const RopeSettings plain{.base = config.local_rope_base};
+    if (problems.empty()) check_rope(plain, local->head_size, problems);
+    local->rotary = make_rotary(plain, local->head_size, pairs);
+  }
+}
+
 }  // namespace
 
 Json text_settings(const Json& json, const Family& family) {
-  Json settings = Json::parse(family.defaults);
-  if (family.text_model_type.empty()) {
-    settings.update(json);
-    return settings;
+  const Json defaults = Json::parse(family.defaults);
+  const bool is_wrapped = !family.text_model_type.empty();
+  Json settings = defaults;
+  if (const Json& own = is_wrapped ? member(json, "text_config") : json; own.is_object()) {
+    settings.update(own);
   }
-  if (const auto text = json.find("text_config"); text != json.end() && text->is_object()) {
-    settings.update(*text);
+  if (is_wrapped) settings["tie_word_embeddings"] = json.value("tie_word_embeddings", Json(true));
+  if (member(settings, "rope_parameters").is_null() && defaults.contains("rope_parameters")) {
+    settings["rope_parameters"] = defaults.at("rope_parameters");
   }
-  settings["tie_word_embeddings"] = json.value("tie_word_embeddings", Json(true));
-  const Json model_type = settings.value("model_type", Json(family.text_model_type));
-  if (model_type != Json(family.text_model_type)) refuse_architecture(dump_json(model_type));
+  for (const std::string_view key : family.ignored_keys) settings.erase(key);
   return settings;
 }
 
@@ -166,14 +200,15 @@ const Json& quantization_settings(const Json& json) {
 
 std::optional<std::string> why_not_convertible(const Json& json) {
   if (auto why = why_quantized(json)) return why;
-  std::string model_type = text_member(json, "model_type");
-  if (model_type.empty()) return std::nullopt;  // a fault, which read_model_config reports
-  if (const Family* family = find_family(&Family::model_type, model_type)) {
-    if (family->text_model_type.empty()) return std::nullopt;
-    model_type = text_member(member(json, "text_config"), "model_type");
-    if (model_type.empty() || model_type == family->text_model_type) return std::nullopt;
-  }
-  return fmt::format("Paddock's quantizer lacks its architecture ({})", excerpt(model_type));
+  // Without a model_type it is faulty, which read_model_config reports.
+  if (text_member(json, "model_type").empty() || family_of(json) != nullptr) return std::nullopt;
+  return fmt::format("Paddock's quantizer lacks its architecture ({})", unknown_type(json));
+}
+
+std::optional<std::string> why_only_gguf(const Json& json) {
+  const Family* family = family_of(json);
+  if (family == nullptr || !family->is_decoder || !family->vllm_class.empty()) return std::nullopt;
+  return fmt::format("Paddock quantizes its architecture ({}) only as GGUF", family->model_type);
 }
 
 ModelConfig read_model_config(const Json& json, Use use) {
@@ -185,6 +220,7 @@ ModelConfig read_model_config(const Json& json, Use use) {
 
   Architecture& model = config.architecture = outline_of(family);
   read_sizes(fields, family.keys, model);
+  if (family.complete != nullptr) family.complete(model);
   model.vocabulary_size = claimed_vocabulary_size(settings);
   read_activation(fields, family.keys.activation, model.activation);
   double epsilon = 0;
@@ -197,13 +233,14 @@ ModelConfig read_model_config(const Json& json, Use use) {
     config.token_types = read_size(fields, "type_vocab_size", kMaxWidth, 2);
   }
   check_fixed_settings(fields, family);
-  check_architecture(model, problems);
-
-  if (family.rotary) {
+  config.stated_context = model.context_length;
+  if (family.read_settings != nullptr) {
+    family.read_settings(settings, problems, config);
+  } else if (family.rotary) {
     config.rope = read_rope_settings(fields, model.head_size, model.context_length);
-    if (problems.empty()) check_rope(config.rope, model.head_size, problems);
-    model.rotary = make_rotary(config.rope, model.head_size, *family.rotary);
   }
+  check_architecture(model, problems);
+  if (family.rotary) make_rotaries(*family.rotary, config, problems);
   if (family.positions_follow_pad) {
     int pad = 1;
     fields.read("pad_token_id", pad);

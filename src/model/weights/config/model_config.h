@@ -2,6 +2,7 @@
 
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/json/json.h"
 #include "model/weights/config/architecture.h"
@@ -19,6 +20,13 @@ struct ModelConfig {
   int first_position = 0;  // the first token's row of the stored position embedding
   int token_types = 0;     // the kinds of segment that an encoder tells apart
   RopeSettings rope;
+  double local_rope_base = 0;  // of Architecture::local_attention
+  int stated_context = 0;      // which the rope's scaling may lengthen
+
+  float query_gain = 1;          // goes into the weights of attn_q_norm
+  bool keys_are_values = false;  // layers without a window have no attn_v
+  int layer_input_rows = 0;      // of the per-layer embedding, if that is stated
+  std::vector<int> layers_without_experts;
 
   // The tensors have the last word on the vocabulary's size and on the number of labels.
   Architecture architecture;
@@ -43,5 +51,8 @@ const Json& quantization_settings(const Json& json);
 // Why a model can only be left as it is, such as "its weights are already quantized (awq)". Nothing
 // for one of a family that Paddock has, with weights that are not quantized.
 std::optional<std::string> why_not_convertible(const Json& json);
+
+// Why vLLM gets a model of a family that only Paddock's other engines get quantized.
+std::optional<std::string> why_only_gguf(const Json& json);
 
 }  // namespace paddock::weights

@@ -1,10 +1,14 @@
 #include "model/weights/config/rope.h"
 
+#include <nlohmann/json.hpp>
+
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <numbers>
 
 #include "base/strings.h"
+#include "model/weights/config/architecture_fields.h"
 
 namespace paddock::weights {
 namespace {
@@ -15,14 +19,10 @@ double plain_frequency(double base, int pair, int head_size) {
   return std::pow(base, -2.0 * pair / head_size);
 }
 
-double yarn_magnitude(double factor, double weight = 1) {
-  return factor <= 1 ? 1 : 1 + 0.1 * weight * std::log(factor);
-}
-
 // How much of a pair's frequency YaRN scales: 0 for fast pairs, 1 for slow ones.
 double yarn_share(const RopeSettings& rope, int pair, int head_size) {
   const auto pair_that_makes = [&](double turns) {
-    return head_size * std::log(rope.yarn.original_context / (turns * kTurn)) /
+    return head_size * std::log(rope.original_context / (turns * kTurn)) /
            (2 * std::log(rope.base));
   };
   double first = pair_that_makes(rope.yarn.beta_fast);
@@ -60,57 +60,119 @@ std::vector<float> llama3_divisors(FieldReader& fields, double base, int head_si
   return divisors;
 }
 
-RopeSettings::Yarn read_yarn(FieldReader& fields, double factor, int original_context) {
-  RopeSettings::Yarn yarn{.original_context = original_context};
-  yarn.beta_fast = positive<double>(fields, "beta_fast", yarn.beta_fast);
-  yarn.beta_slow = positive<double>(fields, "beta_slow", yarn.beta_slow);
-  fields.read("truncate", yarn.truncate);
+// As transformers does, this takes 0 for "not given".
+double positive_or(FieldReader& fields, std::string_view name, double fallback) {
+  const Json* given = fields.find(name);
+  return given != nullptr && *given == 0 ? fallback : positive<double>(fields, name, fallback);
+}
+
+// A config may state the length before scaling, or after it.
+int longest_context(int stated, double scaled) {
+  return static_cast<int>(std::clamp<double>(scaled, stated, kMaxContext));
+}
+
+void read_yarn(FieldReader& fields, int context_length, RopeSettings& rope) {
+  rope.scaling = RopeSettings::Scaling::Yarn;
+  rope.factor = positive<double>(fields, "factor", 1.0 * context_length / rope.original_context);
+  rope.context_length = longest_context(context_length, rope.factor * rope.original_context);
+  rope.yarn.beta_fast = positive_or(fields, "beta_fast", rope.yarn.beta_fast);
+  rope.yarn.beta_slow = positive_or(fields, "beta_slow", rope.yarn.beta_slow);
+  fields.read("truncate", rope.yarn.truncate);
 
   double weight = 0;
   double weight_of_all = 0;
   fields.read("mscale", weight);
   fields.read("mscale_all_dim", weight_of_all);
-  double magnitude = yarn_magnitude(factor);
+  double magnitude = yarn_magnitude(rope.factor);
   if (weight > 0 && weight_of_all > 0) {
-    magnitude = yarn_magnitude(factor, weight) / yarn_magnitude(factor, weight_of_all);
+    magnitude = yarn_magnitude(rope.factor, weight) / yarn_magnitude(rope.factor, weight_of_all);
   }
-  yarn.gain = positive<double>(fields, "attention_factor", magnitude) / yarn_magnitude(factor);
-  return yarn;
+  rope.gain = positive<double>(fields, "attention_factor", magnitude) / yarn_magnitude(rope.factor);
+}
+
+std::vector<float> read_divisors(FieldReader& fields, std::string_view name, int head_size) {
+  const Json* list = fields.find(name);
+  if (list != nullptr && list->is_array() && std::ssize(*list) == head_size / 2 &&
+      std::all_of(list->begin(), list->end(), std::mem_fn(&Json::is_number))) {
+    return *list;
+  }
+  fields.complain(name, fmt::format("must be a list of {} numbers", head_size / 2));
+  return {};
+}
+
+// Past the original length transformers changes to the long factors, for earlier tokens too. A
+// cache of keys cannot follow that, so the context ends there unless the factors are the same.
+void read_longrope(FieldReader& fields, int head_size, int context_length, RopeSettings& rope) {
+  if (fields.find("short_factor") == nullptr) {
+    return fields.complain("short_factor",
+                           "is missing, and 'longrope' is not supported without it");
+  }
+  rope.divisors = read_divisors(fields, "short_factor", head_size);
+  if (read_divisors(fields, "long_factor", head_size) != rope.divisors) {
+    rope.context_length = std::min(context_length, rope.original_context);
+  }
+  const double original = rope.original_context;
+  const auto factor = positive<double>(fields, "factor", context_length / original);
+  const double usual = factor <= 1 ? 1 : std::sqrt(1 + std::log(factor) / std::log(original));
+  rope.gain = positive<double>(fields, "attention_factor", usual);
+}
+
+// The first pairs turn as they would in the whole head, and the others not at all.
+std::vector<float> proportional_divisors(FieldReader& fields, double share, int head_size) {
+  const auto turning = static_cast<size_t>(std::min(share, 1.0) * head_size / 2);
+  std::vector<float> divisors(turning, static_cast<float>(positive<double>(fields, "factor", 1)));
+  divisors.resize(head_size / 2, kUnrotated);
+  return divisors;
 }
 
 }  // namespace
 
-RopeSettings read_rope_settings(FieldReader& config, int head_size, int context_length) {
-  const bool is_old_style = config.find("rope_scaling") != nullptr;
-  FieldReader fields = config.nested(is_old_style ? "rope_scaling" : "rope_parameters");
+double yarn_magnitude(double factor, double weight) {
+  return factor <= 1 ? 1 : 1 + 0.1 * weight * std::log(factor);
+}
 
-  RopeSettings rope;
+FieldReader rope_fields(FieldReader& config) {
+  const Json* older = config.find("rope_scaling");
+  return config.nested(older != nullptr && !older->empty() ? "rope_scaling" : "rope_parameters");
+}
+
+RopeSettings read_rope_settings(FieldReader& config, int head_size, int context_length) {
+  FieldReader fields = rope_fields(config);
   FieldReader parameters = config.nested("rope_parameters");
+  RopeSettings rope{.original_context = context_length};
+  double share = 1;
   for (FieldReader* place : {&config, &parameters, &fields}) {
     rope.base = positive<double>(*place, "rope_theta", rope.base);
-    if (positive<double>(*place, "partial_rotary_factor", 1) != 1) {
-      place->complain("partial_rotary_factor", "only 1 is supported");
-    }
+    share = positive<double>(*place, "partial_rotary_factor", share);
   }
-  const int original_context =
-      positive<int>(fields, "original_max_position_embeddings", context_length);
+  for (FieldReader* place : {&fields, &config}) {
+    rope.original_context =
+        read_size(*place, "original_max_position_embeddings", kMaxContext, rope.original_context);
+  }
 
-  std::string type = "default";
   const char* type_key = fields.find("rope_type") != nullptr ? "rope_type" : "type";
-  fields.read(type_key, type);
-  if (type == "linear") {
+  fields.read(type_key, rope.type);
+  if (share != 1 && rope.type != "proportional") {
+    config.complain("partial_rotary_factor", "only 1 is supported");
+  }
+  if (rope.type == "linear") {
     rope.scaling = RopeSettings::Scaling::Linear;
     rope.factor = positive<double>(fields, "factor");
-  } else if (type == "yarn") {
-    rope.scaling = RopeSettings::Scaling::Yarn;
-    rope.factor = positive<double>(fields, "factor", 1.0 * context_length / original_context);
-    rope.yarn = read_yarn(fields, rope.factor, original_context);
-  } else if (type == "llama3") {
-    rope.divisors = llama3_divisors(fields, rope.base, head_size, original_context);
-  } else if (type != "default") {
-    fields.complain(type_key, fmt::format("'{}' is not supported; use default, linear, llama3 or "
-                                          "yarn, or submit the model as an endpoint",
-                                          excerpt(type)));
+    rope.context_length = longest_context(context_length, rope.factor * rope.original_context);
+  } else if (rope.type == "yarn") {
+    read_yarn(fields, context_length, rope);
+  } else if (rope.type == "llama3") {
+    rope.divisors = llama3_divisors(fields, rope.base, head_size, rope.original_context);
+  } else if (rope.type == "longrope") {
+    read_longrope(fields, head_size, context_length, rope);
+  } else if (rope.type == "proportional") {
+    rope.divisors = proportional_divisors(fields, share, head_size);
+  } else if (rope.type != "default" && rope.type != "dynamic") {
+    // Dynamic scaling only begins past the stated length, which is where the context ends.
+    fields.complain(
+        type_key, fmt::format("'{}' is not supported; use default, dynamic, linear, llama3, "
+                              "longrope, proportional or yarn, or submit the model as an endpoint",
+                              excerpt(rope.type)));
   }
   return rope;
 }
@@ -120,16 +182,16 @@ Rotary make_rotary(const RopeSettings& settings, int head_size, Rotary::Pairs pa
   Rotary rotary{.pairs = pairs};
   for (int pair = 0; pair < head_size / 2; ++pair) {
     double frequency = plain_frequency(settings.base, pair, head_size);
-    if (!settings.divisors.empty()) frequency /= settings.divisors.at(pair);
+    const float divisor = settings.divisors.empty() ? 1 : settings.divisors.at(pair);
+    frequency = divisor == kUnrotated ? 0 : frequency / divisor;
     if (settings.scaling != RopeSettings::Scaling::None) {
       const double share = is_yarn ? yarn_share(settings, pair, head_size) : 1;
       frequency *= 1 - share + share / settings.factor;
     }
     rotary.frequencies.push_back(static_cast<float>(frequency));
   }
-  if (is_yarn) {
-    rotary.magnitude = static_cast<float>(yarn_magnitude(settings.factor) * settings.yarn.gain);
-  }
+  const double usual = is_yarn ? yarn_magnitude(settings.factor) : 1;
+  rotary.magnitude = static_cast<float>(usual * settings.gain);
   return rotary;
 }
 

@@ -13,7 +13,8 @@
 #include "base/rounding.h"
 #include "model/weights/tensor.h"
 
-// The GGUF container, version 3. Its metadata is held as a flat JSON object.
+// The GGUF container, version 3. Its metadata is held as a flat JSON object. Experts' matrices are
+// stacked in the file alone, as expert_stacks.h describes.
 namespace paddock::weights {
 
 inline constexpr uint32_t kGgufMagic = 0x46554747;  // "GGUF"
@@ -57,7 +58,7 @@ GgufHeader read_gguf_header(const File& file);
 class GgufWriter {
  public:
   // A whole number is written as a u32 (an i64 if it must), or in a list as an i32, and any other
-  // number as an f32.
+  // number as an f32. The experts of one stack must be alike, and all be there.
   GgufWriter(const Path& path, const Json& metadata, std::span<const TensorInfo> tensors);
 
   // Several threads may write at once.

@@ -7,9 +7,11 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/json/json_values.h"
 #include "base/strings.h"
 #include "model/weights/config/architecture_check.h"
 #include "model/weights/config/architecture_fields.h"
+#include "model/weights/gguf/gguf_parts.h"
 
 namespace paddock::weights {
 namespace {
@@ -23,29 +25,33 @@ const char* epsilon_key(Norm norm) {
 void describe_rope(const RopeSettings& rope, int head_size, Json& standard, Json& own) {
   standard["rope.dimension_count"] = head_size;
   standard["rope.freq_base"] = rope.base;
+  if (rope.gain != 1) standard["rope.scaling.attn_factor"] = rope.gain;
   if (rope.scaling == RopeSettings::Scaling::None) return;
   const bool is_yarn = rope.scaling == RopeSettings::Scaling::Yarn;
   standard["rope.scaling.type"] = is_yarn ? "yarn" : "linear";
   standard["rope.scaling.factor"] = rope.factor;
   if (!is_yarn) return;
-  standard["rope.scaling.original_context_length"] = rope.yarn.original_context;
+  standard["rope.scaling.original_context_length"] = rope.original_context;
   standard["rope.scaling.yarn_beta_fast"] = rope.yarn.beta_fast;
   standard["rope.scaling.yarn_beta_slow"] = rope.yarn.beta_slow;
-  standard["rope.scaling.attn_factor"] = rope.yarn.gain;
+  standard["rope.scaling.attn_factor"] = rope.gain;
   own["yarn_truncate"] = rope.yarn.truncate;
 }
 
 RopeSettings read_rope(FieldReader& standard, FieldReader& own, const Architecture& model) {
-  RopeSettings rope{.yarn = {.original_context = model.context_length}};
+  RopeSettings rope{.original_context = model.context_length};
   if (read_size(standard, "rope.dimension_count", kMaxWidth, model.head_size) != model.head_size) {
     standard.complain("rope.dimension_count", "must be the head size");
   }
   standard.read("rope.freq_base", rope.base);
   standard.read("rope.scaling.factor", rope.factor);
-  standard.read("rope.scaling.original_context_length", rope.yarn.original_context);
+  standard.read("rope.scaling.original_context_length", rope.original_context);
   standard.read("rope.scaling.yarn_beta_fast", rope.yarn.beta_fast);
   standard.read("rope.scaling.yarn_beta_slow", rope.yarn.beta_slow);
-  standard.read("rope.scaling.attn_factor", rope.yarn.gain);
+  standard.read("rope.scaling.attn_factor", rope.gain);
+  double weight_of_all = 0;  // as llama.cpp's converter gives YaRN's mscale_all_dim
+  standard.read("rope.scaling.yarn_log_multiplier", weight_of_all);
+  rope.gain /= yarn_magnitude(rope.factor, weight_of_all);
   own.read("yarn_truncate", rope.yarn.truncate);
 
   std::string type = "linear";
@@ -63,15 +69,10 @@ RopeSettings read_rope(FieldReader& standard, FieldReader& own, const Architectu
 void read_sizes(FieldReader& standard, Architecture& model) {
   model.layers = read_size(standard, "block_count", kMaxLayers);
   model.hidden_size = read_size(standard, "embedding_length", kMaxWidth);
-  model.feed_forward_size = read_size(standard, "feed_forward_length", kMaxWidth);
   model.heads = read_size(standard, "attention.head_count", kMaxWidth);
-  model.kv_heads = read_size(standard, "attention.head_count_kv", kMaxWidth, model.heads);
   model.head_size = read_size(standard, "attention.key_length", kMaxWidth,
                               std::max(model.hidden_size / model.heads, 1));
   model.context_length = read_size(standard, "context_length", kMaxContext);
-  if (model.heads % model.kv_heads != 0) {
-    standard.complain("attention.head_count_kv", "must divide the number of heads");
-  }
 }
 
 std::vector<int> read_windows(FieldReader& own, size_t layers) {
@@ -118,7 +119,11 @@ Json describe_architecture(const ModelConfig& config) {
                 {epsilon_key(model.norm), model.norm_epsilon}};
   Json own{{"activation", to_string(model.activation)}};
   if (config.family->rotary) describe_rope(config.rope, model.head_size, standard, own);
-  if (!model.sliding_windows.empty()) own["sliding_windows"] = model.sliding_windows;
+  if (!model.sliding_windows.empty() && !model.local_attention) {
+    own["sliding_windows"] = model.sliding_windows;
+  }
+  describe_parts(config, standard, own);
+  if (const auto part = find_own_part(config)) own["own_part"] = *part;
   if (!model.is_decoder) standard["attention.causal"] = false;
   if (config.is_classifier) {
     standard["classifier.output_labels"] = model.labels;
@@ -153,6 +158,7 @@ Architecture read_architecture(const Json& metadata, std::vector<float> rope_div
 
   Architecture model = outline_of(*family);
   read_sizes(standard, model);
+  if (family->complete != nullptr) family->complete(model);
   double epsilon = 0;
   standard.require(epsilon_key(model.norm), epsilon);
   model.norm_epsilon = static_cast<float>(epsilon);
@@ -160,6 +166,7 @@ Architecture read_architecture(const Json& metadata, std::vector<float> rope_div
   read_activation(own, "activation", model.activation);
   read_activation(own, "pooler_activation", model.pooler_activation);
   model.sliding_windows = read_windows(own, model.layers);
+  read_parts(standard, own, *family, model);
   check_architecture(model, problems);
   problems.raise(source);
   if (!family->rotary) return model;
@@ -183,13 +190,15 @@ std::optional<std::string> find_own_setting(const Json& metadata) {
   if (const std::string used = metadata.value("paddock.activation", usual); used != usual) {
     return fmt::format("its activation is {}, not {}", used, usual);
   }
-  if (!family.rotary) return std::nullopt;
-  const RopeSettings::Yarn plain;
+  if (const std::string part = text_member(metadata, "paddock.own_part"); !part.empty()) {
+    return excerpt(part, 120);
+  }
   const Json standard = section_of(metadata, name);
+  if (!family.rotary || member(standard, "rope.scaling.type") != "yarn") return std::nullopt;
+  const RopeSettings::Yarn plain;
   if (!metadata.value("paddock.yarn_truncate", plain.truncate) ||
       standard.value("rope.scaling.yarn_beta_fast", plain.beta_fast) != plain.beta_fast ||
-      standard.value("rope.scaling.yarn_beta_slow", plain.beta_slow) != plain.beta_slow ||
-      standard.value("rope.scaling.attn_factor", plain.gain) != plain.gain) {
+      standard.value("rope.scaling.yarn_beta_slow", plain.beta_slow) != plain.beta_slow) {
     return "its YaRN scaling is tuned";
   }
   return std::nullopt;

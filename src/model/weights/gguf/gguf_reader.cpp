@@ -7,13 +7,16 @@
 #include "base/error.h"
 #include "base/os/mapped_region.h"
 #include "base/strings.h"
+#include "model/weights/gguf/expert_stacks.h"
 #include "model/weights/gguf/gguf.h"
 
 namespace paddock::weights {
 namespace {
 
 constexpr uint64_t kMaxKeptList = 16384;
-constexpr uint64_t kMaxEntries = 65536;  // of metadata, and of tensors
+constexpr size_t kMaxName = 64;             // of a tensor
+constexpr uint64_t kMaxEntries = 65536;     // of metadata, and of tensors
+constexpr uint64_t kMaxMatrices = 1 << 18;  // with each expert's counted
 constexpr uint64_t kMaxSide = uint64_t{1} << 28U;
 
 constexpr std::array kRunnableTypes{WeightType::F32, WeightType::F16, WeightType::Bf16,
@@ -42,12 +45,7 @@ class HeaderReader {
       Json value = type == GgufType::Array ? next_list() : next_scalar(type);
       if (!value.is_null()) header.metadata[key] = std::move(value);
     }
-    for (uint64_t i = 0; i < tensors; ++i) {
-      const GgufHeader::Entry entry = next_tensor();
-      if (!header.tensors.emplace(entry.info.name, entry).second) {
-        refuse(fmt::format("it has tensor {} twice", excerpt(entry.info.name)));
-      }
-    }
+    for (uint64_t i = 0; i < tensors; ++i) add_next_tensor(header);
     place_tensors(header);
     return header;
   }
@@ -106,12 +104,18 @@ class HeaderReader {
     return list;
   }
 
-  GgufHeader::Entry next_tensor() {
+  void add_next_tensor(GgufHeader& header) {
     TensorInfo info{.name = std::string(next_text())};
+    if (info.name.size() > kMaxName || place_in_stack(info.name)) {
+      refuse(fmt::format("tensor {} has a name that GGUF does not allow", excerpt(info.name)));
+    }
+    const bool is_stacked = is_stack(info.name);
     const auto sides = next<uint32_t>();
-    if (sides == 1 || sides == 2) {
+    uint64_t matrices = 1;
+    if (is_stacked ? sides == 3 : sides == 1 || sides == 2) {
       info.columns = next<uint64_t>();
-      info.rows = sides == 2 ? next<uint64_t>() : 1;
+      info.rows = sides > 1 ? next<uint64_t>() : 1;
+      if (is_stacked) matrices = next<uint64_t>();
     }
     if (std::min(info.rows, info.columns) == 0 || std::max(info.rows, info.columns) > kMaxSide) {
       refuse(fmt::format("tensor {} is neither a vector nor a matrix", excerpt(info.name)));
@@ -126,7 +130,15 @@ class HeaderReader {
     if (kernels::is_quantized(info.type) && info.columns % kernels::kBlockSize != 0) {
       refuse(fmt::format("the rows of tensor {} are not whole blocks", excerpt(info.name)));
     }
-    return {info, next<uint64_t>()};
+    const auto offset = next<uint64_t>();
+    if (matrices > kMaxMatrices - header.tensors.size()) refuse("it has too many experts");
+    for (uint64_t index = 0; index < matrices; ++index) {
+      GgufHeader::Entry entry{info, offset + index * info.bytes()};
+      if (is_stacked) entry.info.name = tensor_at({info.name, index});
+      if (!header.tensors.emplace(entry.info.name, entry).second) {
+        refuse(fmt::format("it has tensor {} twice", excerpt(info.name)));
+      }
+    }
   }
 
   // Makes the offsets absolute.

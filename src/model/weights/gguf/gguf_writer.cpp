@@ -1,7 +1,10 @@
+#include <algorithm>
 #include <string_view>
 #include <type_traits>
 #include <utility>
+#include <vector>
 
+#include "model/weights/gguf/expert_stacks.h"
 #include "model/weights/gguf/gguf.h"
 
 namespace paddock::weights {
@@ -41,14 +44,36 @@ void put_value(std::string& bytes, GgufType type, const Json& value) {
   for (const Json& item : value) put_value(bytes, item_type, item);
 }
 
+struct FileTensor {
+  TensorInfo info;
+  size_t experts = 0;  // of a stack, whose `info` has the shape of one of them
+};
+
+std::vector<FileTensor> stack_experts(std::span<const TensorInfo> tensors) {
+  std::vector<FileTensor> stored;
+  std::map<std::string, size_t> stacks;  // where each is in `stored`
+  for (const TensorInfo& tensor : tensors) {
+    const std::optional<StackPlace> place = place_in_stack(tensor.name);
+    if (!place) {
+      stored.push_back({tensor});
+      continue;
+    }
+    const auto [stack, is_new] = stacks.try_emplace(place->stack, stored.size());
+    if (is_new) stored.push_back({{place->stack, tensor.type, tensor.rows, tensor.columns}});
+    ++stored[stack->second].experts;
+  }
+  return stored;
+}
+
 }  // namespace
 
 GgufWriter::GgufWriter(const Path& path, const Json& metadata, std::span<const TensorInfo> tensors)
     : file_(path, File::Mode::Replace) {
+  const std::vector<FileTensor> stored = stack_experts(tensors);
   std::string header;
   put(header, kGgufMagic);
   put(header, kGgufVersion);
-  put<uint64_t>(header, tensors.size());
+  put<uint64_t>(header, stored.size());
   put<uint64_t>(header, metadata.size());
   for (const auto& [key, value] : metadata.get_ref<const Json::object_t&>()) {
     const GgufType type = type_of(value, GgufType::U32);
@@ -58,15 +83,20 @@ GgufWriter::GgufWriter(const Path& path, const Json& metadata, std::span<const T
   }
 
   uint64_t end = 0;
-  for (const TensorInfo& tensor : tensors) {
+  for (const auto& [tensor, experts] : stored) {
+    std::vector<uint64_t> sides{tensor.columns};
+    if (tensor.rows > 1 || experts > 0) sides.push_back(tensor.rows);
+    if (experts > 0) sides.push_back(experts);
     put_text(header, tensor.name);
-    put<uint32_t>(header, tensor.rows > 1 ? 2 : 1);
-    put<uint64_t>(header, tensor.columns);
-    if (tensor.rows > 1) put<uint64_t>(header, tensor.rows);
+    put<uint32_t>(header, sides.size());
+    for (const uint64_t side : sides) put(header, side);
     put(header, tensor.type);
     put(header, end);
     offsets_[tensor.name] = end;
-    end = aligned(end + tensor.bytes());
+    for (size_t expert = 0; expert < experts; ++expert) {
+      offsets_[tensor_at({tensor.name, expert})] = end + expert * tensor.bytes();
+    }
+    end = aligned(end + std::max<size_t>(experts, 1) * tensor.bytes());
   }
   data_start_ = aligned(header.size());
   file_.append(header);
