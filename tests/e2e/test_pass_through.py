@@ -108,7 +108,7 @@ def test_a_reward_model_passes_through_but_no_judge(paddock, tmp_path):
     assert "unsupported architecture" in refusal(paddock, model, "--expect=judge")
 
 
-@pytest.mark.parametrize("config", [UNKNOWN, GPTQ])
+@pytest.mark.parametrize("config", [UNKNOWN, {"quantization_config": {"quant_method": "hqq"}}])
 def test_other_engines_name_vllm_and_no_adapter_is_merged(paddock, tmp_path, config):
     model = write_model(tmp_path / "model", config=config)
     assert "--engine vllm" in paddock.refusal("quantize", model, "--dry-run")

@@ -164,7 +164,7 @@ def test_weights_in_another_format_are_refused_before_any_download(paddock, mode
 @pytest.mark.parametrize(
     ("settings", "complaint"),
     [
-        ({"quantization_config": {"quant_method": "gptq"}}, "already quantized (gptq)"),
+        ({"quantization_config": {"quant_method": "aqlm"}}, "already quantized (aqlm)"),
         ({"model_type": "mamba", "architectures": ["MambaForCausalLM"]}, "as an endpoint"),
         ({"model_type": "Llama"}, "LlamaForCausalLM (model_type 'Llama')"),
         ({"rope_scaling": {"type": "longrope"}}, "'longrope' is not supported"),

@@ -46,7 +46,7 @@ void model_config(std::string_view bytes) {
   }
 
   weights::AdapterConfig adapter;
-  if (!passes([&] { adapter = weights::read_lora_config(json); })) return;
+  if (!passes([&] { adapter = weights::read_adapter_config(json); })) return;
   passes([&] { expect(std::isfinite(adapter.scale("model.layers.0.self_attn.q_proj", 8))); });
 }
 

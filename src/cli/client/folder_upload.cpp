@@ -9,6 +9,7 @@
 #include "base/net/url.h"
 #include "base/strings.h"
 #include "cli/views/progress_display.h"
+#include "storage/hub/subfolders.h"
 
 namespace paddock::cli {
 namespace {
@@ -19,6 +20,7 @@ bool is_wanted(const Path& file) {
   if (name.ends_with(".safetensors")) {
     const bool repeats_shards = name.starts_with("consolidated") &&
                                 exists(file.parent_path() / "model.safetensors.index.json");
+    if (repeats_shards) log::warning("the weights are read from the shards, and not from {}", name);
     return !repeats_shards;
   }
   return name.ends_with(".json") || name.ends_with(".jinja") || name == "merges.txt" ||
@@ -32,6 +34,12 @@ std::vector<Path> wanted_files(const Path& folder) {
     if (entry.is_regular_file() && is_wanted(entry.path())) files.push_back(entry.path());
   }
   if (error) fail_on_file("list", folder, error.value());
+  if (const auto subfolders = hub::model_subfolders(folder); !subfolders.empty()) {
+    if (!std::ranges::contains(files, ".safetensors", &Path::extension)) {
+      hub::refuse_subfolders(folder.string(), subfolders);
+    }
+    log::warning("{}", hub::warn_of_subfolders(subfolders));
+  }
   if (files.empty()) {
     fail(ErrorKind::Invalid, "{} holds no model; expected config.json and .safetensors files",
          folder.string());

@@ -95,12 +95,13 @@ class Converter {
                         .quantizer_version = quantize::kQuantizerVersion,
                         .calibration_sha256 = calibrates() ? calibration_sha256() : "",
                         .fix_mistral_regex = options.tokenizer.options.fix_mistral_regex,
-                        .container = choose_container(options_, files_)};
+                        .container = choose_container(options_, files_),
+                        .has_adapter_beside = files_.has_adapter_beside()};
     const std::vector<std::string> vllm_warnings =
         is_gguf() ? std::vector<std::string>() : prepare_settings_for_vllm();
     listener_(plan());
     for (const std::string& warning : vllm_warnings) warn(warning);
-    for (const std::string& warning : files_.warnings()) warn(warning);
+    for (const std::string& warning : files_.take_warnings()) warn(warning);
     for (const std::string& warning : model_tokenizer_.warnings()) warn(warning);
     for (const std::string& warning : tokenizer_.warnings()) warn(warning);
   }
@@ -142,6 +143,11 @@ class Converter {
     const bool is_quantized = staging.restore_checkpoint(first_file, plan().key);
     check_room(is_quantized);
     const weights::Checkpoint checkpoint = files_.fetch_weights(fetch_progress(), pool_.size());
+    for (const std::string& warning : files_.take_warnings()) warn(warning);
+    if (checkpoint.has_added_bias() && !is_gguf()) {
+      fail(ErrorKind::Invalid,
+           "the adapter's lora_bias adds biases that vLLM has no place for; use --engine native");
+    }
     keep_source();
     describe(checkpoint);
     const SampleWriter samples(tokenizer_, folder_, checkpoint.architecture());
@@ -173,9 +179,10 @@ class Converter {
   }
 
   void pass_through() {
-    const auto [bytes, missing_bytes] = files_.weight_bytes();
-    require({.download = missing_bytes, .artifact = bytes});
-    const std::vector<Path> sources = files_.fetch_weight_files(fetch_progress());
+    const ModelFiles::WeightBytes bytes = files_.weight_bytes();
+    require({.download = bytes.missing, .artifact = bytes.total});
+    const std::vector<Path> sources = files_.fetch_passed_files(fetch_progress());
+    for (const std::string& warning : files_.take_warnings()) warn(warning);
     keep_source();
     const Json config = read_json_file(folder_ / artifacts::kConfigFile);
     manifest_.model.parameters = count_parameters(sources, config);
@@ -185,7 +192,7 @@ class Converter {
       report(JobStage::Quantize, static_cast<uint64_t>(share * parameters),
              manifest_.model.parameters);
     });
-    manifest_.weight_bytes = bytes;
+    manifest_.weight_bytes = bytes.total;
     manifest_.why_no_loss =
         "the weights pass through as they are, since " + files_.why_passed_through().value_or("");
   }
@@ -222,9 +229,9 @@ class Converter {
   }
 
   void check_room(bool is_quantized) const {
-    const auto [source_bytes, missing_bytes] = files_.weight_bytes();
-    Needs needs = estimate_needs(files_.config().architecture, options_.profile, source_bytes,
-                                 missing_bytes, manifest_.recipe.container);
+    const ModelFiles::WeightBytes bytes = files_.weight_bytes();
+    Needs needs = estimate_needs(files_.config().architecture, options_.profile, bytes.unpacked,
+                                 bytes.missing, manifest_.recipe.container);
     if (is_quantized) (needs.scratch != 0 ? needs.scratch : needs.artifact) = 0;
     require(needs);
   }

@@ -8,7 +8,10 @@
 
 #include "base/encoding/text_file.h"
 #include "base/error.h"
+#include "base/strings.h"
 #include "jobs/convert/head_files.h"
+#include "jobs/convert/saved/other_models.h"
+#include "jobs/convert/saved/quantization_files.h"
 #include "jobs/convert/tokenizer/tokenizer_copies.h"
 #include "jobs/convert/vllm/pass_through.h"
 #include "jobs/convert/weight_files.h"
@@ -41,23 +44,22 @@ Json fetch_config(hub::Snapshot& snapshot) {
   return json;
 }
 
-weights::ModelConfig read_config(hub::Snapshot& snapshot, weights::Use use,
-                                 bool passes_through = false) {
-  const Json json = fetch_config(snapshot);
-  try {
-    return passes_through ? identify_passed_model(json) : weights::read_model_config(json, use);
-  } catch (const Error& error) {
-    fail(error.kind(), "{}: {}", to_string(snapshot.source()), error.what());
-  }
-}
-
-void require_mergeable(hub::Snapshot& base) {
-  const std::optional<std::string> why = weights::why_not_convertible(fetch_config(base));
-  if (!why) return;
+[[noreturn]] void refuse_to_merge(const hub::Snapshot& base, std::string_view why) {
   fail(ErrorKind::Invalid,
        "no adapter can be merged into {}, as {}; merge it with peft's merge_and_unload(), and give "
        "the result to vLLM with --engine vllm",
-       to_string(base.source()), *why);
+       to_string(base.source()), why);
+}
+
+void require_mergeable(hub::Snapshot& base) {
+  Json config = fetch_config(base);
+  try {
+    take_quantization(base, config);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::Invalid) throw;
+    refuse_to_merge(base, split(error.what(), ';').front());
+  }
+  if (const auto why = weights::why_not_convertible(config)) refuse_to_merge(base, *why);
 }
 
 void copy_text_file(hub::Snapshot& snapshot, std::string_view name, const Path& folder) {
@@ -86,24 +88,32 @@ ModelFiles::ModelFiles(const hub::ModelSource& model, const BaseChoice& base,
       return;
     }
     checkpoint_ = std::move(named);
-    weight_files_ = find_weight_files(*checkpoint_);
+    if (checkpoint_->find(kAdapterConfig) != nullptr) {
+      if (checkpoint_->find(kAdapterWeights) != nullptr) {
+        check_adapter_file(*checkpoint_);
+        beside_.emplace(*checkpoint_);
+      } else {
+        warnings_.push_back(fmt::format("there is an {} but no {}, so no adapter is merged",
+                                        kAdapterConfig, kAdapterWeights));
+      }
+    }
+    open_weights();
     if (unconvertible == Unconvertible::PassThrough) {
       why_passed_through_ = weights::why_not_convertible(fetch_config(*checkpoint_));
     }
-    config_ = read_config(*checkpoint_, use, why_passed_through_.has_value());
+    open_config(beside_ && beside_->adds_classifier() ? weights::Use::WithAddedClassifier : use);
     return;
   }
 
   adapter_ = std::move(named);
-  lora_ = weights::read_lora_config(read_json_file(adapter_->fetch(kAdapterConfig)));
+  adapter_config_ = weights::read_adapter_config(read_json_file(adapter_->fetch(kAdapterConfig)));
   check_adapter_file(*adapter_);
   try {
     checkpoint_.emplace(base.given ? *base.given : base_of_adapter(base.trusts_adapter), settings,
                         stop);
-    weight_files_ = find_weight_files(*checkpoint_);
+    open_weights();
     require_mergeable(*checkpoint_);
-    config_ =
-        read_config(*checkpoint_, lora_.adds_classifier ? weights::Use::WithAddedClassifier : use);
+    open_config(adapter_config_.adds_classifier ? weights::Use::WithAddedClassifier : use);
   } catch (const Error& error) {
     if (is_retryable(error.kind())) throw;
     fail(error.kind(), "the base of adapter {} cannot be used (--base names another): {}",
@@ -111,23 +121,53 @@ ModelFiles::ModelFiles(const hub::ModelSource& model, const BaseChoice& base,
   }
 }
 
+void ModelFiles::open_weights() {
+  weight_files_ = find_weight_files(*checkpoint_);
+  rival_shards_ = find_rival_shards(*checkpoint_);
+  std::vector<std::string> read = weight_files_;
+  read.append_range(rival_shards_);
+  const bool is_own_base = adapter_ && adapter_->folder() == checkpoint_->folder();
+  if (beside_ || is_own_base) read.emplace_back(kAdapterWeights);
+  if (adapter_ && !is_own_base) {
+    warnings_.append_range(
+        warn_of_other_models(*adapter_, std::array{std::string(kAdapterWeights)}));
+  }
+  // A head's backbone was chosen when it was trained.
+  if (!head_) warnings_.append_range(warn_of_other_models(*checkpoint_, read));
+}
+
+void ModelFiles::open_config(weights::Use use) {
+  Json json = fetch_config(*checkpoint_);
+  try {
+    if (why_passed_through_) {
+      config_ = identify_passed_model(json);
+      return;
+    }
+    quantization_ = take_quantization(*checkpoint_, json);
+    weights::replicate_layers(adapter_config_, json);
+    config_ = weights::read_model_config(json, use);
+  } catch (const Error& error) {
+    fail(error.kind(), "{}: {}", to_string(checkpoint_->source()), error.what());
+  }
+}
+
 void ModelFiles::open_backbone(const hub::Settings& settings, const std::stop_token& stop) try {
   checkpoint_.emplace(backbone_of(*head_, *head_files_), settings, stop);
-  weight_files_ = find_weight_files(*checkpoint_);
-  config_ = read_config(*checkpoint_, weights::Use::AsBackbone);
+  open_weights();
+  open_config(weights::Use::AsBackbone);
 } catch (const Error& error) {
   fail(error.kind(), "the backbone of the head '{}' cannot be used: {}", head_files_->source().repo,
        error.what());
 }
 
 hub::ModelSource ModelFiles::base_of_adapter(bool is_trusted) {
-  const std::string& name = lora_.base_model;
+  const std::string& name = adapter_config_.base_model;
   if (name.empty()) fail(ErrorKind::Invalid, "{} names none", kAdapterConfig);
 
   hub::ModelSource base =
       is_trusted && adapter_->source().is_folder() ? hub::parse_model(name) : hub::parse_repo(name);
   if (base.is_folder()) return base;
-  if (!lora_.base_revision.empty()) base.revision = lora_.base_revision;
+  if (!adapter_config_.base_revision.empty()) base.revision = adapter_config_.base_revision;
 
   const auto* ending = std::ranges::find_if(
       kFourBitEndings, [&](std::string_view each) { return base.repo.ends_with(each); });
@@ -193,6 +233,10 @@ ModelFiles::WeightBytes ModelFiles::weight_bytes() const {
   };
   if (adapter_) count(*adapter_, kAdapterWeights);
   for (const std::string& name : weight_files_) count(*checkpoint_, name);
+  bytes.unpacked = bytes.total / quantization_.fewest_bits() * 16;
+  for (const std::string& name : files_to_compare()) {
+    bytes.missing += checkpoint_->bytes_to_fetch(*checkpoint_->find(name));
+  }
   return bytes;
 }
 
@@ -204,9 +248,45 @@ std::vector<const hub::Snapshot*> ModelFiles::snapshots() const {
 
 weights::Checkpoint ModelFiles::fetch_weights(const hub::Progress& progress, int threads) {
   const std::vector<Path> files = fetch_weight_files(progress);
-  std::optional<weights::Adapter> adapter;
-  if (adapter_) adapter = {lora_, adapter_->fetched().at(std::string(kAdapterWeights)), threads};
-  return {config_, files, adapter};
+  weights::Checkpoint checkpoint(config_, files, choose_adapter(files, threads), quantization_);
+  if (checkpoint.is_dequantized()) {
+    warnings_.push_back(fmt::format(
+        "the weights were already quantized ({}), so the measured loss is against those and leaves "
+        "out what that cost; the model that they were made from would lose less",
+        quantization_.method));
+  }
+  return checkpoint;
+}
+
+std::vector<Path> ModelFiles::fetch_passed_files(const hub::Progress& progress) {
+  std::vector<Path> files = fetch_weight_files(progress);
+  if (choose_adapter(files, 1)) {
+    fail(ErrorKind::Invalid,
+         "{} holds weights that lack the adapter beside them, and vLLM would get them as they are, "
+         "since {}; name their folder with --base, or merge the adapter with peft's "
+         "merge_and_unload()",
+         to_string(checkpoint_->source()), why_passed_through_.value_or(""));
+  }
+  return files;
+}
+
+std::optional<weights::Adapter> ModelFiles::choose_adapter(std::span<const Path> files,
+                                                           int threads) {
+  const std::string name(kAdapterWeights);
+  if (adapter_) return weights::Adapter{adapter_config_, adapter_->fetched().at(name), threads};
+  if (!beside_) return {};
+  AdapterBeside::Choice choice =
+      beside_->choose(checkpoint_->fetched().at(name), files, quantization_,
+                      config_.family != nullptr && config_.family->stores_transposed, threads);
+  warnings_.push_back(std::move(choice.warning));
+  return std::move(choice.to_merge);
+}
+
+// They show what the checkpoint's folder means.
+std::vector<std::string> ModelFiles::files_to_compare() const {
+  std::vector<std::string> names = rival_shards_;
+  if (beside_) names.emplace_back(kAdapterWeights);
+  return names;
 }
 
 std::vector<Path> ModelFiles::fetch_weight_files(const hub::Progress& progress) {
@@ -224,6 +304,10 @@ std::vector<Path> ModelFiles::fetch_weight_files(const hub::Progress& progress) 
   std::vector<Path> files;
   files.reserve(weight_files_.size());
   for (const std::string& name : weight_files_) files.push_back(fetch(*checkpoint_, name));
+  for (const std::string& name : files_to_compare()) {
+    checkpoint_->fetch(name, [&](uint64_t, uint64_t) { progress(done, total); });
+  }
+  if (!rival_shards_.empty()) require_same_tensors(*checkpoint_, rival_shards_);
   return files;
 }
 

@@ -16,7 +16,9 @@ void require_kind(const ModelFiles& files, ModelKind expected, std::string_view 
   if (expected == ModelKind::Chat) {
     if (scores) refuse("scores text and cannot write any; give it as a reward model");
   } else if (expected == ModelKind::Backbone) {
-    if (files.base()) refuse("cannot be a backbone; name a whole model");
+    if (files.base() || files.has_adapter_beside()) {
+      refuse("cannot be a backbone; name a whole model, with no adapter beside it");
+    }
   } else if (!scores) {
     refuse(
         "has no head that scores text; use a ...ForSequenceClassification model, or fit a head "

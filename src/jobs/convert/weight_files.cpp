@@ -9,6 +9,7 @@
 #include "base/json/json.h"
 #include "base/strings.h"
 #include "model/weights/safetensors.h"
+#include "storage/hub/subfolders.h"
 
 namespace paddock::convert {
 namespace {
@@ -60,6 +61,16 @@ void check_is_no_pointer(hub::Snapshot& snapshot, const hub::ModelFile& file) {
   if (file.size <= kMaxLfsPointer) weights::refuse_lfs_pointer(snapshot.fetch(file.name));
 }
 
+// Saving a single file over shards removes them and leaves their index, which then means nothing.
+std::vector<std::string> shards_beside_single_file(hub::Snapshot& snapshot) {
+  if (snapshot.find(kSingleFile) == nullptr || snapshot.find(kShardIndex) == nullptr) return {};
+  std::vector<std::string> shards = shards_in(snapshot.fetch(kShardIndex));
+  const bool are_there = std::ranges::all_of(shards, [&](const std::string& name) {
+    return snapshot.find(name) != nullptr && snapshot.find(name)->holds_weights();
+  });
+  return are_there ? shards : std::vector<std::string>();
+}
+
 }  // namespace
 
 bool has_whole_weights(const hub::Snapshot& snapshot) {
@@ -67,9 +78,15 @@ bool has_whole_weights(const hub::Snapshot& snapshot) {
 }
 
 std::vector<std::string> find_weight_files(hub::Snapshot& snapshot) {
-  if (!has_whole_weights(snapshot)) refuse(snapshot, why_no_weights(snapshot));
+  if (!has_whole_weights(snapshot)) {
+    hub::refuse_subfolders(to_string(snapshot.source()), hub::model_subfolders(snapshot));
+    refuse(snapshot, why_no_weights(snapshot));
+  }
   std::vector<std::string> names{std::string(kSingleFile)};
-  if (snapshot.find(kSingleFile) == nullptr) names = shards_in(snapshot.fetch(kShardIndex));
+  if (snapshot.find(kSingleFile) == nullptr ||
+      std::ranges::contains(shards_beside_single_file(snapshot), kSingleFile)) {
+    names = shards_in(snapshot.fetch(kShardIndex));
+  }
   for (const std::string& name : names) {
     const hub::ModelFile* file = snapshot.find(name);
     if (file == nullptr) {
@@ -85,6 +102,12 @@ std::vector<std::string> find_weight_files(hub::Snapshot& snapshot) {
     check_is_no_pointer(snapshot, *file);
   }
   return names;
+}
+
+std::vector<std::string> find_rival_shards(hub::Snapshot& snapshot) {
+  std::vector<std::string> shards = shards_beside_single_file(snapshot);
+  if (std::ranges::contains(shards, kSingleFile)) shards.clear();
+  return shards;
 }
 
 void check_adapter_file(hub::Snapshot& snapshot) {

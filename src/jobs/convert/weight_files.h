@@ -20,7 +20,10 @@ bool has_whole_weights(const hub::Snapshot& snapshot);
 // if one is missing or is only a Git LFS pointer, or if the weights are in another format.
 std::vector<std::string> find_weight_files(hub::Snapshot& snapshot);
 
-// The same checks for kAdapterWeights.
+// The shards of an index that lies beside the single file, if all of them are there too.
+std::vector<std::string> find_rival_shards(hub::Snapshot& snapshot);
+
+// The checks of find_weight_files, for kAdapterWeights.
 void check_adapter_file(hub::Snapshot& snapshot);
 
 }  // namespace paddock::convert

@@ -67,6 +67,7 @@ Recipe read_recipe(FieldReader fields) {
   if (fields.find("tokenizer") != nullptr) {
     recipe.tokenizer = read_source(fields.nested("tokenizer"));
   }
+  fields.read("has_adapter_beside", recipe.has_adapter_beside);
   fields.require("profile", recipe.profile);
   fields.require("quantizer_version", recipe.quantizer_version);
   fields.require("calibration_sha256", recipe.calibration_sha256);
@@ -139,6 +140,7 @@ std::string reuse_key(const Recipe& recipe) {
                    recipe.quantizer_version, recipe.calibration_sha256, recipe.fix_mistral_regex});
   if (recipe.container != Container::Gguf) parts.push_back(kContainerNames.of(recipe.container));
   if (recipe.tokenizer) parts.push_back({{"tokenizer", recipe.tokenizer->revision}});
+  if (recipe.has_adapter_beside) parts.push_back("adapter beside");
   return sha256(dump_json(parts));
 }
 
@@ -158,6 +160,7 @@ Json to_json(const Manifest& manifest) {
                {"warnings", manifest.warnings},
                {"files", files}};
   if (const auto& named = manifest.recipe.tokenizer) json["recipe"]["tokenizer"] = json_of(*named);
+  if (manifest.recipe.has_adapter_beside) json["recipe"]["has_adapter_beside"] = true;
   if (manifest.recipe.container != Container::Gguf) {
     json["version"] = kManifestVersion;
     json["recipe"]["container"] = kContainerNames.of(manifest.recipe.container);

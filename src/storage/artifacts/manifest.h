@@ -46,6 +46,7 @@ struct Recipe {
   std::string calibration_sha256;  // of the calibration text; empty if none was used
   bool fix_mistral_regex = false;
   Container container = Container::Gguf;
+  bool has_adapter_beside = false;  // of the source's whole weights, and so perhaps merged
 
   bool operator==(const Recipe&) const = default;
 };

@@ -35,6 +35,8 @@ constexpr auto kUsualNames = std::to_array<std::string_view>({"adapter_config.js
                                                               "processor_config.json",
                                                               "pytorch_model.bin",
                                                               "pytorch_model.bin.index.json",
+                                                              "quant_config.json",
+                                                              "quantize_config.json",
                                                               "special_tokens_map.json",
                                                               "tekken.json",
                                                               "tokenizer.json",

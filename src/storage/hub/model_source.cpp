@@ -36,6 +36,12 @@ std::string name_in_url(std::string_view path) {
   const bool has_revision =
       parts.size() > 3 && !parts[3].empty() &&
       (parts[2] == "tree" || parts[2] == "blob" || parts[2] == "resolve" || parts[2] == "commit");
+  if (has_revision && parts[2] == "tree" && parts.size() > 4 && !parts[4].empty()) {
+    fail(ErrorKind::Invalid,
+         "that address is of the subfolder '{}', and only a repository's top level is read; give "
+         "{}, or download the subfolder and give that",
+         excerpt(parts[4]), excerpt(repo, 200));
+  }
   return has_revision ? repo + "@" + unescape_url_part(parts[3]) : repo;
 }
 

@@ -13,7 +13,7 @@ namespace {
 AdapterConfig lora_with(std::string_view settings) {
   Json json = {{"peft_type", "LORA"}, {"lora_alpha", 32}};
   json.update(Json::parse(settings));
-  return read_lora_config(json);
+  return read_adapter_config(json);
 }
 
 TEST(Adapter, TheScaleFollowsAlphaRankAndTheModule) {

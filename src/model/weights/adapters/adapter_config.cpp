@@ -179,7 +179,7 @@ float AdapterConfig::scale(std::string_view module, double own_rank) const {
                             (is_rank_stabilized ? std::sqrt(divisor) : divisor));
 }
 
-AdapterConfig read_lora_config(const Json& json) {
+AdapterConfig read_adapter_config(const Json& json) {
   Problems problems;
   FieldReader fields(json, problems);
   std::string kind;

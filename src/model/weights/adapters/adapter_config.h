@@ -43,7 +43,7 @@ struct AdapterConfig {
 };
 
 // Throws Invalid, naming the setting and the way out, for an adapter that Paddock cannot merge.
-AdapterConfig read_lora_config(const Json& json);
+AdapterConfig read_adapter_config(const Json& json);
 
 // Gives the base's config.json the layers that the adapter makes of its own.
 void replicate_layers(const AdapterConfig& adapter, Json& base_config);

@@ -1,7 +1,7 @@
 import { call } from "./api.js";
 import { element, find, findAll, on, sentence, slot, whileBusy } from "./dom.js";
 import { clearComplaints, fillForm, placeComplaints, readForm, showRefusal } from "./forms.js";
-import { uploadFolder } from "./upload.js";
+import { otherModels, uploadFolder } from "./upload.js";
 
 const form = find("#submission");
 const preview = find("#preview");
@@ -153,10 +153,12 @@ on("change", "#folder", async (input) => {
   fillForm(form, { model_repo: "", revision: "", upload: "" });
   changed();
   try {
-    const named = await uploadFolder([...input.files], tell, signal);
+    const chosen = [...input.files];
+    const named = await uploadFolder(chosen, tell, signal);
     if (signal.aborted) return;
     fillForm(form, named);
-    tell(`Sent ${named.model_repo}.`);
+    const others = otherModels(chosen);
+    tell(`Sent ${named.model_repo}${others ? `, without the weights in ${others}` : ""}.`);
     changed();
   } catch (error) {
     tell(sentence(error.message));

@@ -11,9 +11,22 @@ function modelFiles(chosen) {
   return files.filter((file) => !(hasShards && file.name.startsWith("consolidated")));
 }
 
+// What is not sent, and might be the model that was meant.
+export function otherModels(chosen) {
+  const sent = new Set(modelFiles(chosen));
+  const names = chosen
+    .filter((file) => !sent.has(file) && /^[^.].*\.safetensors$/.test(file.name))
+    .map((file) => file.webkitRelativePath.split("/")[1]);
+  return [...new Set(names)].sort().join(", ");
+}
+
 // Resolves to the fields that name the upload in a submission.
 export async function uploadFolder(chosen, onProgress, signal) {
   const files = modelFiles(chosen);
+  const others = otherModels(chosen);
+  if (others && !files.some((file) => file.name.endsWith(".safetensors"))) {
+    throw new Error(`that folder has models only in subfolders (${others}); choose one of them`);
+  }
   if (files.length === 0) {
     throw new Error("that folder holds no model; expected config.json and .safetensors files");
   }
