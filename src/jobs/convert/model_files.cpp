@@ -99,7 +99,9 @@ ModelFiles::ModelFiles(const hub::ModelSource& model, const BaseChoice& base,
     }
     open_weights();
     if (unconvertible == Unconvertible::PassThrough) {
-      why_passed_through_ = weights::why_not_convertible(fetch_config(*checkpoint_));
+      const Json config = fetch_config(*checkpoint_);
+      why_passed_through_ = weights::why_not_convertible(config);
+      if (!why_passed_through_) why_passed_through_ = weights::why_only_gguf(config);
     }
     open_config(beside_ && beside_->adds_classifier() ? weights::Use::WithAddedClassifier : use);
     return;

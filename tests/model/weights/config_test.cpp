@@ -85,7 +85,6 @@ TEST(ModelConfig, WhatTheEngineWouldRunWronglyIsRefused) {
   expect_refused(R"("model_type": "mamba")", "submit it as an endpoint");
   expect_refused(R"("architectures": ["LlamaForTokenClassification"])", "unsupported");
   expect_refused(R"("model_type": "bert", "architectures": ["BertForMaskedLM"])", "unsupported");
-  expect_refused(R"("quantization_config": {"quant_method": "awq"})", "already quantized (awq)");
 }
 
 TEST(ModelConfig, NumbersThatWouldOverflowAreRefusedBeforeAnyWork) {

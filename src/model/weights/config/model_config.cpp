@@ -60,15 +60,6 @@ std::optional<std::string> why_quantized(const Json& json) {
                      method.empty() ? "unknown method" : excerpt(method));
 }
 
-void refuse_quantized(const Json& json) {
-  const std::optional<std::string> why = why_quantized(json);
-  if (!why) return;
-  fail(ErrorKind::Invalid,
-       "{}; use the model that they were made from, give a chat or reward model to vLLM as it is "
-       "with --engine vllm, or submit a server that runs them as an endpoint",
-       *why);
-}
-
 ModelConfig identify(const Json& json, Use use) {
   Problems problems;
   FieldReader fields(json, problems);
@@ -77,7 +68,6 @@ ModelConfig identify(const Json& json, Use use) {
   fields.require("model_type", model_type);
   fields.read("architectures", classes);
   problems.raise("config.json");
-  refuse_quantized(json);
 
   ModelConfig config{.family = family_of(json),
                      .class_name = classes.empty() ? model_type : classes.front()};

@@ -38,8 +38,8 @@ enum class Use {
   AsBackbone,           // only its hidden states are wanted, so an encoder needs no head
 };
 
-// Throws Invalid, with the way out, for a model that Paddock cannot run or that is quantized
-// already, and lists all faulty settings together.
+// Throws Invalid, with the way out, for a model that Paddock cannot run, and lists all faulty
+// settings together.
 ModelConfig read_model_config(const Json& json, Use use = Use::AsSaved);
 
 // The language model's settings, over the family's defaults.
@@ -48,7 +48,7 @@ Json text_settings(const Json& json, const Family& family);
 // Null unless the weights are quantized already.
 const Json& quantization_settings(const Json& json);
 
-// Why a model can only be left as it is, such as "its weights are already quantized (awq)". Nothing
+// Why vLLM gets a model as it is, such as "its weights are already quantized (awq)". Nothing
 // for one of a family that Paddock has, with weights that are not quantized.
 std::optional<std::string> why_not_convertible(const Json& json);
 
