@@ -14,6 +14,7 @@ from tests.support import vllm
 from tests.support.cluster_fixtures import QUICK, SETTINGS, UNMEASURED
 from tests.support.installation import CHART, OURS, RELEASE, TIMEOUT, Installation
 from tests.support.local_pod import IMAGE
+from tests.support.other_tokenizer_files import without_tokenizer
 from tests.support.paddock import PROGRAM, wait_until
 from tests.support.processes import command_line, descendants, is_running
 from tests.support.real_models import CHAT_MODEL
@@ -258,6 +259,14 @@ def test_an_endpoints_worker_gets_its_tokenizer_from_the_bucket(site, paddock, t
     assert site.chat(model, server=1).is_success
     worker = site.kubelet.pods(site.namespace, "worker")[-1]
     assert any(word.startswith(site.artifacts) for word in worker.arguments)
+
+
+def test_a_job_fetches_the_tokenizer_that_a_submission_names(site, tmp_path):
+    bare = without_tokenizer(write_model(tmp_path / "bare", seed=5))
+    model = site.submit(bare, *QUICK, "--tokenizer", "test/chat")
+    assert list(site.settle(model)["submission"]["pins"]) == ["test/chat"]
+    assert "--tokenizer=" in site.run("manifest", model)
+    assert site.chat(model).json()["model_input"].startswith("<|im_start|>")
 
 
 def test_a_job_makes_the_built_in_ranker_that_default_means(

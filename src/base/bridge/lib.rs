@@ -5,6 +5,7 @@ mod csv;
 mod encoding;
 mod json_grammar;
 mod loose_json;
+mod sentencepiece;
 mod tokenizer;
 
 use std::panic::{self, AssertUnwindSafe};

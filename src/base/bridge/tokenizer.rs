@@ -1,7 +1,7 @@
 use serde_json::{Value, from_str, json};
 use tokenizers::{
-    AddedToken, Encoding, Model, NormalizerWrapper, OffsetType, PreTokenizer, PreTokenizerWrapper,
-    Token, Tokenizer,
+    AddedToken, Encoding, Model, ModelWrapper, NormalizerWrapper, OffsetType, PreTokenizer,
+    PreTokenizerWrapper, Token, Tokenizer,
 };
 
 use crate::{Outcome, Result, Text, attempt};
@@ -87,6 +87,28 @@ extern "C" fn paddock_tokenizer_has(tokenizer: &Tokenizer, piece: Text) -> bool 
         .is_ok_and(|piece| tokenizer.token_to_id(piece).is_some())
 }
 
+/// A Unigram model finds any token of its vocabulary in plain text, even "</s>" or "<0x41>".
+fn tokenize_as_text(tokenizer: &Tokenizer, text: &str) -> Result<Vec<Token>> {
+    let model = tokenizer.get_model();
+    let found = model.tokenize(text)?;
+    if !matches!(model, ModelWrapper::Unigram(_)) {
+        return Ok(found);
+    }
+    let added = tokenizer.get_added_vocabulary();
+    let mut tokens = Vec::new();
+    for token in found {
+        let typed = &text[token.offsets.0..token.offsets.1];
+        if typed == token.value && (added.is_special_token(typed) || typed.starts_with("<0x")) {
+            let (first, rest) = typed.split_at(typed.ceil_char_boundary(1));
+            tokens.extend(model.tokenize(first)?);
+            tokens.extend(model.tokenize(rest)?);
+        } else {
+            tokens.push(token);
+        }
+    }
+    Ok(tokens)
+}
+
 /// The library's own steps, with one more between finding added tokens and splitting into words.
 #[unsafe(no_mangle)]
 extern "C" fn paddock_tokenizer_encode(tokenizer: &Tokenizer, text: Text, guard: u32) -> Outcome {
@@ -103,7 +125,7 @@ extern "C" fn paddock_tokenizer_encode(tokenizer: &Tokenizer, text: Text, guard:
         if let Some(pre_tokenizer) = tokenizer.get_pre_tokenizer() {
             pre_tokenizer.pre_tokenize(&mut pieces)?;
         }
-        pieces.tokenize(|piece| tokenizer.get_model().tokenize(piece.get()))?;
+        pieces.tokenize(|piece| tokenize_as_text(tokenizer, piece.get()))?;
         let encoding = pieces.into_encoding(None, 0, OffsetType::None)?;
         Ok(encoding
             .get_ids()

@@ -12,6 +12,12 @@ VocabularyFile find_vocabulary(const HasFile& has) {
       {BytePairs, "vocab.json"},
       {WordPiece, "vocab.txt"},
       {Tekken, "tekken.json"},
+      {SentencePiece, "tokenizer.model.v7m1"},
+      {SentencePiece, "tokenizer.model.v7"},
+      {SentencePiece, "tokenizer.model.v3"},
+      {SentencePiece, "tokenizer.model.v2"},
+      {SentencePiece, "tokenizer.model.v1"},
+      {SentencePiece, "tokenizer.model"},
   });
   for (const VocabularyFile& file : kFiles) {
     if (has(file.name) && (file.format != BytePairs || has("merges.txt"))) return file;

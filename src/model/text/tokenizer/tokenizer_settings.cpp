@@ -7,6 +7,7 @@
 #include "base/json/json_values.h"
 #include "base/json/python_json.h"
 #include "base/strings.h"
+#include "model/text/tokenizer/formats/sentencepiece.h"
 #include "model/text/tokenizer/formats/tekken.h"
 
 namespace paddock::text {
@@ -107,6 +108,8 @@ TokenizerSettings read_tokenizer_settings(const Path& folder) {
   settings.vocabulary = find_vocabulary(folder);
   if (settings.vocabulary.format == VocabularyFormat::Tekken) {
     settings.vocabulary_roles = tekken_roles();
+  } else if (settings.vocabulary.format == VocabularyFormat::SentencePiece) {
+    settings.vocabulary_roles = sentencepiece_roles(folder / settings.vocabulary.name);
   }
   settings.added_tokens = read_added_tokens(folder, settings.config);
   settings.special_tokens = named_special_tokens(settings.config);

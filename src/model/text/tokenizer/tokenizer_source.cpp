@@ -5,6 +5,7 @@
 #include "base/encoding/text_file.h"
 #include "base/error.h"
 #include "model/text/tokenizer/formats/legacy_tokenizer.h"
+#include "model/text/tokenizer/formats/sentencepiece.h"
 #include "model/text/tokenizer/formats/tekken.h"
 
 namespace paddock::text {
@@ -32,6 +33,7 @@ std::string read_tokenizer_json(const Path& folder, const TokenizerSettings& set
     case VocabularyFormat::Tekken:
       return dump_json(tekken_json(file, settings));
     case VocabularyFormat::SentencePiece:
+      return dump_json(sentencepiece_json(file, settings));
     case VocabularyFormat::None:
       break;
   }

@@ -10,6 +10,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "base/encoding/base64.h"
 #include "base/json/json_values.h"
 
 namespace paddock::weights {
@@ -67,8 +68,10 @@ struct Vocabulary {
 
   Vocabulary(const Json& tokenizer, size_t rows) : types(rows, Unused) {
     for (size_t id = 0; id < rows; ++id) tokens.push_back(fmt::format("[PAD{}]", id));
-    for (const auto& [text, id] : tokenizer["model"]["vocab"].get_ref<const Json::object_t&>()) {
-      set(id, text, Normal);
+    if (const Json& listed = tokenizer["model"]["vocab"]; listed.is_array()) {
+      for (size_t id = 0; id < listed.size(); ++id) set(id, listed[id].at(0), Normal);
+    } else {
+      for (const auto& [text, id] : listed.get_ref<const Json::object_t&>()) set(id, text, Normal);
     }
     for (const Json& added : member(tokenizer, "added_tokens")) {
       set(added.at("id"), added.at("content"), added.at("special") == true ? Control : UserDefined);
@@ -121,6 +124,39 @@ Json describe_sentencepiece(const Json& tokenizer, Vocabulary& vocabulary) {
   return {{"model", "llama"}, {"scores", scores}, {"add_space_prefix", prepends_space(tokenizer)}};
 }
 
+// llama.cpp has SentencePiece's own normalizer for this kind, and cannot fall back to bytes.
+Json describe_unigram(const Json& tokenizer, const Vocabulary& vocabulary) {
+  const Json& model = tokenizer["model"];
+  const Json& frame = member(member(tokenizer, "post_processor"), "single");
+  if (member(model, "byte_fallback") == true || frame.empty() ||
+      member(member(tokenizer, "pre_tokenizer"), "type") != "Metaspace") {
+    return {};
+  }
+  Json section = {{"model", "t5"},
+                  {"add_space_prefix", prepends_space(tokenizer)},
+                  {"add_eos_token", frame.back().contains("SpecialToken")},
+                  {"remove_extra_whitespaces", false}};
+  const Json& normalizer = member(tokenizer, "normalizer");
+  if (!normalizer.is_null() && member(normalizer, "type") != "Sequence") return {};
+  for (const Json& step : member(normalizer, "normalizers")) {
+    const Json& pattern = member(step, "pattern");
+    if (member(step, "type") == "Precompiled") {
+      const auto rules = decode_base64(text_member(step, "precompiled_charsmap")).value_or("");
+      section["precompiled_charsmap"] = Json::binary({rules.begin(), rules.end()});
+    } else if (member(pattern, "Regex") == " {2,}") {
+      section["remove_extra_whitespaces"] = true;
+    } else if (member(pattern, "Regex") != R"( \z)" && member(pattern, "String") != " ") {
+      return {};
+    }
+  }
+  std::vector<float> scores(vocabulary.tokens.size());
+  for (size_t id = 0; id < std::min(scores.size(), model["vocab"].size()); ++id) {
+    scores[id] = model["vocab"][id].at(1);
+  }
+  section["scores"] = scores;
+  return section;
+}
+
 // llama.cpp always lowers the case, and marks the starts of words instead of their continuations.
 Json describe_wordpiece(const Json& tokenizer, Vocabulary& vocabulary) {
   if (member(member(tokenizer, "normalizer"), "lowercase") != true) return {};
@@ -138,11 +174,13 @@ Json describe_wordpiece(const Json& tokenizer, Vocabulary& vocabulary) {
 // Null if the format cannot express it.
 Json describe_tokens(const Json& tokenizer, const VocabularySettings& settings) {
   const Json& model = member(tokenizer, "model");
-  if (!member(model, "vocab").is_object()) return {};
+  if (!member(model, "vocab").is_structured()) return {};
   Vocabulary vocabulary(tokenizer, settings.rows);
   Json section;
   if (member(model, "type") == "WordPiece") {
     section = describe_wordpiece(tokenizer, vocabulary);
+  } else if (member(model, "type") == "Unigram") {
+    section = describe_unigram(tokenizer, vocabulary);
   } else if (member(model, "type") == "BPE") {
     section = member(model, "byte_fallback") == true ? describe_sentencepiece(tokenizer, vocabulary)
                                                      : describe_byte_level(tokenizer);

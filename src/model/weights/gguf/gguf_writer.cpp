@@ -22,7 +22,7 @@ void put_text(std::string& bytes, std::string_view text) {
 }
 
 GgufType type_of(const Json& value, GgufType whole_numbers) {
-  if (value.is_array()) return GgufType::Array;
+  if (value.is_array() || value.is_binary()) return GgufType::Array;
   if (value.is_string()) return GgufType::String;
   if (value.is_boolean()) return GgufType::Bool;
   if (value.is_number_float()) return GgufType::F32;
@@ -37,6 +37,10 @@ void put_value(std::string& bytes, GgufType type, const Json& value) {
   if (type == GgufType::F32) return put(bytes, value.get<float>());
   if (type == GgufType::I64) return put(bytes, value.get<int64_t>());
   if (type != GgufType::Array) return put(bytes, value.get<uint32_t>());
+  if (value.is_binary()) {
+    put(bytes, GgufType::U8);
+    return put_text(bytes, std::string(value.get_binary().begin(), value.get_binary().end()));
+  }
 
   const GgufType item_type = value.empty() ? GgufType::String : type_of(value[0], GgufType::I32);
   put(bytes, item_type);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <tuple>
 #include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
 #include "base/error.h"
@@ -36,7 +37,7 @@ struct Merge {
 };
 
 std::vector<Merge> find_merges(const std::vector<Piece>& pieces, const PieceIds& ids) {
-  // Both are over five times what Gemma's 262,144 pieces need.
+  // Far more than real vocabularies need, so that a damaged one cannot take all memory.
   constexpr size_t kMaxWork = size_t{1} << 28U;
   constexpr size_t kMaxMerges = size_t{1} << 22U;
   const auto can_merge = [&](std::string_view text) {
@@ -67,16 +68,24 @@ std::vector<Merge> find_merges(const std::vector<Piece>& pieces, const PieceIds&
 }  // namespace
 
 void place_added_tokens(std::vector<Piece>& pieces, const TokenizerSettings& settings) {
+  const auto unused = [](size_t id) {
+    return Piece{fmt::format("<unused id {}>", id), 0, Piece::Kind::Unused};
+  };
+  std::unordered_set<std::string> moved;
   for (const auto& [id, token] : settings.added_tokens) {
     const std::string text = token["content"];
     if (id < 0 || std::cmp_greater_equal(id, kMaxPieces)) {
       fail(ErrorKind::Invalid, "the added token '{}' has the id {}", excerpt(text), id);
     }
-    while (std::cmp_less_equal(pieces.size(), id)) {
-      pieces.push_back({fmt::format("<unused id {}>", pieces.size()), 0, Piece::Kind::Unused});
-    }
+    while (std::cmp_less_equal(pieces.size(), id)) pieces.push_back(unused(pieces.size()));
     if (pieces[id].text == text) continue;
     pieces[id] = {text, 0, token["special"] == true ? Piece::Kind::Control : Piece::Kind::Unused};
+    moved.insert(text);
+  }
+  // Releases of Tekken differ in where <pad> is, and the settings have the last word.
+  for (size_t id = 0; id < pieces.size(); ++id) {
+    if (pieces[id].kind != Piece::Kind::Control || !moved.contains(pieces[id].text)) continue;
+    if (!settings.added_tokens.contains(static_cast<int64_t>(id))) pieces[id] = unused(id);
   }
   index_pieces(pieces);
 }

@@ -1,7 +1,7 @@
 // Sends a model's folder from the browser's machine, as `paddock submit FOLDER` does.
 import { call } from "./api.js";
 
-const WANTED = /^[^.].*\.(safetensors|json|jinja)$|^(merges\.txt|vocab\.txt|tokenizer\.model)$/;
+const WANTED = /^[^.].*\.(safetensors|json|jinja)$|^(merges\.txt|vocab\.txt|tokenizer\.model.*)$/;
 
 function modelFiles(chosen) {
   const files = chosen.filter(
