@@ -1,6 +1,8 @@
 """Adapters and quantized weights of the families whose modules are unlike Llama's."""
 
 import json
+import re
+import shutil
 import subprocess
 import sys
 import types
@@ -10,7 +12,7 @@ import pytest
 import torch
 import transformers
 from safetensors.torch import load_file, save_file
-from transformers.integrations.finegrained_fp8 import Fp8Quantize
+from transformers.integrations.finegrained_fp8 import Fp8Dequantize, Fp8Quantize
 
 from tests.support.oracle import in_f16, load, top_five_gaps
 from tests.support.paddock import ROOT
@@ -65,14 +67,19 @@ def test_an_adapter_of_gemmas_text_half_is_merged(paddock, variant):
 def test_fp8_as_these_families_are_published_matches(paddock, tmp_path, variant, block):
     folder = write_model(tmp_path / variant, **GGUF_VARIANTS[variant])
     settings = transformers.FineGrainedFP8Config(weight_block_size=block)
-    quantize = Fp8Quantize(types.SimpleNamespace(quantization_config=settings))
-    tensors = load_file(folder / "model.safetensors")
-    matrices = {name: each for name, each in tensors.items() if "_proj" in name}
-    matrices = {name: each for name, each in matrices.items() if ".layers." in name}
-    tensors |= quantize.convert({n: each for n, each in matrices.items() if "vision" not in n})
-    save_file(tensors, folder / "model.safetensors", {"format": "pt"})
+    quantizer = types.SimpleNamespace(quantization_config=settings)
+    floats = load_file(folder / "model.safetensors")
+    stored = dict(floats)
+    for name in filter(lambda each: re.match(r"(?!.*vision).*layers.*_proj", each), floats):
+        parts = Fp8Quantize(quantizer).convert({name: floats[name]})
+        stored |= parts
+        floats[name] = Fp8Dequantize(quantizer)._dequantize_one(*parts.values())
+    # On a CPU, transformers' loader leaves a wrapper in bf16 and fused experts unscaled.
+    save_file(floats, folder / "model.safetensors", {"format": "pt"})
+    expected = load(shutil.copytree(folder, tmp_path / "floats"))
+    save_file(stored, folder / "model.safetensors", {"format": "pt"})
     config = json.loads((folder / "config.json").read_text())
     config["quantization_config"] = settings.to_dict()
     (folder / "config.json").write_text(json.dumps(config))
     worker = paddock.worker(in_f16(paddock, folder), "--kv-type", "f32")
-    assert top_five_gaps(worker, load(folder)).max() < BOUND
+    assert top_five_gaps(worker, expected).max() < BOUND
