@@ -23,6 +23,10 @@ std::vector<Member> of_each_layer(const Architecture& model, Member LayerShape::
   return values;
 }
 
+int longest_window(const Architecture& model) {
+  return std::ranges::max(of_each_layer(model, &LayerShape::window));
+}
+
 // The n for which every nth layer sees everything and the others are local, if there is one.
 std::optional<int> period_of(const Architecture& model) {
   const std::vector<int> windows = of_each_layer(model, &LayerShape::window);
@@ -36,9 +40,7 @@ std::optional<int> period_of(const Architecture& model) {
 void describe_local_attention(const ModelConfig& config, const LocalAttention& local,
                               Json& standard) {
   const Architecture& model = config.architecture;
-  // llama.cpp wants a window even where no layer has one.
-  const int window = std::ranges::max(of_each_layer(model, &LayerShape::window));
-  standard["attention.sliding_window"] = window > 0 ? window : model.context_length;
+  standard["attention.sliding_window"] = longest_window(model);
   standard["rope.freq_base_swa"] = config.local_rope_base;
   standard["final_logit_softcapping"] = model.logit_cap;
   standard[kPatternKey] = of_each_layer(model, &LayerShape::is_local);
@@ -169,6 +171,7 @@ std::optional<std::string> find_own_part(const ModelConfig& config) {
     if (!config.rope.divisors.empty()) return "its rope scales each pair for itself";
     return std::nullopt;
   }
+  if (longest_window(model) == 0) return "none of its layers has a sliding window";
   if (model.layer_input_size > 0 && config.layer_input_rows > model.vocabulary_size) {
     return "its per-layer embedding has more rows than its vocabulary";
   }
