@@ -47,6 +47,15 @@ def test_fused_experts_and_more_threads_give_the_same_bytes(paddock, tmp_path):
     assert "experts.11.up_proj" in paddock.refusal("quantize", model, "-o", "other")
 
 
+@pytest.mark.parametrize("variant", ["mistral3-ministral3", "qwen3-moe", "gemma3", "gemma4-e2b"])
+def test_a_family_that_is_only_written_as_gguf_passes_through_to_vllm(paddock, tmp_path, variant):
+    model = write_model(tmp_path / "model", **GGUF_VARIANTS[variant])
+    manifest = paddock.json("quantize", model, "-o", "out", "--engine", "vllm")
+    assert manifest["recipe"]["profile"] == "original"
+    for name in ["config.json", "model.safetensors"]:
+        assert (paddock.folder / "out" / name).read_bytes() == (model / name).read_bytes()
+
+
 def test_yarn_lengthens_the_context_in_each_container(paddock, tmp_path):
     model = write_model(tmp_path / "model", **VARIANTS["rope-yarn-from-the-card"])
     manifest = paddock.json("quantize", model, "-o", "gguf", *QUICK)
