@@ -60,6 +60,7 @@ def test_yarn_lengthens_the_context_in_each_container(paddock, tmp_path):
     model = write_model(tmp_path / "model", **VARIANTS["rope-yarn-from-the-card"])
     manifest = paddock.json("quantize", model, "-o", "gguf", *QUICK)
     assert manifest["model"]["context_length"] == 32 * 64
+    assert manifest["recipe"]["quantizer_version"] > 1  # whose artifact has the short context
     body = {"prompt": [40] * 300, "max_tokens": 1}
     reply = paddock.worker(paddock.folder / "gguf").post("/v1/completions", body)
     assert reply["usage"]["prompt_tokens"] == 300

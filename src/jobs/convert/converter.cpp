@@ -92,7 +92,9 @@ class Converter {
                         .tokenizer = model_tokenizer_.source(),
                         .profile = std::string(passes_through() ? artifacts::kOriginalProfile
                                                                 : to_string(options_.profile)),
-                        .quantizer_version = quantize::kQuantizerVersion,
+                        .quantizer_version = files_.head()
+                                                 ? quantize::kQuantizerVersion
+                                                 : quantize::quantizer_version(files_.config()),
                         .calibration_sha256 = calibrates() ? calibration_sha256() : "",
                         .fix_mistral_regex = options.tokenizer.options.fix_mistral_regex,
                         .container = choose_container(options_, files_),

@@ -75,6 +75,11 @@ void spend_spare_bytes(std::vector<TensorInfo>& plan, TensorInfo& head, bool is_
 
 }  // namespace
 
+int quantizer_version(const weights::ModelConfig& config) {
+  const bool is_lengthened = config.architecture.context_length > config.stated_context;
+  return std::max(kQuantizerVersion, is_lengthened ? 2 : 1);
+}
+
 std::string_view to_string(Profile profile) {
   return kProfileNames.at(std::to_underlying(profile));
 }

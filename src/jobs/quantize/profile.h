@@ -6,12 +6,17 @@
 #include <vector>
 
 #include "jobs/quantize/error_model.h"
+#include "model/weights/config/model_config.h"
 #include "model/weights/tensor.h"
 
 namespace paddock::quantize {
 
 // Raised whenever the same source would give other bytes, so that old artifacts are not reused.
 inline constexpr int kQuantizerVersion = 1;
+
+// The same for one model. Version 2 differs only where the rope's scaling lengthens the context, so
+// all other artifacts keep their keys, and with them the safety scores and rankers that name those.
+int quantizer_version(const weights::ModelConfig& config);
 
 enum class Profile { Q4, Q8, F16, Fp8 };
 
