@@ -53,7 +53,6 @@ GGUF_VARIANTS: dict[str, dict[str, Any]] = {
     "qwen3-moe": {"family": "qwen3_moe", "head_dim": 32},
     "qwen3-moe-fused": {"family": "qwen3_moe", "fused_experts": True},
     "gemma3-text": {"family": "gemma3_text", "config": {"final_logit_softcapping": 5.0}},
-    "gemma3-all-sliding": {"family": "gemma3_text", "config": {"sliding_window_pattern": 6}},
     "gemma3-all-full": {"family": "gemma3_text", "config": {"sliding_window_pattern": 1}},
     "gemma3": {
         "family": "gemma3",
@@ -82,6 +81,7 @@ OWN_VARIANTS: dict[str, dict[str, Any]] = {
         "layers": 3,
         "config": {"mlp_only_layers": [1], "norm_topk_prob": False, "moe_intermediate_size": 20},
     },
+    "gemma3-all-sliding": {"family": "gemma3_text", "config": {"sliding_window_pattern": 6}},
     "gemma3-irregular": {"family": "gemma3_text", "layers": 5, "config": _FIVE_LAYERS},
     "gemma4-irregular": {
         "family": "gemma4_text",

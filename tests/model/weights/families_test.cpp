@@ -115,6 +115,7 @@ TEST(Families, WhatLlamaCppWouldGetWrongIsKnownFromTheFile) {
   EXPECT_EQ(obstacle("ministral3", ""), "");
   EXPECT_EQ(obstacle("gemma3_text", R"("sliding_window_pattern": 3)"), "");
   EXPECT_EQ(obstacle("qwen3_moe", R"("norm_topk_prob": true)"), "");
+  EXPECT_THAT(obstacle("gemma3_text", ""), HasSubstr("all of its layers"));
   EXPECT_THAT(obstacle("qwen3_moe", ""), HasSubstr("do not add up"));
   EXPECT_THAT(obstacle("qwen3_moe", R"("norm_topk_prob": true, "decoder_sparse_step": 2)"),
               HasSubstr("only some"));

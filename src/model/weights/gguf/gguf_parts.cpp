@@ -167,6 +167,7 @@ std::optional<std::string> find_own_part(const ModelConfig& config) {
     return "its rope changes the magnitude in some layers only";
   }
   if (!lists_layers(*config.family)) {
+    if (period_of(model) > model.layers) return "all of its layers have a sliding window";
     if (!period_of(model)) return "its sliding windows do not repeat with a period";
     if (!config.rope.divisors.empty()) return "its rope scales each pair for itself";
     return std::nullopt;
