@@ -217,7 +217,8 @@ TEST(FieldTables, EverySamplerSettingPassesFromAnOpenAiClientToAnEndpoint) {
   for (const chat::ParamField& field : chat::param_fields()) {
     if (!field.is_for_sampler()) continue;
     const Json value = other_value(field, field.default_value());
-    const Json body{{"prompt", "Once"}, {field.name, value}};
+    Json body{{"prompt", "Once"}, {"dry_multiplier", 1}, {"xtc_probability", 1}};
+    body[field.name] = value;
     const ReplyRequest request = parse_openai_request(OpenAiApi::Completions, body, {}).request;
     const Json sent = remote_body(request, "m", Dialect::Extended, LimitName::MaxTokens);
     EXPECT_EQ(json_at(sent, field.name), value) << field.name;

@@ -96,6 +96,30 @@ def test_a_json_object_is_one_from_its_first_character(worker):
         assert choice["message"]["content"].startswith(('{"', "{}"))
 
 
+def test_a_tagged_union_and_an_unknown_format_work_as_pydantic_writes_them(worker):
+    text = {"type": "string", "format": "path", "maxLength": 2}
+    kinds = [{"type": "object", "properties": {"tag": {"const": tag}}} for tag in "ab"]
+    union = {"oneOf": kinds, "discriminator": {"propertyName": "tag"}}
+    assert choices(worker, **fitting(text))[0]["finish_reason"] == "stop"
+    assert choices(worker, **fitting(union))[0]["message"]["content"].startswith("{")
+
+
+def test_whole_json_beats_json_that_is_cut_short(worker):
+    body = {"messages": HELLO, "seed": 1, "json_schema": {"enum": [1, "a" * 99]}}
+    body["generation_params"] = {"best_of": 32, "max_output_tokens": 9, "temperature": 9}
+    finishes = [each["finish_reason"] for each in worker.post("/reply", body)["candidates"]]
+    assert (finishes[0], finishes[-1]) == ("stop", "length")
+    assert finishes == sorted(finishes, reverse=True)
+
+
+def test_a_long_chain_of_references_does_not_end_the_worker(worker):
+    links = {str(i): {"items": {"$ref": f"#/$defs/{i + 1}"}} for i in range(1500)}
+    schema = {"$ref": "#/$defs/0", "$defs": links | {"1500": {}}}
+    body = {"messages": HELLO, "max_tokens": 2} | fitting(schema)
+    assert worker.http.post("/v1/chat/completions", json=body).status_code in (200, 400)
+    assert choices(worker, max_tokens=1)
+
+
 def test_a_schema_that_cannot_be_enforced_is_refused(worker):
     assert "uniqueItems" in refusal(worker, **fitting({"type": "array", "uniqueItems": True}))
     assert "response_format" in refusal(worker, **fitting({"$ref": "file:///etc/hostname"}))
@@ -117,6 +141,7 @@ def test_what_clients_send_by_habit_changes_nothing(worker):
     habits = {"tools": [{"type": "function", "function": {"name": "clock"}}], "tool_choice": "auto"}
     habits |= {"typical_p": 1.0, "mirostat": 0, "mirostat_tau": 5, "repeat_last_n": 64}
     habits |= {"min_tokens": 0, "skip_special_tokens": True, "dry_sequence_breakers": '["\\n"]'}
+    habits |= {"adaptive_target": -0.01, "logit_bias": []}
     assert choices(worker, **habits) == choices(worker)
 
 

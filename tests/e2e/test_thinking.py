@@ -71,7 +71,7 @@ def test_a_thought_is_off_by_default_and_set_apart_however_it_is_marked(paddock,
 @pytest.mark.parametrize(
     ("fields", "answer"),
     [
-        (ON | {"max_tokens": 2}, ("hum", "O", "length")),
+        (ON | {"max_tokens": 1}, ("hum", "O", "length")),
         (ON | {"max_reasoning_tokens": 2}, ("hu", "OK", "stop")),
         (ON | {"thinking_token_budget": 0}, ("", "OK", "stop")),
         (ON | {"stop": ["u", "K"]}, ("hum", "O", "stop")),
@@ -104,6 +104,17 @@ def test_an_endpoint_is_asked_not_to_think_and_its_thought_is_set_apart(paddock,
     with ScriptedServer(write=lambda _: "<think>\nhum\n</think>\n\nOK") as endpoint:
         assert ask(paddock.worker("--endpoint", endpoint.url)) == ("hum", "OK", "stop")
         assert endpoint.seen[0]["chat_template_kwargs"] == {"enable_thinking": False}
+
+
+def test_an_endpoint_that_thinks_unasked_gets_room_to_reply(paddock):
+    def write(body):
+        return "<think>hum\n</think>OK" if body["max_tokens"] > 8 else "<think>hu"
+
+    with ScriptedServer(write=write, finish_reason="length") as endpoint:
+        relayed = paddock.worker("--endpoint", endpoint.url)
+        assert ask(relayed, max_tokens=8)[1] == "OK"
+        endpoint.script.write = lambda _: "hum\n</think>\n\nOK"
+        assert ask(relayed)[:2] == ("hum", "OK")
 
 
 def test_a_submission_has_its_own_variables_and_a_request_may_override_them(paddock):

@@ -8,7 +8,7 @@ import pytest
 from tests.support.bigram_models import write_bigram_model
 from tests.support.real_models import llama_server
 
-LETTERS = "abcdefg:"
+LETTERS = "abcdefgh"
 PLAIN = {"temperature": 0, "top_k": 0, "top_p": 1, "min_p": 0, "max_tokens": 120}
 
 

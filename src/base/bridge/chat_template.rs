@@ -1,12 +1,11 @@
 use std::ffi::{CString, c_char};
-use std::{panic, thread};
 
 use minijinja::syntax::SyntaxConfig;
 use minijinja::value::{Kwargs, ValueKind};
 use minijinja::{Environment, Error, ErrorKind, Value};
 use serde_json::Value as Json;
 
-use crate::{Outcome, Text, attempt};
+use crate::{Outcome, Text, attempt, on_large_stack};
 
 /// Has no extension, so nothing is escaped.
 const NAME: &str = "template";
@@ -14,10 +13,6 @@ const NAME: &str = "template";
 /// One unit pays for an instruction or for 64 bytes, so this bounds both time and memory.
 const FUEL: u64 = 2_000_000;
 const DEEPEST_RECURSION: usize = 100;
-
-/// A template can nest lists as deeply as its fuel lasts, and dropping them recurses. Only the
-/// pages that are used take memory.
-const STACK_BYTES: usize = 512 << 20;
 
 type FormatNow = extern "C" fn(format: *const c_char, buffer: *mut u8, size: usize) -> usize;
 
@@ -112,13 +107,8 @@ extern "C" fn paddock_template_free(jinja: Option<Box<Environment<'static>>>) {
 extern "C" fn paddock_template_render(jinja: &Environment<'static>, variables: Text) -> Outcome {
     attempt(|| {
         let variables = to_value(serde_json::from_str(variables.to_str()?)?);
-        let render = || jinja.get_template(NAME)?.render(variables);
-        thread::scope(|scope| {
-            let builder = thread::Builder::new().stack_size(STACK_BYTES);
-            let rendered = builder.spawn_scoped(scope, render)?.join();
-            Ok(rendered
-                .unwrap_or_else(|payload| panic::resume_unwind(payload))?
-                .into_bytes())
-        })
+        // A template can nest lists as deeply as its fuel lasts, and dropping them recurses.
+        let rendered = on_large_stack(|| jinja.get_template(NAME)?.render(variables))??;
+        Ok(rendered.into_bytes())
     })
 }

@@ -6,7 +6,7 @@ use llguidance::toktrie::{ApproximateTokEnv, TokEnv, TokRxInfo, TokTrie};
 use llguidance::{Matcher, ParserFactory};
 use serde_json::{Value, json};
 
-use crate::{Outcome, Text, attempt};
+use crate::{Outcome, Text, attempt, on_large_stack};
 
 /// A state takes up to 2 kB.
 const MAX_LEXER_STATES: usize = 50_000;
@@ -55,7 +55,8 @@ extern "C" fn paddock_matcher_new(
         // With free whitespace, a weak model writes nothing else until its limit.
         schema["x-guidance"] =
             json!({"whitespace_flexible": false, "item_separator": ", ?", "key_separator": ": ?"});
-        let parser = factory.create_parser(TopLevelGrammar::from_json_schema(schema))?;
+        let grammar = TopLevelGrammar::from_json_schema(schema);
+        let parser = on_large_stack(|| factory.create_parser(grammar))??;
         *made = Some(Box::new(Matcher::new(Ok(parser))));
         Ok(Vec::new())
     })

@@ -10,7 +10,7 @@ mod tokenizer;
 
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Once;
-use std::{ptr, slice, str};
+use std::{ptr, slice, str, thread};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error + Send + Sync>>;
 
@@ -47,6 +47,15 @@ struct Outcome {
 unsafe extern "C" fn paddock_outcome_free(outcome: Outcome) {
     // SAFETY: `attempt` made these parts from a box, and the caller returns them once.
     drop(unsafe { Box::from_raw(ptr::slice_from_raw_parts_mut(outcome.data, outcome.size)) });
+}
+
+/// For work that recurses as deeply as its input says. Only the pages that are used take memory.
+fn on_large_stack<T: Send>(work: impl FnOnce() -> T + Send) -> Result<T> {
+    thread::scope(|scope| {
+        let builder = thread::Builder::new().stack_size(512 << 20);
+        let result = builder.spawn_scoped(scope, work)?.join();
+        Ok(result.unwrap_or_else(|payload| panic::resume_unwind(payload)))
+    })
 }
 
 /// Runs the body of an exported function, so that neither an error nor a panic leaves it.

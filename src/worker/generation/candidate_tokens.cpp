@@ -58,7 +58,12 @@ bool CandidateTokens::is_end(Token token) const {
 
 bool CandidateTokens::add_to_reply(protocol::Prediction prediction, std::string_view bytes) {
   if (matcher_) matcher_->add(prediction.chosen.token);
-  if (splitter_.phase() != text::ThoughtSplitter::Phase::Pause) text_.note(std::move(prediction));
+  // The blank line after a thought is not the reply's, unless the model writes nothing else.
+  constexpr size_t kFreePauseTokens = 4;
+  if (splitter_.phase() == text::ThoughtSplitter::Phase::Pause) {
+    return ++pause_tokens_ < kFreePauseTokens + rules_.max_reply_tokens;
+  }
+  text_.note(std::move(prediction));
   if (!text_.add(bytes)) return false;
   if (matcher_ && matcher_->is_done()) {
     finish_ = protocol::Finish::Stop;

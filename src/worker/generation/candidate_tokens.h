@@ -52,6 +52,7 @@ class CandidateTokens {
   std::optional<text::TokenMask> allowed_;
   std::vector<Token> closing_;
   size_t thought_tokens_ = 0;
+  size_t pause_tokens_ = 0;
   size_t reply_tokens_ = 0;
   protocol::Finish finish_ = protocol::Finish::Length;
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <tuple>
 
 #include "base/clock.h"
 #include "base/strings.h"
@@ -15,8 +16,9 @@ using protocol::Candidate;
 using protocol::Reply;
 using protocol::ReplyEvent;
 
-std::pair<bool, double> merit(const Candidate& candidate) {
-  return {!trim(candidate.text).empty(),
+// JSON that is cut short is of no use, however well it scores.
+std::tuple<bool, bool, double> merit(bool has_schema, const Candidate& candidate) {
+  return {!trim(candidate.text).empty(), has_schema && candidate.finish == protocol::Finish::Stop,
           candidate.score.value_or(-std::numeric_limits<double>::infinity())};
 }
 
@@ -78,7 +80,7 @@ class BestOf final : public Generation {
                             [](auto& candidate) { return candidate.score.has_value(); })) {
       reply_.ranked_by = reward_.score ? "reward" : "logprob";
     }
-    std::ranges::stable_sort(candidates, std::greater(), merit);
+    std::ranges::stable_sort(candidates, std::greater(), std::bind_front(merit, request_.json_schema.has_value()));
   }
 
   Reward reward_;

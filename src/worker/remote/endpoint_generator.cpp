@@ -7,7 +7,7 @@
 
 #include "base/clock.h"
 #include "model/text/prompt/remote_prompt.h"
-#include "worker/generation/candidate_text.h"
+#include "worker/remote/endpoint_text.h"
 #include "worker/scheduling/sampler.h"
 
 namespace paddock::worker {
@@ -85,38 +85,34 @@ class EndpointGenerator::Calls final : public Generation {
   void write(int index, const Form& form) {
     ReplyRequest request = form.request;
     if (request.seed) request.seed = seed_of(*request.seed, index);
-    const size_t max_top = request.logprobs.value_or(0);
+    chat::GenerationParams& params = request.params;
+    CandidateText candidate_text(task_, channel_, index, *params.stopping_words);
 
-    CandidateText candidate_text(task_, channel_, index, *request.params.stopping_words);
-    text::ThoughtSplitter splitter = form.splitter;
-    protocol::Finish finish = protocol::Finish::Stop;
-    std::optional<protocol::Usage> usage;
-    bool has_thought = false;
-    const auto on_piece = [&](protocol::RemotePiece piece) {
+    // A server has one limit for the thought and the reply together.
+    const int with_thought = std::min(params.max_output_tokens + params.max_reasoning_tokens, chat::kMaxTokens);
+    if (form.splitter.marks() != nullptr || request.prompt_options.wants_thinking()) {
+      params.max_output_tokens = with_thought;
+    }
+    std::optional<EndpointText> answer = ask(request, form, candidate_text);
+    // A model with no switch thinks unasked.
+    if (answer->was_cut_in_thought() && params.max_output_tokens < with_thought) {
+      params.max_output_tokens = with_thought;
+      candidate_text.add_thought("\n\n");
+      answer.emplace(ask(request, form, candidate_text));
+    }
+    protocol::Candidate candidate = candidate_text.end(answer->finish());
+    if (request.json_schema) require_json(candidate);
+    deliver(index, std::move(candidate), answer->usage(), form);
+  }
+
+  EndpointText ask(const ReplyRequest& request, const Form& form, CandidateText& candidate_text) {
+    EndpointText answer(candidate_text, form.splitter, request.logprobs.value_or(0));
+    endpoint_.ask(request, task_.score_by_logprob, stop_.get_token(), [&](protocol::RemotePiece piece) {
       std::call_once(first_piece_, [&] { first_token_ = stopwatch_.elapsed(); });
-      const auto [thought, reply] = splitter.push(piece.text);
-      candidate_text.add_thought(piece.reasoning + thought);
-      // A server does not say which of its tokens were the thought's.
-      if (!has_thought && (splitter.marks() != nullptr || !piece.reasoning.empty())) {
-        has_thought = true;
-        candidate_text.forget_notes();
-      }
-      if (has_thought) piece.logprobs.clear();
-      for (protocol::Prediction& prediction : piece.logprobs) {
-        prediction.top.resize(std::min(prediction.top.size(), max_top));
-        candidate_text.note(std::move(prediction));
-      }
-      finish = piece.finish.value_or(finish);
-      if (piece.usage) usage = piece.usage;
-      return candidate_text.add(reply);
-    };
-    endpoint_.ask(std::move(request), task_.score_by_logprob, stop_.get_token(), on_piece);
-    const auto [thought, reply] = splitter.finish();
-    candidate_text.add_thought(thought);
-    candidate_text.add(reply);
-    protocol::Candidate candidate = candidate_text.end(finish);
-    if (task_.request.json_schema) require_json(candidate);
-    deliver(index, std::move(candidate), usage, form);
+      return answer.add(std::move(piece));
+    });
+    answer.flush();
+    return answer;
   }
 
   void deliver(int index, protocol::Candidate candidate, std::optional<protocol::Usage> usage,
@@ -165,12 +161,6 @@ std::unique_ptr<Generation> EndpointGenerator::start(Task task) {
   for (Form& form : forms) {
     form.splitter =
         splitter_for(task.request, thinking, form.route == &chat_route_ ? "" : form.model_input);
-    // A server has one limit for the thought and the reply together.
-    if (form.splitter.marks() != nullptr || task.request.prompt_options.wants_thinking()) {
-      chat::GenerationParams& params = form.request.params;
-      params.max_output_tokens =
-          std::min(params.max_output_tokens + params.max_reasoning_tokens, chat::kMaxTokens);
-    }
   }
   return std::make_unique<Calls>(endpoint_, extra_calls_, std::move(task), std::move(forms));
 }

@@ -114,6 +114,12 @@ TEST(Conversations, SendersKeepTheirNamesOnlyInAGroup) {
   EXPECT_EQ(names({"Bot", "Bot", "Nell"}, {{"user_name", "Ivo"}}), ",,Nell,");
 }
 
+TEST(OpenAi, ARequestSwitchesThinkingOffUnderWhateverNameItWasOn) {
+  const ReplyRequest thinks{.prompt_options = {ObjectText({{"thinking", true}, {"mood", "calm"}})}};
+  EXPECT_EQ(parse_chat(R"({"reasoning_effort": "none"})", thinks).request.prompt_options.template_kwargs.json(),
+            (Json{{"enable_thinking", false}, {"mood", "calm"}}));
+}
+
 TEST(OpenAi, BestOfGrowsToN) {
   EXPECT_EQ(parse_chat(R"({"n": 3})").request.params.best_of, 8);
   EXPECT_EQ(parse_chat(R"({"n": 3})", openai_defaults(OpenAiApi::Chat)).request.params.best_of, 3);

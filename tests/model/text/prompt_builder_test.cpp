@@ -247,7 +247,7 @@ TEST_F(Prompts, EachSenderKeepsTheirNameInEveryFormat) {
                                {Role::Assistant, "Oh.", "Ida"}}};
   EXPECT_THAT(text(999), EndsWith("UIvo: Tea?|UNell: No.|BOh.|" + formatter.response_template));
   formatter = *chat::find_preset("pygmalion");
-  EXPECT_THAT(text(999), EndsWith("Ivo: Tea?\nNell: No.\nIda: Oh.\nBot:"));
+  EXPECT_THAT(text(999), EndsWith("Ivo: Tea?\nNell: No.\nIda: Oh.\nIda:"));
   formatter = *chat::find_preset("model");
   EXPECT_THAT(text(999), HasSubstr("user\nNell: No.<|im_end|>\n<|im_start|>assistant\nOh."));
   builder = builder_with("{% for m in messages %}[{{ m.name }}]{{ m.content }}{% endfor %}");

@@ -3,9 +3,11 @@
 #include <fmt/ranges.h>
 #include <nlohmann/json.hpp>
 
+#include <array>
 #include <set>
 
 #include "base/encoding/unicode.h"
+#include "base/json/json_values.h"
 #include "base/strings.h"
 #include "domain/chat/fields.h"
 
@@ -105,6 +107,15 @@ chat::Message read_message(FieldReader& fields) {
   return message;
 }
 
+// The switch for thinking has several names, and a new setting replaces the old under any of them.
+void lay_over(Json& kwargs, const Json& given) {
+  constexpr std::array kSwitches{"enable_thinking", "thinking", "thinking_budget"};
+  if (std::ranges::any_of(kSwitches, [&](const char* name) { return given.contains(name); })) {
+    for (const char* name : kSwitches) kwargs.erase(name);
+  }
+  kwargs.update(given);
+}
+
 Formatter read_preset(FieldReader& fields, std::string_view name) {
   std::string preset;
   if (!fields.read(name, preset)) return chat::own_templates();
@@ -139,10 +150,10 @@ void read_prompt_options(FieldReader& fields, const chat::Conversation& conversa
       FieldType::Object};
   Json kwargs = options.template_kwargs.json();
   if (std::string effort; fields.read("reasoning_effort", effort)) {
-    kwargs["enable_thinking"] = effort != "none";
+    lay_over(kwargs, {{"enable_thinking", effort != "none"}});
     if (effort != "none") kwargs["reasoning_effort"] = excerpt(effort);
   }
-  kKwargs.read_value(fields, [&](const Json& given) { kwargs.update(given); });
+  kKwargs.read_value(fields, [&](const Json& given) { lay_over(kwargs, given); });
   options.template_kwargs = ObjectText(kwargs);
 
   bool& continues = options.continues_last_turn;
@@ -150,6 +161,10 @@ void read_prompt_options(FieldReader& fields, const chat::Conversation& conversa
   const auto& messages = conversation.messages;
   if (continues && (messages.empty() || messages.back().role != chat::Role::Assistant)) {
     fields.complain("continue_final_message", "needs a last message that is the assistant's");
+  }
+  if (const Json* listed = fields.find("messages"); continues && listed != nullptr && !listed->empty() &&
+      !text_member(listed->back(), "reasoning_content").empty()) {
+    fields.complain("continue_final_message", "cannot keep that message's reasoning_content; put the thought, with its marks, in its content");
   }
   if (bool adds = false; fields.read("add_generation_prompt", adds) && adds == continues) {
     fields.complain("add_generation_prompt",

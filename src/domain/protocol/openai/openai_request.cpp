@@ -19,7 +19,11 @@ void unpack_sequence_breakers(FieldReader& fields, std::vector<std::string>& bre
   const Json* given = fields.find("dry_sequence_breakers");
   if (given == nullptr || !given->is_string()) return;
   const Json list = parse_if_json(excerpt(given->get_ref<const std::string&>(), 1U << 16U));
-  if (list.is_array() && std::ranges::all_of(list, &Json::is_string)) breakers = list;
+  if (list.is_array() && std::ranges::all_of(list, &Json::is_string)) {
+    breakers = list;
+  } else if (given->get_ref<const std::string&>().starts_with("[\"")) {
+    fields.complain("dry_sequence_breakers", "is not a whole list of texts");
+  }
 }
 
 void read_sampler(FieldReader& fields, chat::GenerationParams& params) {

@@ -16,7 +16,7 @@ bool is_token(int64_t number) { return number >= 0 && std::in_range<Token>(numbe
 void read_logit_bias(FieldReader& fields, std::map<Token, double>& biases) {
   constexpr double kMaxBias = 100;
   const Json* given = fields.find("logit_bias");
-  if (given == nullptr) return;
+  if (given == nullptr || given->empty()) return;
   if (!given->is_object()) return fields.complain("logit_bias", "expected an object: id -> bias");
   for (const auto& [key, bias] : given->get_ref<const Json::object_t&>()) {
     const int64_t token = parse_integer(key).value_or(-1);

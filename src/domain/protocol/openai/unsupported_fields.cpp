@@ -98,16 +98,17 @@ constexpr auto kUnsupported = std::to_array<Unsupported>({
 });
 
 // These only say how far back a penalty looks.
-constexpr auto kPenaltyWindows = std::to_array<Unsupported>({
-    {"repeat_last_n", "-1", "the penalties have no window, so leave it out"},
-    {"repetition_penalty_range", "0", "the penalties have no window, so leave it out"},
-});
+constexpr std::string_view kNoWindow = "the penalties have no window, so leave it out";
+constexpr Unsupported kRepeatLastN{"repeat_last_n", "-1", kNoWindow};
+constexpr Unsupported kPenaltyRange{"repetition_penalty_range", "0", kNoWindow};
 
 void refuse_unless_neutral(FieldReader& fields, const Unsupported& field) {
   const Json* given = fields.find(field.name);
   if (given == nullptr) return;
   const auto neutral = Json::parse(fmt::format("[{}]", field.neutral_values)).get<Json::array_t>();
-  if (std::ranges::contains(neutral, *given)) return;
+  // Where -1 is off, so is any number below 0.
+  const bool is_negative = given->is_number() && *given < 0;
+  if (std::ranges::contains(neutral, is_negative ? Json(-1) : *given)) return;
   fields.complain(field.name, fmt::format("is not supported; {}", field.way_out));
 }
 
@@ -119,7 +120,9 @@ void refuse_unsupported(FieldReader& fields, const chat::GenerationParams& param
       params.frequency_penalty == 0) {
     return;
   }
-  for (const Unsupported& field : kPenaltyWindows) refuse_unless_neutral(fields, field);
+  // SillyTavern sends one setting under both names, and to it 0 means no window.
+  const bool has_range = fields.find(kPenaltyRange.name) != nullptr;
+  refuse_unless_neutral(fields, has_range ? kPenaltyRange : kRepeatLastN);
 }
 
 }  // namespace paddock::protocol

@@ -1,49 +1,42 @@
 #include "model/text/grammar/json_matcher.h"
 
-#include <fmt/ranges.h>
-
+#include <chrono>
 #include <cstring>
-#include <set>
+#include <ctime>
 
-#include "base/json/json_values.h"
 #include "model/text/bridge.h"
+#include "model/text/grammar/schema_text.h"
 
 namespace paddock::text {
 namespace {
 
 constexpr std::string_view kTooCostly = "response_format is too costly to follow; simplify it";
 
-// A Json sorts its keys, but a model writes properties in the schema's order, and reasons better
-// if that is their author's. The list `required` still has it.
-std::string dump_in_order(const Json& value, const Json& first_keys = {}) {
-  if (!value.is_structured()) return dump_json(value);
-  std::vector<std::string> parts;
-  if (value.is_array()) {
-    for (const Json& item : value) parts.push_back(dump_in_order(item));
-    return fmt::format("[{}]", fmt::join(parts, ","));
-  }
-  std::set<std::string> written;
-  const auto write = [&](const std::string& key) {
-    if (!value.contains(key) || !written.insert(key).second) return;
-    const Json order = key == "properties" ? member(value, "required") : Json();
-    parts.push_back(dump_json(key) + ":" + dump_in_order(value[key], order));
-  };
-  for (const Json& key : first_keys) {
-    if (key.is_string()) write(key);
-  }
-  for (const auto& field : value.items()) write(field.key());
-  return fmt::format("{{{}}}", fmt::join(parts, ","));
+// Other requests wait while a mask is made. An ordinary one takes well under a millisecond.
+constexpr std::chrono::microseconds kTimeAtFirst = std::chrono::seconds(1);
+constexpr std::chrono::microseconds kTimePerMask = std::chrono::milliseconds(5);
+
+// Unlike the wall clock, this does not count what a busy machine makes the thread wait.
+std::chrono::microseconds thread_cpu_time() {
+  timespec time{};
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::microseconds(time.tv_nsec / 1000);
 }
 
 }  // namespace
 
 JsonMatcher::JsonMatcher(const JsonMatcher& other)
-    : handle_(paddock_matcher_copy(other.handle_)), end_(other.end_) {}
+    : handle_(paddock_matcher_copy(other.handle_)), end_(other.end_), microseconds_over_(other.microseconds_over_) {}
 
 JsonMatcher::~JsonMatcher() { paddock_matcher_free(handle_); }
 
 TokenMask JsonMatcher::next_tokens(std::span<const Token> end_tokens) {
+  const auto start = thread_cpu_time();
   const std::string bytes = take(paddock_matcher_mask(handle_), kTooCostly);
+  const auto over = thread_cpu_time() - start - kTimePerMask;
+  if ((*microseconds_over_ += over.count()) > kTimeAtFirst.count()) {
+    fail(ErrorKind::Invalid, "{}: its patterns take too long to match", kTooCostly);
+  }
   std::vector<uint32_t> bits(bytes.size() / sizeof(uint32_t));
   std::memcpy(bits.data(), bytes.data(), bytes.size());
   TokenMask mask(std::move(bits));
@@ -69,7 +62,7 @@ JsonGrammars::JsonGrammars(const Tokenizer& tokenizer, size_t vocabulary_size)
 
 JsonMatcher JsonGrammars::compile(const Json& schema) const {
   bridge::Matcher* made = nullptr;
-  take(paddock_matcher_new(handle_.get(), bridge::lend(dump_in_order(schema)), &made),
+  take(paddock_matcher_new(handle_.get(), bridge::lend(schema_text(schema)), &made),
        "response_format has a schema that cannot be enforced");
   return {made, end_};
 }

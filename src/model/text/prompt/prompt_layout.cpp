@@ -63,11 +63,13 @@ PromptLayout::PromptLayout(const chat::Conversation& conversation, const chat::F
   if (has_templates || !conversation.memory.empty()) memory_ = conversation.memory;
   const bool names_users =
       has_templates ? formatter.user_template.contains("{user_name}") : template_shows_names;
+  const bool has_one_bot = !has_several_bots(conversation);
   // A model that sees its own name before each of its lines begins to write it too.
   const bool names_bots =
       (has_templates ? formatter.bot_template.contains("{bot_name}") : template_shows_names) ||
-      !has_several_bots(conversation);
+      has_one_bot;
   for (chat::Message message : conversation.messages) {
+    if (message.role == chat::Role::Assistant && !message.name.empty()) replier_.name = message.name;
     const bool keeps_name = message.role == chat::Role::User
                                 ? names_users
                                 : message.role == chat::Role::Assistant && names_bots;
@@ -80,6 +82,8 @@ PromptLayout::PromptLayout(const chat::Conversation& conversation, const chat::F
       history_.push_back(std::move(message));
     }
   }
+  // Among several bots, `bot_name` says whose turn it is.
+  if (!has_one_bot) replier_.name.clear();
 }
 
 PromptParts PromptLayout::fit(size_t max_tokens, const CountText& count_text,
@@ -129,9 +133,11 @@ std::string PromptLayout::transcript(const PromptParts& parts) const {
   return prompt;
 }
 
-std::string PromptLayout::response(std::string_view reply) const {
+std::string PromptLayout::response(std::string_view reply) const { return response_of(replier_, reply); }
+
+std::string PromptLayout::response_of(const chat::Message& sender, std::string_view reply) const {
   std::string prompt;
-  fill(prompt, formatter_.response_template);
+  fill(prompt, formatter_.response_template, "", "", sender);
   // The model wrote the space after "Name:", and trimming its reply took that away.
   const auto is_space = [](char letter) { return trim({&letter, 1}).empty(); };
   if (!prompt.empty() && !reply.empty() && !is_space(prompt.back()) && !is_space(reply.front()) &&
@@ -145,8 +151,9 @@ std::string PromptLayout::response(std::string_view reply) const {
 std::string PromptLayout::continued(PromptParts parts) const {
   if (parts.history.empty()) return transcript(parts) + response();
   const std::string_view start = parts.text_of(parts.history.size() - 1);
+  const chat::Message& last = parts.history.back();
   parts.history = parts.history.first(parts.history.size() - 1);
-  return transcript(parts) + response(start);
+  return transcript(parts) + response_of(last, start);
 }
 
 std::vector<chat::Message> PromptLayout::messages(const PromptParts& parts) const {

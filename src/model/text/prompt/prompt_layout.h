@@ -40,6 +40,7 @@ class PromptLayout {
   std::vector<chat::Message> messages(const PromptParts& parts) const;
 
  private:
+  std::string response_of(const chat::Message& sender, std::string_view reply) const;
   void fill(std::string& prompt, std::string_view pattern, std::string_view placeholder = "",
             std::string_view value = "", const chat::Message& sender = {}) const;
 
@@ -49,6 +50,7 @@ class PromptLayout {
   std::optional<std::string> memory_;
   std::vector<chat::Message> system_messages_;  // those that went into the memory
   std::vector<chat::Message> history_;
+  chat::Message replier_{chat::Role::Assistant};  // for its name alone
 };
 
 }  // namespace paddock::text
