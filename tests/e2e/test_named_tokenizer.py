@@ -141,3 +141,32 @@ def test_its_kept_copy_outlives_its_repository_and_is_no_copy_of_that_model(padd
     shutil.rmtree(paddock.folder / "hf")
     del hub.repos["org/donor"]
     assert paddock.json("resubmit", first, "--profile", "q8")["status"] == "deployed"
+
+
+def test_chat_tokens_that_change_places_are_warned_of(paddock, tmp_path, tiny_model):
+    donor = shutil.copytree(tiny_model, tmp_path / "donor")
+    text = (donor / "tokenizer.json").read_text().replace("im_start", "spare")
+    (donor / "tokenizer.json").write_text(
+        text.replace("im_end", "im_start").replace("spare", "im_end")
+    )
+    manifest = paddock.json("quantize", tiny_model, "--tokenizer", donor, "-o", "out", *F16)
+    assert "other text to 2 of the ids" in manifest["warnings"][0]
+
+
+def test_an_adapters_template_comes_before_its_bases(paddock, tmp_path):
+    base = write_model(tmp_path / "base")
+    (base / "chat_template.jinja").write_text("The base's")
+    adapter = write_adapter(tmp_path / "adapter", base, lora_factors())
+    settings = json.loads((base / "tokenizer_config.json").read_text())
+    (adapter / "tokenizer_config.json").write_text(json.dumps(settings | {"chat_template": "Mine"}))
+    assert paddock.json("preview", adapter, "--base", base)["model_input"] == "Mine"
+
+
+def test_an_adapter_whose_chat_tokens_have_no_rows_is_refused(paddock, tmp_path, tiny_model):
+    adapter = write_adapter(tmp_path / "adapter", tiny_model, lora_factors())
+    tokenizer = json.loads((tiny_model / "tokenizer.json").read_text())
+    tokenizer["added_tokens"].append(tokenizer["added_tokens"][0] | {"id": 500, "content": "<|t|>"})
+    (adapter / "tokenizer.json").write_text(json.dumps(tokenizer))
+    (adapter / "chat_template.jinja").write_text("<|t|>{{ messages[0].content }}")
+    words = ("quantize", adapter, "--base", tiny_model, "-o", "out", *F16)
+    assert "modules_to_save" in paddock.refusal(*words)

@@ -257,6 +257,8 @@ class Converter {
   void describe(const weights::Checkpoint& checkpoint) {
     const weights::Architecture& architecture = checkpoint.architecture();
     model_tokenizer_.require_fit(architecture.vocabulary_size);
+    if (files_.base() && !files_.head())
+      model_tokenizer_.require_rows_for_chat(architecture.vocabulary_size);
     // The native engine pads each head, and vLLM does not.
     const uint64_t kv_values =
         is_gguf()

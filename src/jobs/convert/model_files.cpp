@@ -8,6 +8,7 @@
 
 #include "base/encoding/text_file.h"
 #include "base/error.h"
+#include "base/json/json_values.h"
 #include "base/strings.h"
 #include "jobs/convert/head_files.h"
 #include "jobs/convert/saved/other_models.h"
@@ -204,7 +205,13 @@ void ModelFiles::require_unchanged() const {
 
 void ModelFiles::copy_tokenizer(const Path& folder) {
   const bool adapter_has_own = adapter_ && has_vocabulary(*adapter_);
+  constexpr std::string_view kSettings = "tokenizer_config.json";
+  const bool adapter_has_template =
+      adapter_ && adapter_->find(kSettings) != nullptr &&
+      !member(read_json_file(adapter_->fetch(kSettings)), "chat_template").empty();
   const auto home_of = [&](std::string_view name) -> hub::Snapshot& {
+    // The base's file would come before the template in the adapter's settings.
+    if (adapter_has_template && name == kTemplateFile) return *adapter_;
     // Two tokenizers' files must not mix, but the model's own settings go with either.
     if (adapter_has_own && !is_setting_of_model(name)) return *adapter_;
     return adapter_ && name != kConfig && adapter_->find(name) ? *adapter_ : *checkpoint_;

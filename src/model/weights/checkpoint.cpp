@@ -41,7 +41,6 @@ Checkpoint::Checkpoint(ModelConfig config, std::span<const Path> files,
                     .is_tied = config_.is_tied});
 
   add_modules(saved, outer_modules(config_));
-  config_.architecture.vocabulary_size = static_cast<int>(tensors_.front().rows);
   for (int layer = 0; layer < config_.architecture.layers; ++layer) {
     const std::string source_prefix = fmt::format("{}.{}.", family.layer_prefix, layer);
     add_modules(saved, layer_modules(config_, layer), fmt::format("blk.{}.", layer), source_prefix);
@@ -85,6 +84,8 @@ void Checkpoint::add_modules(SavedModel& saved, std::span<const Module> modules,
     const TensorInfo info = weight.info();
     check_shape(info, shape_of_module(name, config_));
     add(name + ".weight", weight);
+    // An adapter may have grown it, and the other tables must then match.
+    if (name == "token_embd") config_.architecture.vocabulary_size = static_cast<int>(info.rows);
 
     if (bias) {
       check_shape(bias->info, {1, name.ends_with("_norm") ? info.columns : info.rows});

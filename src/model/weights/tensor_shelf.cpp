@@ -18,7 +18,8 @@ constexpr auto kTrainingWrappers = std::to_array<std::string_view>(
     {"_checkpoint_wrapped_module.", "_fsdp_wrapped_module.", "_orig_mod."});
 
 constexpr auto kOtherModalities = std::to_array<std::string_view>(
-    {"audio_tower.", "embed_audio.", "embed_vision.", "multi_modal_projector.", "vision_tower."});
+    {"audio_tower.", "embed_audio.", "embed_vision.", "multi_modal_projector.", "vision_embedder.",
+     "vision_tower."});
 constexpr auto kOtherHeads =
     std::to_array<std::string_view>({"cls.", "lm_head.", "pooler.", "vocab_"});
 constexpr auto kBuffers = std::to_array<std::string_view>(

@@ -80,7 +80,8 @@ class BestOf final : public Generation {
                             [](auto& candidate) { return candidate.score.has_value(); })) {
       reply_.ranked_by = reward_.score ? "reward" : "logprob";
     }
-    std::ranges::stable_sort(candidates, std::greater(), std::bind_front(merit, request_.json_schema.has_value()));
+    std::ranges::stable_sort(candidates, std::greater(),
+                             std::bind_front(merit, request_.json_schema.has_value()));
   }
 
   Reward reward_;

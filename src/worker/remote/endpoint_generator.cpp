@@ -89,7 +89,8 @@ class EndpointGenerator::Calls final : public Generation {
     CandidateText candidate_text(task_, channel_, index, *params.stopping_words);
 
     // A server has one limit for the thought and the reply together.
-    const int with_thought = std::min(params.max_output_tokens + params.max_reasoning_tokens, chat::kMaxTokens);
+    const int with_thought =
+        std::min(params.max_output_tokens + params.max_reasoning_tokens, chat::kMaxTokens);
     if (form.splitter.marks() != nullptr || request.prompt_options.wants_thinking()) {
       params.max_output_tokens = with_thought;
     }
@@ -107,10 +108,11 @@ class EndpointGenerator::Calls final : public Generation {
 
   EndpointText ask(const ReplyRequest& request, const Form& form, CandidateText& candidate_text) {
     EndpointText answer(candidate_text, form.splitter, request.logprobs.value_or(0));
-    endpoint_.ask(request, task_.score_by_logprob, stop_.get_token(), [&](protocol::RemotePiece piece) {
-      std::call_once(first_piece_, [&] { first_token_ = stopwatch_.elapsed(); });
-      return answer.add(std::move(piece));
-    });
+    endpoint_.ask(request, task_.score_by_logprob, stop_.get_token(),
+                  [&](protocol::RemotePiece piece) {
+                    std::call_once(first_piece_, [&] { first_token_ = stopwatch_.elapsed(); });
+                    return answer.add(std::move(piece));
+                  });
     answer.flush();
     return answer;
   }

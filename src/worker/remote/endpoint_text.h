@@ -22,7 +22,9 @@ class EndpointText {
   const std::optional<protocol::Usage>& usage() const { return usage_; }
 
   // Whether the limit came before any of the reply.
-  bool was_cut_in_thought() const { return has_thought_ && !has_reply_ && finish_ == protocol::Finish::Length; }
+  bool was_cut_in_thought() const {
+    return has_thought_ && !has_reply_ && finish_ == protocol::Finish::Length;
+  }
 
  private:
   CandidateText& text_;

@@ -116,7 +116,8 @@ TEST(Conversations, SendersKeepTheirNamesOnlyInAGroup) {
 
 TEST(OpenAi, ARequestSwitchesThinkingOffUnderWhateverNameItWasOn) {
   const ReplyRequest thinks{.prompt_options = {ObjectText({{"thinking", true}, {"mood", "calm"}})}};
-  EXPECT_EQ(parse_chat(R"({"reasoning_effort": "none"})", thinks).request.prompt_options.template_kwargs.json(),
+  EXPECT_EQ(parse_chat(R"({"reasoning_effort": "none"})", thinks)
+                .request.prompt_options.template_kwargs.json(),
             (Json{{"enable_thinking", false}, {"mood", "calm"}}));
 }
 

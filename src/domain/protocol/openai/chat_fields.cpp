@@ -162,9 +162,12 @@ void read_prompt_options(FieldReader& fields, const chat::Conversation& conversa
   if (continues && (messages.empty() || messages.back().role != chat::Role::Assistant)) {
     fields.complain("continue_final_message", "needs a last message that is the assistant's");
   }
-  if (const Json* listed = fields.find("messages"); continues && listed != nullptr && !listed->empty() &&
+  if (const Json* listed = fields.find("messages");
+      continues && listed != nullptr && !listed->empty() &&
       !text_member(listed->back(), "reasoning_content").empty()) {
-    fields.complain("continue_final_message", "cannot keep that message's reasoning_content; put the thought, with its marks, in its content");
+    fields.complain("continue_final_message",
+                    "cannot keep that message's reasoning_content; put the thought, with its "
+                    "marks, in its content");
   }
   if (bool adds = false; fields.read("add_generation_prompt", adds) && adds == continues) {
     fields.complain("add_generation_prompt",

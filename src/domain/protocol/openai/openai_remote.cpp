@@ -35,7 +35,8 @@ void add_requirements(Json& body, const ReplyRequest& request) {
   for (const chat::ParamField& field : chat::param_fields()) {
     if (field.group != chat::ParamField::Group::SamplerOption) continue;
     const Json value = field.value_in(request.params);
-    const double strength = field.name.starts_with("dry_") ? request.params.dry_multiplier : request.params.xtc_probability;
+    const double strength = field.name.starts_with("dry_") ? request.params.dry_multiplier
+                                                           : request.params.xtc_probability;
     if (strength != 0 && value != field.default_value()) body[field.name] = value;
   }
   if (request.json_schema) body["response_format"] = response_format_for(*request.json_schema);

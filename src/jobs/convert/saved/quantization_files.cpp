@@ -2,6 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "base/error.h"
 #include "base/json/json_values.h"
 #include "model/weights/config/model_config.h"
 
@@ -22,15 +23,23 @@ Json read_quantizers_file(hub::Snapshot& snapshot) {
   return {};
 }
 
+weights::Quantization read_from_quantizers_file(const Json& settings) try {
+  return weights::read_quantization(settings);
+} catch (const Error& error) {
+  fail(error.kind(),
+       "{}. Only quantize_config.json or quant_config.json says so: if the weights "
+       "are not quantized, delete that file",
+       error.what());
+}
+
 }  // namespace
 
 weights::Quantization take_quantization(hub::Snapshot& snapshot, Json& config) {
   if (!config.is_object()) return {};
   Json settings = weights::quantization_settings(config);
   const Json beside = read_quantizers_file(snapshot);
-  if (settings.is_null()) {
-    settings = beside;
-  } else if (settings.is_object() && beside.is_object()) {
+  if (settings.is_null() && !beside.is_null()) return read_from_quantizers_file(beside);
+  if (settings.is_object() && beside.is_object()) {
     // Only the quantizer's own file may say which format it wrote.
     for (const auto& [name, value] : beside.items()) settings.emplace(name, value);
   }

@@ -96,6 +96,18 @@ void ModelTokenizer::require_fit(size_t rows) const {
        snapshot_->name(), *why);
 }
 
+void ModelTokenizer::require_rows_for_chat(size_t rows) const {
+  for (const Token token : chat_tokens(get(), text::find_chat_template(folder_).value_or(""))) {
+    if (static_cast<size_t>(token) < rows || !get().is_added(token)) continue;
+    fail(ErrorKind::Invalid,
+         "chats need the token {:?}, and neither the adapter nor its base has a row for it; save "
+         "the "
+         "adapter with the embedding and the head in modules_to_save, or give the resized model as "
+         "--base",
+         excerpt(get().decode({&token, 1})));
+  }
+}
+
 void ModelTokenizer::require_fit_to_config() const {
   const Json config = text::read_optional_object(folder_ / artifacts::kConfigFile);
   const Json& nested = member(config, "text_config");

@@ -40,6 +40,10 @@ class ModelTokenizer {
   // The same, as far as config.json tells. That is not for an adapter, which may add rows.
   void require_fit_to_config() const;
 
+  // For an adapter, which may bring new tokens without their rows. Throws Invalid if a chat needs
+  // one.
+  void require_rows_for_chat(size_t rows) const;
+
  private:
   void replace_files();
   void load(const hub::ModelSource& origin, const text::TokenizerOptions& options);

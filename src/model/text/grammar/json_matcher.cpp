@@ -26,7 +26,9 @@ std::chrono::microseconds thread_cpu_time() {
 }  // namespace
 
 JsonMatcher::JsonMatcher(const JsonMatcher& other)
-    : handle_(paddock_matcher_copy(other.handle_)), end_(other.end_), microseconds_over_(other.microseconds_over_) {}
+    : handle_(paddock_matcher_copy(other.handle_)),
+      end_(other.end_),
+      microseconds_over_(other.microseconds_over_) {}
 
 JsonMatcher::~JsonMatcher() { paddock_matcher_free(handle_); }
 

@@ -37,7 +37,8 @@ class JsonMatcher {
   Token end_;  // the library's own end token
 
   // What the masks of all copies have taken beyond their allowance.
-  std::shared_ptr<std::atomic<int64_t>> microseconds_over_ = std::make_shared<std::atomic<int64_t>>();
+  std::shared_ptr<std::atomic<int64_t>> microseconds_over_ =
+      std::make_shared<std::atomic<int64_t>>();
 };
 
 // Compiles schemas for one vocabulary, which takes a moment to index. Threads may share one.

@@ -69,7 +69,8 @@ PromptLayout::PromptLayout(const chat::Conversation& conversation, const chat::F
       (has_templates ? formatter.bot_template.contains("{bot_name}") : template_shows_names) ||
       has_one_bot;
   for (chat::Message message : conversation.messages) {
-    if (message.role == chat::Role::Assistant && !message.name.empty()) replier_.name = message.name;
+    if (message.role == chat::Role::Assistant && !message.name.empty())
+      replier_.name = message.name;
     const bool keeps_name = message.role == chat::Role::User
                                 ? names_users
                                 : message.role == chat::Role::Assistant && names_bots;
@@ -133,7 +134,9 @@ std::string PromptLayout::transcript(const PromptParts& parts) const {
   return prompt;
 }
 
-std::string PromptLayout::response(std::string_view reply) const { return response_of(replier_, reply); }
+std::string PromptLayout::response(std::string_view reply) const {
+  return response_of(replier_, reply);
+}
 
 std::string PromptLayout::response_of(const chat::Message& sender, std::string_view reply) const {
   std::string prompt;
