@@ -90,7 +90,7 @@ Tensor leading_singular_vectors(const Tensor& matrix, size_t rank, int threads) 
   const size_t max_steps = 8 * rank + 400;
   const size_t steps_between_checks = std::max<size_t>(rank / 2, 16);
   ThreadPool pool(threads);
-  std::minstd_rand random;  // NOLINT(cert-msc32-c,cert-msc51-cpp): artifacts must be repeatable
+  std::minstd_rand random;  // NOLINT(bugprone-random-generator-seed): artifacts must be repeatable
   VectorXd next(matrix.columns);
   for (double& value : next) value = static_cast<double>(random()) / std::minstd_rand::max() - 0.5;
   next.normalize();
