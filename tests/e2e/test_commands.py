@@ -45,7 +45,7 @@ def test_a_chats_seed_has_64_bits(paddock):
     def candidates(seed):
         return paddock.json("chat", FIRST, "Hi", f"--seed={seed}")["candidates"]
 
-    assert candidates(2**64 - 1) == candidates(-1) != candidates(2**32 - 1)
+    assert candidates(2**64 - 2) == candidates(-2) != candidates(2**32 - 2)
     assert "at most 64 bits" in paddock.refusal("chat", FIRST, "Hi", "--seed", 2**64)
 
 
