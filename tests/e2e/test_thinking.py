@@ -108,7 +108,7 @@ def test_an_endpoint_is_asked_not_to_think_and_its_thought_is_set_apart(paddock,
 
 def test_an_endpoint_that_thinks_unasked_gets_room_to_reply(paddock):
     def write(body):
-        return "<think>hum\n</think>OK" if body["max_tokens"] > 8 else "<think>hu"
+        return "<think>hum\n</think>OK" if body.get("max_tokens") != 8 else "<think>hu"
 
     with ScriptedServer(write=write, finish_reason="length") as endpoint:
         relayed = paddock.worker("--endpoint", endpoint.url)
