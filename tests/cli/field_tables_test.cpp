@@ -187,7 +187,7 @@ TEST(FieldTables, EveryNumberTellsVariantsApart) {
     const submission::Spec changed = submission::read_spec(row.with());
     EXPECT_THAT(
         arena::describe_variants(std::array{&plain, &changed}),
-        testing::ElementsAre("", fmt::format("{} {}", row.field->name, dump_json(row.value))));
+        testing::ElementsAre("", fmt::format("{} {}", row.field->name, row.value.get<double>())));
   }
 }
 

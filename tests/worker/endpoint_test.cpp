@@ -70,7 +70,7 @@ TEST(Endpoint, AServerThatRefusesTheSaltLosesNoOtherFieldAndIsNotSentItAgain) {
   StrictServer strict([](const Json& body) { return body.contains("cache_salt"); });
   EXPECT_EQ(strict.body_taken_for("a")["top_k"], 40);
   EXPECT_EQ(strict.body_taken_for("b")["top_k"], 40);
-  EXPECT_EQ(strict.calls, 4);  // it was first tried without `cache_prompt`
+  EXPECT_EQ(strict.calls, 6);  // it was first tried without the other optional fields
 }
 
 TEST(Endpoint, ARefusedValueCostsNoOtherOwnerAFieldAndNobodyTheCacheSwitch) {
@@ -87,7 +87,7 @@ TEST(Endpoint, AServerThatRefusesTheCacheSwitchLosesNoOtherField) {
   StrictServer strict([](const Json& body) { return body.contains("cache_prompt"); });
   EXPECT_EQ(strict.body_taken_for("a")["top_k"], 40);
   EXPECT_EQ(strict.body_taken_for("b")["cache_salt"], "b");
-  EXPECT_EQ(strict.calls, 3);
+  EXPECT_EQ(strict.calls, 4);
 }
 
 TEST(Endpoint, AServerThatAnsweredProbesBesideACallIsGivenUpOnceItStops) {

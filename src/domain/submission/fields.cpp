@@ -138,7 +138,7 @@ constexpr auto kSpecFields = std::to_array<SpecField>({
       "How many of a chat's last tokens the reward model reads",
       {.range = {{.min = 16, .max = 8192}}}},
      Group::Pipeline},
-    {{"chat_template_kwargs", &Spec::chat_template_kwargs, "Chat template's variables",
+    {{"chat_template_kwargs", &Spec::chat_template_kwargs, "Template variables",
       "A JSON object of variables for the model's own chat template",
       {.max_bytes = chat::kMaxTemplateKwargs, .check = chat::check_template_kwargs,
        .example = R"({"enable_thinking": true})"}},

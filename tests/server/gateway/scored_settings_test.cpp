@@ -29,7 +29,8 @@ TEST(ScoredSettings, AnAppMayShortenAReplyAndChangeNoSampling) {
   ReplyRequest request{.params = {.temperature = 0, .max_output_tokens = 500, .best_of = 1}};
   EXPECT_THAT(keep_as_scored(request, scored),
               ElementsAre("temperature", "max_output_tokens", "best_of"));
-  EXPECT_EQ(request, scored);
+  EXPECT_EQ(request.params, scored.params);
+  EXPECT_FALSE(request.includes_reasoning);
 
   request.params.max_output_tokens = 5;
   EXPECT_THAT(keep_as_scored(request, scored), testing::IsEmpty());
@@ -37,7 +38,7 @@ TEST(ScoredSettings, AnAppMayShortenAReplyAndChangeNoSampling) {
 }
 
 TEST(ScoredSettings, AnAppMayTrimAReplyButNotAskForWhatTheJudgeNeverSaw) {
-  const ReplyRequest trimmed{.params = {.trim_to_sentence = true}};
+  const ReplyRequest trimmed{.params = {.trim_to_sentence = true}, .includes_reasoning = false};
   ReplyRequest request = trimmed;
   EXPECT_THAT(keep_as_scored(request, {}), testing::IsEmpty());
   EXPECT_EQ(request, trimmed);

@@ -21,7 +21,7 @@ std::optional<std::string> why_not_fitting(const text::Tokenizer& tokenizer,
                                            std::string_view chat_template, size_t rows) {
   constexpr size_t kRowsPerPaddingRow = 16;
   const size_t size = tokenizer.vocabulary_size();
-  const std::string sizes = fmt::format("it has {} tokens and the model {}", size, rows);
+  std::string sizes = fmt::format("it has {} tokens and the model {}", size, rows);
   if (size < rows - rows / kRowsPerPaddingRow) return sizes;
   if (size <= rows) return std::nullopt;
 

@@ -36,7 +36,8 @@ TokenMask JsonMatcher::next_tokens(std::span<const Token> end_tokens) {
   const auto start = thread_cpu_time();
   const std::string bytes = take(paddock_matcher_mask(handle_), kTooCostly);
   const auto over = thread_cpu_time() - start - kTimePerMask;
-  if ((*microseconds_over_ += over.count()) > kTimeAtFirst.count()) {
+  *microseconds_over_ += over.count();
+  if (*microseconds_over_ > kTimeAtFirst.count()) {
     fail(ErrorKind::Invalid, "{}: its patterns take too long to match", kTooCostly);
   }
   std::vector<uint32_t> bits(bytes.size() / sizeof(uint32_t));
