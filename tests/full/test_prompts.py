@@ -60,7 +60,7 @@ TEMPLATES = {
   {{ messages | length - loop.index }}{{ loop.last }}{{ turn.get('name') }}
   {%- generation %}{{ body(turn) }}{% endgeneration %}{{ turn.content | tojson }}
 {%- endfor -%}
-{{ 'go' if add_generation_prompt and enable_thinking is undefined }}""",
+{{ 'go' if add_generation_prompt and enable_thinking is false and mood is undefined }}""",
 }
 
 
@@ -132,7 +132,9 @@ def test_qwens_older_files_give_the_same_ids(paddock, tmp_path):
 
 def assert_same_prompt(paddock, folder: Path, messages) -> None:
     tokenizer = AutoTokenizer.from_pretrained(folder)
-    text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
+    text = tokenizer.apply_chat_template(
+        messages, add_generation_prompt=True, tokenize=False, enable_thinking=False
+    )
     ours = preview(paddock, folder, messages)
     assert ours["model_input"] == text
     assert ours["tokens"] == tokenizer.encode(text, add_special_tokens=False)
