@@ -110,6 +110,7 @@ TEST(Conversations, SendersKeepTheirNamesOnlyInAGroup) {
     return joined;
   };
   EXPECT_EQ(names({"You", "Bot", "you "}), ",,,");
+  EXPECT_EQ(names({"user", "Bot", "Ivo"}, {{"user_name", "Ivo"}}), ",,,");
   EXPECT_EQ(names({"Ivo", "Bot", "Nell"}), "Ivo,,Nell,");
   EXPECT_EQ(names({"Bot", "Bot", "Nell"}, {{"user_name", "Ivo"}}), ",,Nell,");
 }

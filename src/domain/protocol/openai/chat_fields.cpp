@@ -81,6 +81,8 @@ bool read_history(FieldReader& fields, chat::Conversation& conversation, bool ha
     entry.require("message", message.text);
     message.role = conversation.role_of(message.name);
     if (message.role == chat::Role::Assistant) message.name.clear();
+    // Chaiverse's client calls the user so, whatever user_name says.
+    if (to_lower(message.name) == "user") message.name = conversation.user_name;
   });
   const bool keeps_names = is_group_chat(conversation, has_user_name);
   for (chat::Message& message : conversation.messages) {
