@@ -102,10 +102,10 @@ class Converter {
     const std::vector<std::string> vllm_warnings =
         is_gguf() ? std::vector<std::string>() : prepare_settings_for_vllm();
     listener_(plan());
-    for (const std::string& warning : vllm_warnings) warn(warning);
-    for (const std::string& warning : files_.take_warnings()) warn(warning);
-    for (const std::string& warning : model_tokenizer_.warnings()) warn(warning);
-    for (const std::string& warning : tokenizer_.warnings()) warn(warning);
+    warn_of_each(vllm_warnings);
+    warn_of_each(files_.take_warnings());
+    warn_of_each(model_tokenizer_.warnings());
+    warn_of_each(tokenizer_.warnings());
   }
 
   protocol::JobPlan plan() const {
@@ -145,7 +145,7 @@ class Converter {
     const bool is_quantized = staging.restore_checkpoint(first_file, plan().key);
     check_room(is_quantized);
     const weights::Checkpoint checkpoint = files_.fetch_weights(fetch_progress(), pool_.size());
-    for (const std::string& warning : files_.take_warnings()) warn(warning);
+    warn_of_each(files_.take_warnings());
     if (checkpoint.has_added_bias() && !is_gguf()) {
       fail(ErrorKind::Invalid,
            "the adapter's lora_bias adds biases that vLLM has no place for; use --engine native");
@@ -184,7 +184,7 @@ class Converter {
     const ModelFiles::WeightBytes bytes = files_.weight_bytes();
     require({.download = bytes.missing, .artifact = bytes.total});
     const std::vector<Path> sources = files_.fetch_passed_files(fetch_progress());
-    for (const std::string& warning : files_.take_warnings()) warn(warning);
+    warn_of_each(files_.take_warnings());
     keep_source();
     const Json config = read_json_file(folder_ / artifacts::kConfigFile);
     manifest_.model.parameters = count_parameters(sources, config);
@@ -208,6 +208,10 @@ class Converter {
         read_published_facts(read_json_file(folder_ / artifacts::kConfigFile), warnings);
     manifest_.model.has_chat_template = text::find_chat_template(folder_).has_value();
     return warnings;
+  }
+
+  void warn_of_each(const std::vector<std::string>& warnings) {
+    for (const std::string& warning : warnings) warn(warning);
   }
 
   bool passes_through() const { return files_.why_passed_through().has_value(); }

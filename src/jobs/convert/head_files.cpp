@@ -72,9 +72,10 @@ Product head_product() {
 std::vector<std::string> copy_backbone(const hub::ModelSource& backbone, const Path& folder) {
   hub::Snapshot snapshot(backbone, {});
   std::vector<std::string> names = find_weight_files(snapshot);
+  const std::vector<std::string_view> tokenizer_files = tokenizer_files_of(snapshot);
   for (const hub::ModelFile& file : snapshot.files()) {
     if (file.name.ends_with(".safetensors.index.json") ||
-        std::ranges::contains(tokenizer_files_of(snapshot), file.name)) {
+        std::ranges::contains(tokenizer_files, file.name)) {
       names.push_back(file.name);
     }
   }

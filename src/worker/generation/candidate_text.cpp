@@ -62,6 +62,12 @@ bool CandidateText::add(std::string_view bytes) {
   return !stops_.stopped();
 }
 
+void CandidateText::add_rest(text::ThoughtSplitter& splitter) {
+  const auto [thought, reply] = splitter.finish();
+  add_thought(thought);
+  add(reply);
+}
+
 protocol::Candidate CandidateText::end(protocol::Finish finish) {
   release_thought(thought_.finish());
   stops_.finish();

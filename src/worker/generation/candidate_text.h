@@ -41,6 +41,9 @@ class CandidateText {
   // False once a stopping word has ended the text.
   bool add(std::string_view bytes);
 
+  // Adds what the splitter has held back, once the model has written its last.
+  void add_rest(text::ThoughtSplitter& splitter);
+
   // Call once. `finish` is the reason unless a stopping word came first.
   protocol::Candidate end(protocol::Finish finish);
 

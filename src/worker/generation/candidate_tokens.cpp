@@ -44,9 +44,7 @@ bool CandidateTokens::add(protocol::Prediction prediction) {
 }
 
 protocol::Candidate CandidateTokens::end() {
-  const auto [thought, reply] = splitter_.finish();
-  text_.add_thought(thought);
-  text_.add(reply);
+  text_.add_rest(splitter_);
   return text_.end(finish_);
 }
 

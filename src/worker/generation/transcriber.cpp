@@ -18,7 +18,8 @@ std::vector<Token> end_tokens_of(const protocol::ReplyRequest& request, const Pr
   return tokens;
 }
 
-// Where there is no room for both at their limits, the thought takes half at most.
+// Where there is no room for both at their limits, the thought gets what the reply leaves, and at
+// least half.
 size_t thought_budget(const chat::GenerationParams& params, size_t room) {
   constexpr size_t kMarkTokens = 32;
   const size_t spare = room - std::min(room, params.max_output_tokens + kMarkTokens);

@@ -37,10 +37,4 @@ bool EndpointText::add(protocol::RemotePiece piece) {
   return text_.add(reply);
 }
 
-void EndpointText::flush() {
-  const auto [thought, reply] = splitter_.finish();
-  text_.add_thought(thought);
-  text_.add(reply);
-}
-
 }  // namespace paddock::worker

@@ -16,7 +16,7 @@ class EndpointText {
   bool add(protocol::RemotePiece piece);
 
   // The answer is over.
-  void flush();
+  void flush() { text_.add_rest(splitter_); }
 
   protocol::Finish finish() const { return finish_; }
   const std::optional<protocol::Usage>& usage() const { return usage_; }

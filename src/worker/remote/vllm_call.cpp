@@ -64,8 +64,10 @@ VllmCall::VllmCall(vllm::Server& server, const Prompter& prompter, const text::T
   const bool will_think =
       transcriber_.candidate(0).is_thinking() ||
       (task.request.prompt_options.wants_thinking() && prompter.thinking().own_marks() != nullptr);
-  completion_.stop_tokens = stop_tokens(!will_think);
-  if (will_think) {
+  if (!will_think) {
+    completion_.stop_tokens = stop_tokens(transcriber_.stopping_words());
+  } else {
+    completion_.stop_tokens = stop_tokens({});
     completion_.max_tokens =
         std::min(completion_.max_tokens + transcriber_.rules().max_thought_tokens, room_);
   }
@@ -121,7 +123,7 @@ void VllmCall::resume(size_t candidate, const vllm::Server::Call& call) {
     vllm::Completion next = completion_;
     next.prompt.append_range(progress.tokens);
     next.candidates = 1;
-    next.stop_tokens = stop_tokens(false);
+    next.stop_tokens = stop_tokens({});
     next.max_tokens = std::min(room_ - written, rules.max_thought_tokens + rules.max_reply_tokens);
     if (next.seed) next.seed = mixed_seed(*next.seed, written * progress_.size() + candidate);
     // vLLM writes on until it hears that we have hung up.
@@ -161,10 +163,9 @@ bool VllmCall::is_unfinished(size_t candidate) const {
 // We cut the text at a stopping word ourselves, but cannot end one candidate of a call. So that
 // vLLM does not write on in vain, it is told the common tokens that hold a whole one, such as
 // ".\n".
-std::vector<Token> VllmCall::stop_tokens(bool with_stopping_words) const {
+std::vector<Token> VllmCall::stop_tokens(std::span<const std::string> stopping_words) const {
   std::vector<Token> tokens = transcriber_.rules().end_tokens;
-  for (const std::string& word : transcriber_.stopping_words()) {
-    if (!with_stopping_words) break;
+  for (const std::string& word : stopping_words) {
     const size_t room = kMaxStopTokens - std::min(tokens.size(), kMaxStopTokens);
     tokens.append_range(finder_.containing(word, room));
   }

@@ -36,7 +36,7 @@ class VllmCall final : public Generation {
   bool take(size_t candidate, const vllm::WrittenToken& written);
 
   bool is_unfinished(size_t candidate) const;
-  std::vector<Token> stop_tokens(bool with_stopping_words) const;
+  std::vector<Token> stop_tokens(std::span<const std::string> stopping_words) const;
   std::vector<Token> allowed_tokens(size_t candidate);
 
   vllm::Server& server_;

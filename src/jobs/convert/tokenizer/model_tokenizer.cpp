@@ -101,9 +101,8 @@ void ModelTokenizer::require_rows_for_chat(size_t rows) const {
     if (static_cast<size_t>(token) < rows || !get().is_added(token)) continue;
     fail(ErrorKind::Invalid,
          "chats need the token {:?}, and neither the adapter nor its base has a row for it; save "
-         "the "
-         "adapter with the embedding and the head in modules_to_save, or give the resized model as "
-         "--base",
+         "the adapter with the embedding and the head in modules_to_save, or give the resized "
+         "model as --base",
          excerpt(get().decode({&token, 1})));
   }
 }

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "base/json/field_reader.h"
 #include "base/json/json_values.h"
+#include "base/rounding.h"
 #include "base/strings.h"
 #include "model/weights/config/architecture_check.h"
 #include "model/weights/config/architecture_fields.h"
@@ -214,7 +215,7 @@ void replicate_layers(const AdapterConfig& adapter, Json& base_config) {
   if (layers.empty()) return;
   const Json& count = member(base_config, "num_hidden_layers");
   if (!count.is_number_unsigned() || count <= std::ranges::max(layers) ||
-      count < (layers.size() + kMaxGrowth - 1) / kMaxGrowth) {
+      count < divide_up(layers.size(), kMaxGrowth)) {
     fail(ErrorKind::Invalid,
          "the adapter's layer_replication must stay within the base's num_hidden_layers, and make "
          "at most {} times as many; {}",

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/json/json_values.h"
+#include "base/rounding.h"
 #include "model/weights/quantized/layouts.h"
 #include "model/weights/quantized/scale_groups.h"
 #include "model/weights/quantized/stored_numbers.h"
@@ -30,7 +31,7 @@ void check_codebook(const Codebook& book, size_t entries, size_t codes) {
   if (count_numbers(book.table) != entries) {
     refuse_quantized_tensor(book.table, fmt::format("is not a table of {}", entries));
   }
-  if (count_numbers(book.peaks) != (codes + book.block - 1) / book.block) {
+  if (count_numbers(book.peaks) != divide_up(codes, book.block)) {
     refuse_quantized_tensor(book.peaks, fmt::format("does not fit {} codes", codes));
   }
 }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/rounding.h"
 #include "model/weights/quantized/stored_numbers.h"
 
 namespace paddock::weights {
@@ -15,7 +16,7 @@ size_t group_length(size_t length, size_t count, std::span<const size_t> candida
   const size_t even = length % count == 0 ? length / count : 0;
   if (std::ranges::contains(candidates, even)) return even;
   const auto fits = std::ranges::find_if(
-      candidates, [&](size_t size) { return (length + size - 1) / size == count; });
+      candidates, [&](size_t size) { return divide_up(length, size) == count; });
   return fits == candidates.end() ? even : *fits;
 }
 
