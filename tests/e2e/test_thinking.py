@@ -113,6 +113,8 @@ def test_an_endpoint_that_thinks_unasked_gets_room_to_reply(paddock):
     with ScriptedServer(write=write, finish_reason="length") as endpoint:
         relayed = paddock.worker("--endpoint", endpoint.url)
         assert ask(relayed, max_tokens=8)[1] == "OK"
+        body = {"messages": HELLO, "max_tokens": 8, "max_reasoning_tokens": 20}
+        assert relayed.post("/v1/chat/completions", body)["usage"]["completion_tokens"] == 8 + 28
         endpoint.script.write = lambda _: "hum\n</think>\n\nOK"
         assert ask(relayed)[:2] == ("hum", "OK")
 

@@ -98,6 +98,7 @@ class EndpointGenerator::Calls final : public Generation {
     // A model with no switch thinks unasked.
     if (answer->was_cut_in_thought() && params.max_output_tokens < with_thought) {
       params.max_output_tokens = with_thought;
+      count_abandoned(answer->usage());
       candidate_text.add_thought("\n\n");
       answer.emplace(ask(request, form, candidate_text));
     }
@@ -115,6 +116,11 @@ class EndpointGenerator::Calls final : public Generation {
                   });
     answer.flush();
     return answer;
+  }
+
+  void count_abandoned(const std::optional<protocol::Usage>& usage) {
+    const std::lock_guard lock(mutex_);
+    if (usage) reply_.usage.completion_tokens += usage->completion_tokens;
   }
 
   void deliver(int index, protocol::Candidate candidate, std::optional<protocol::Usage> usage,
